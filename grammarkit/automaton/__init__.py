@@ -1,0 +1,1 @@
+"""From rules and character classes to expressions that the core can run."""

@@ -1,0 +1,214 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias
+
+from grammarkit.errors import LimitError
+from grammarkit.limits import Limits
+
+# A set of byte strings, as an index into the `Pool` that built it. Equal structures have equal indexes.
+Expr: TypeAlias = int
+
+NOTHING: Expr  # matches no text; the same in every pool
+EMPTY: Expr  # matches the empty text; the same in every pool
+
+class Pool:
+    """Owns expressions and their only constructors, which simplify. Past a limit they raise `LimitError`.
+
+    An expression is *regular* if it holds no rule, token or `members`. A regular expression that matches
+    nothing is always `NOTHING`.
+    """
+
+    def __init__(self, limits: Limits) -> None: ...
+    def copy(self, limits: Limits) -> Pool:
+        """A pool in which every expression of this one has the same index. Takes microseconds."""
+    def include(self, other: Pool, expr: Expr) -> Expr:
+        """Rebuild an expression of another pool, with its rules, in this one."""
+    def include_narrowed(
+        self,
+        other: Pool,
+        expr: Expr,
+        alphabet: Sequence[bytes] | None,
+        tokens: Mapping[str, Sequence[int]],
+        stop_ids: Sequence[int] = (),
+    ) -> Expr:
+        """`include`, keeping only texts made of the alphabet, and giving each token label its ids.
+
+        The alphabet holds single bytes, or ASCII and whole UTF-8 characters. `None` keeps every text.
+        A stop id ends the output, so it is kept only as the last symbol of a text.
+        """
+
+    def literal(self, text: bytes) -> Expr: ...
+    def byte_set(self, members: bytes) -> Expr: ...
+    def characters(self, ranges: Sequence[tuple[int, int]]) -> Expr:
+        """The UTF-8 of one code point from these inclusive ranges, surrogates left out.
+
+        Build all non-ASCII text from this, `literal` and `words`, so that it can be narrowed by character.
+        """
+    def words(self, texts: Sequence[bytes]) -> Expr:
+        """One of the texts. Cheap however many there are."""
+    def concat(self, parts: Sequence[Expr]) -> Expr: ...
+    def alt(self, options: Sequence[Expr]) -> Expr: ...
+    def repeat(self, item: Expr, low: int, high: int | None) -> Expr:
+        """Counted, never unrolled. `None` is no upper bound; counts are below 2**63."""
+    def lexeme(self, regular: Expr) -> Expr:
+        """The same texts, matched as one lazy DFA whose masks are cached per vocabulary, by structure.
+
+        Wrap loops over character classes and whole regexes; leave punctuation and keywords bare. A lexeme
+        inside a lexeme is unwrapped.
+        """
+    def token(self, label: str) -> Expr:
+        """One whole token, from the ids that `include_narrowed` later gives this label. Matches no text."""
+    def token_labels(self) -> list[str]: ...
+    def rule(self) -> Expr:
+        """A call of a new rule. Rules may recurse, but not on the left. One that never ends is pruned."""
+    def define(self, rule: Expr, body: Expr) -> None: ...
+    def automaton(self, expr: Expr) -> Expr:
+        """Explore into an explicit DFA, which is regular. Rules in `expr` may recurse in tail position."""
+    def intersect(self, left: Expr, right: Expr) -> Expr:
+        """Of two regular expressions. Explored now, under `Limits.states`."""
+    def subtract(self, left: Expr, right: Expr) -> Expr:
+        """Of two regular expressions. Explored now, under `Limits.states`."""
+    def excluding(self, regular: Expr, texts: Sequence[bytes]) -> Expr:
+        """`subtract` for a finite set, with no exploration."""
+    def limit_length(self, regular: Expr, unit: Expr, low: int, high: int | None) -> Expr:
+        """The texts of `regular` that consist of `low` to `high` units. The count is never unrolled.
+
+        `unit` is finite and none of its texts begins another, such as the spellings of one character.
+        """
+    def multiples(self, step: int, low: int, high: int, scale: int, fraction_digits: int) -> Expr:
+        """Unsigned plain decimals whose value times `10**scale` is a multiple of `step` in `[low, high]`.
+
+        No leading zeros; optionally a point and 1 to `fraction_digits` digits (0 allows no point, otherwise
+        at least `scale`). All three numbers are below 10**36. Decided by arithmetic, with a state for each
+        prefix, so do not pass the result to an operation that explores it unless the range is small.
+        """
+    def members(
+        self,
+        keys: Sequence[bytes],
+        tails: Sequence[Expr],
+        required: Sequence[int],
+        separator: Expr,
+        ordered: bool,
+        others: Sequence[tuple[Expr, Expr, int]] = (),
+        distinct: bool = False,
+        low: int = 0,
+        high: int | None = None,
+        marks: int = 0,
+        condition: Sequence[tuple[int, Sequence[tuple[int, int]]]] = (),
+    ) -> Expr:
+        """One or more entries, each a key and its tail, joined by `separator`. It never reaches a dead end.
+
+        keys, tails: the declared entries, each used at most once. Keys are distinct and not empty. A tail
+            may be `EMPTY`; `NOTHING` forbids its key.
+        required: indexes of the keys that must be present.
+        ordered: declared entries come in the order given, then the others. If false, in any order.
+        others: `(key, tail, marks)` for undeclared keys. `key` is regular and never the empty text; the
+            declared keys are excluded from it here. Masks are fastest if it ends in an unbounded loop and
+            one closing byte. The keys of unmarked kinds are disjoint; a marked kind has endlessly many keys.
+        distinct: no undeclared key comes twice. Needed for `low` > 1 and `marks` to count different keys.
+        low, high: bounds on the number of entries.
+        marks: bits (below 256), each of which some undeclared entry must carry.
+        condition: which sets of declared keys may be present, as a layered automaton. A layer is
+            `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
+            next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
+        """
+
+    @property
+    def explored(self) -> int:
+        """The steps of this pool's explorations, failed ones too. `Limits.step_work` bounds the sum."""
+    def is_regular(self, expr: Expr) -> bool: ...
+    # The queries below need every rule that `expr` reaches to be defined.
+    def is_empty(self, expr: Expr) -> bool:
+        """Whether no text matches."""
+    def is_nullable(self, expr: Expr) -> bool:
+        """Whether the empty text matches."""
+    def shortest(self, expr: Expr) -> int:
+        """Bytes in a short text of a non-empty expression (saturating near 2**32)."""
+    def longest(self, regular: Expr) -> int | None:
+        """An upper bound on the bytes of a text; `None` if there are endlessly many texts."""
+    def matches(self, regular: Expr, text: bytes) -> bool: ...
+    def texts(self, regular: Expr, count: int) -> list[bytes]:
+        """The `count` shortest texts, or all if there are fewer."""
+    def view(
+        self, expr: Expr
+    ) -> tuple[Literal["concat", "alt", "repeat", "token", "bytes"], list[Expr], int, int | None]:
+        """`(kind, children, low, high)`, through rules and wrappers. Read "bytes" by `branches`."""
+    def branches(self, expr: Expr) -> list[tuple[bytes, Expr]]:
+        """Each class of possible first bytes, with what remains of `expr` after one of them."""
+
+class TokenIndex:
+    """A vocabulary's trie and mask cache. `None` or empty bytes mark an id that never matches text."""
+
+    def __init__(self, tokens: Sequence[bytes | None], cache_bytes: int) -> None: ...
+    @property
+    def size(self) -> int: ...
+    def cache_stats(self) -> dict[str, int]:
+        """`entries`, `bytes`, `hits`, `misses` and `evictions`."""
+    def extensions(self, prefix: bytes) -> list[int]:
+        """The ids of the tokens that begin with `prefix` and are longer."""
+
+class Program:
+    """A frozen copy of a grammar, and the arena of states derived from it. Safe to share between threads."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        root: Expr,
+        limits: Limits,
+        index: TokenIndex | None = None,
+        barred_first: Sequence[int] = (),
+    ) -> None:
+        """The ids in `barred_first` may not start the output; each has a twin of equal bytes that may."""
+    @property
+    def memory_bytes(self) -> int: ...
+
+class Cursor:
+    """Reads bytes, with no vocabulary. Raises `LimitError`."""
+
+    def __init__(self, program: Program) -> None: ...
+    def feed(self, text: bytes) -> int:
+        """Advance over as many bytes as fit, and return their number."""
+    def fork(self) -> Cursor: ...
+    @property
+    def can_stop(self) -> bool: ...
+    def next_bytes(self) -> bytes: ...
+    def completion(self) -> bytes:
+        """A shortest text that finishes the output (whole tokens are left out of it)."""
+
+class Matcher:
+    """Follows one output, token by token. A limit sets `error` instead of raising."""
+
+    def __init__(self, program: Program, stop_ids: Sequence[int], budget: int | None) -> None:
+        """`budget` counts the end token and is at least `_tokens_needed()` of a new matcher."""
+    def _become(self, other: Matcher) -> None:
+        """Take over the whole state of another matcher, sharing its history."""
+    def fill_bitmask(self, mask: Any, row: int = 0) -> None: ...
+    def _fill_unbudgeted(self, mask: Any, row: int = 0) -> None:
+        """The mask that this matcher would give if it had no budget."""
+    def accept_token(self, id: int) -> bool: ...
+    def _accept_bytes(self, text: bytes) -> bool: ...
+    def validate_tokens(self, ids: Sequence[int]) -> int: ...
+    def rollback(self, n: int = 1) -> None: ...
+    def reset(self) -> None: ...
+    def forced_bytes(self) -> bytes: ...
+    def _completion(self) -> bytes: ...
+    def _tokens_needed(self) -> int | None:
+        """Tokens that finish the output, the end token included; `None` if that is out of reach."""
+    def _token_split(self) -> tuple[int, int]:
+        """How many allowed text tokens are context-independent, and how many context-dependent."""
+    @property
+    def can_stop(self) -> bool: ...
+    @property
+    def _at_start(self) -> bool:
+        """Whether nothing has been read yet."""
+    @property
+    def is_finished(self) -> bool: ...
+    @property
+    def budget_limited(self) -> bool:
+        """Whether the budget took any token out of a mask on the way here."""
+    @property
+    def error(self) -> LimitError | None:
+        """The limit that was met. The matcher then accepts nothing, and its masks are empty."""
+
+def fill_bitmasks(matchers: Sequence[Matcher | None], mask: Any) -> None: ...
+def apply_rows(logits: Any, mask: Any, rows: Sequence[int] | None, vector_bytes: int = 64) -> None:
+    """Mask two-dimensional CPU logits in place, with the widest vectors up to `vector_bytes` that exist."""

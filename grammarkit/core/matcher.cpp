@@ -1,0 +1,396 @@
+#include "matcher.hpp"
+
+#include <stdexcept>
+
+namespace grammarkit {
+
+// A mask that is worked out but not written. It holds on to all that it views, so writing needs no lock.
+struct Matcher::Mask {
+  void write(MaskRow row) const {
+    // Starting from a copy of the first bitmap saves one pass over the row.
+    const Piece* base = nullptr;
+    for_each_certain([&](const Piece& piece) { base = !base && piece.tokens.is_bitmap ? &piece : base; });
+    auto rest = base ? std::ranges::copy(base->tokens.data, row.begin()).out : row.begin();
+    std::fill(rest, row.end(), 0);
+    for_each_certain([&](const Piece& piece) {
+      if (&piece != base) {
+        piece.tokens.add_to(row);
+      }
+    });
+    TokenView{confirmed}.add_to(row);
+  }
+
+  template <typename Visit>
+  void for_each_certain(Visit&& visit) const {
+    for (const Contribution& contribution : contributions) {
+      for (const Piece& piece : contribution.pieces) {
+        if (!piece.is_doubtful) {
+          visit(piece);
+        }
+      }
+    }
+  }
+
+  std::shared_ptr<MaskCache> cache;
+  std::shared_ptr<WalkMemo> memo;
+  std::vector<Contribution> contributions;
+  std::vector<TokenId> confirmed;  // the doubtful tokens that can be read
+  Length worst = 0;                // after any token of the mask, this many bytes can finish the output
+};
+
+Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
+                 std::optional<uint64_t> budget)
+    : program_(std::move(program)),
+      stop_ids_(std::make_shared<std::vector<TokenId>>(std::move(stop_ids))),
+      budget_(budget) {
+  if (!program_->index()) {
+    throw std::invalid_argument("a matcher needs a program with a vocabulary");
+  }
+  if (std::ranges::any_of(*stop_ids_, [&](TokenId id) { return id >= vocabulary_size(); })) {
+    throw std::invalid_argument("an end token is outside the vocabulary");
+  }
+  reset();
+}
+
+void Matcher::reset() {
+  arena_ = program_->arena();
+  auto start = std::make_shared<Position>();
+  start->stack = arena_->start;
+  position_ = std::move(start);
+  error_.reset();
+  verdict_ = {};
+}
+
+void Matcher::rollback(uint64_t accepts) {
+  if (accepts > position_->accepts) {
+    throw std::invalid_argument("cannot roll back " + std::to_string(accepts) + " accepts: there have been " +
+                                std::to_string(position_->accepts));
+  }
+  for (; accepts > 0; --accepts) {
+    position_ = std::shared_ptr(position_->previous);
+  }
+}
+
+template <typename Result, typename Task>
+Result Matcher::guarded(Result on_failure, Task&& task) {
+  for (bool is_retry = false; !error_; is_retry = true) {
+    try {
+      std::unique_lock lock = arena_->begin_task();
+      return task();
+    } catch (const LimitExceeded& exceeded) {
+      if (is_retry || std::string_view(exceeded.field) != "arena_bytes" || !move_to_fresh_arena()) {
+        error_ = exceeded;
+      }
+    }
+  }
+  return on_failure;
+}
+
+// An arena fills up with other matchers' states, and with those of tokens that were tried but not taken.
+// Reading the output again in a fresh one sheds them. Fails if the output alone takes much of it.
+bool Matcher::move_to_fresh_arena() {
+  std::vector<const Position*> history;
+  for (const Position* position = position_.get(); position->previous; position = position->previous.get()) {
+    history.push_back(position);
+  }
+  Matcher moved(*this);
+  moved.reset();
+  std::unique_lock lock = moved.arena_->begin_task();
+  try {
+    for (; !history.empty(); history.pop_back()) {
+      moved.arena_->pool.begin_task();
+      auto next = std::make_shared<Position>(*history.back());
+      const TokenId* token = std::get_if<TokenId>(&next->input);
+      next->stack = token ? moved.after_token(moved.position_->stack, *token)
+                          : moved.after_bytes(moved.position_->stack, std::get<std::string>(next->input));
+      next->previous = std::move(moved.position_);
+      moved.position_ = std::move(next);
+    }
+  } catch (const LimitExceeded&) {
+    return false;
+  }
+  if (moved.arena_->pool.derived_bytes() > moved.arena_->pool.limits.arena_bytes / 4 * 3) {
+    return false;
+  }
+  *this = moved;
+  return true;
+}
+
+Matcher::Mask Matcher::walk(Detail detail) {
+  Mask mask;
+  mask.cache = index().cache();
+  mask.memo = arena_->memo_for(mask.cache);
+  if (is_finished()) {
+    return mask;
+  }
+  mask.contributions.reserve(16);
+  walk_stack({arena_->pool, index(), *mask.cache}, *mask.memo, position_->stack, detail, mask.contributions);
+  auto confirm = [&](TokenId id) {
+    if (StackRef next = arena_->read_token(position_->stack, index(), id)) {
+      mask.confirmed.push_back(id);
+      mask.worst = std::max(mask.worst, next->shortest);
+    }
+  };
+  for (const Contribution& contribution : mask.contributions) {
+    for (const Piece& piece : contribution.pieces) {
+      if (!piece.is_doubtful) {
+        mask.worst = std::max(mask.worst, plus(piece.worst, shortest_of(contribution.below)));
+      } else if (detail == Detail::Plain) {
+        piece.tokens.for_each(confirm);
+      }
+    }
+  }
+  return mask;
+}
+
+// The stack after a stop token, or null if it would cut the output short. A grammar may end in that very
+// token.
+StackRef Matcher::after_stop(const StackRef& stack, TokenId id) {
+  if (stack->can_end()) {
+    return stack;
+  }
+  StackRef next = stack->first_token ? arena_->stepper.read(stack, kFirstToken + id) : nullptr;
+  return next && next->can_end() ? next : nullptr;
+}
+
+StackRef Matcher::after_token(const StackRef& stack, TokenId id) {
+  return is_stop(id) ? after_stop(stack, id) : arena_->read_token(stack, index(), id);
+}
+
+StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*pause)()) {
+  constexpr size_t kBytesPerTask = 256;
+  for (size_t offset = 0; stack && offset < text.size(); offset += kBytesPerTask) {
+    if (pause && offset > 0) {
+      std::unique_ptr<std::mutex, decltype([](std::mutex* mutex) { mutex->lock(); })> relock(&arena_->mutex);
+      relock->unlock();
+      pause();
+    }
+    arena_->pool.begin_task();
+    stack = arena_->stepper.read(stack, text.substr(offset, kBytesPerTask));
+  }
+  return stack;
+}
+
+void Matcher::fill(MaskRow row, bool heed_budget) {
+  Mask mask;
+  std::shared_ptr<const std::vector<uint32_t>> narrowed;
+  std::vector<TokenId> closing_stops;
+  bool succeeded = guarded(false, [&] {
+    mask = walk(Detail::Plain);
+    if (budget_ && heed_budget && !is_finished()) {
+      judge(mask);
+      narrowed = verdict_.mask;
+    }
+    if (position_->stack->first_token) {
+      std::ranges::copy_if(*stop_ids_, std::back_inserter(closing_stops),
+                           [&](TokenId id) { return !!after_stop(position_->stack, id); });
+    }
+    return true;
+  });
+  if (!succeeded) {
+    std::ranges::fill(row, 0);
+    return;
+  }
+  if (narrowed) {
+    std::fill(std::ranges::copy(*narrowed, row.begin()).out, row.end(), 0);
+  } else {
+    mask.write(row);
+  }
+  for (TokenId id : barred()) {
+    forbid(row, id);
+  }
+  for (TokenId id : *stop_ids_) {
+    position_->stack->can_end() ? allow(row, id) : forbid(row, id);
+  }
+  TokenView{closing_stops}.add_to(row);
+}
+
+Planner Matcher::planner(MaskCache& cache, uint64_t room) {
+  std::vector<TokenId> avoided = *stop_ids_;
+  avoided.insert(avoided.end(), program_->barred_first().begin(), program_->barred_first().end());
+  return {*arena_, {arena_->pool, index(), cache}, std::move(avoided), room};
+}
+
+std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {
+  return planner(*index().cache(), room).plan(stack);
+}
+
+void Matcher::judge(const Mask& mask) {
+  if (verdict_.position == position_) {
+    return;
+  }
+  uint64_t left = tokens_left();
+  if (left >= 2 && mask.worst <= left - 2 && mask.worst < kEndless - 1) {
+    verdict_ = {position_, nullptr, nullptr, false};
+    return;
+  }
+  std::vector<uint32_t> possible(mask_words(vocabulary_size()));
+  std::vector<uint32_t> fitting(possible.size());
+  mask.write(possible);
+  std::shared_ptr<const Plan> plan = position_->plan;
+  if (left >= 2) {  // one for this token, and one to stop
+    Mask detailed = walk(Detail::Detailed);
+    planner(*detailed.cache, left - 2).allow_fitting(position_->stack, detailed.contributions, fitting);
+    if (!plan) {
+      plan = std::make_shared<Plan>(plan_within(position_->stack, left - 1).value_or(Plan()));
+    }
+    if (!plan->empty()) {
+      allow(fitting, plan->front());
+    }
+  }
+  for (TokenId id : *stop_ids_) {
+    forbid(possible, id);
+    forbid(fitting, id);
+  }
+  bool limits = fitting != possible;
+  verdict_ = {position_, std::make_shared<std::vector<uint32_t>>(std::move(fitting)), std::move(plan),
+              limits};
+}
+
+// Whether the budget allows a token that the grammar does. If so, gives `next` its plan.
+bool Matcher::fit_budget(TokenId id, Position& next) {
+  if (verdict_.mask && !is_allowed(*verdict_.mask, id)) {
+    return false;
+  }
+  uint64_t room = tokens_left() - 2;
+  if (next.stack->shortest <= room) {
+    return true;
+  }
+  std::optional<Plan> plan = plan_within(next.stack, room);
+  if (!plan && verdict_.plan && !verdict_.plan->empty() && verdict_.plan->front() == id) {
+    plan.emplace(verdict_.plan->begin() + 1, verdict_.plan->end());
+  }
+  if (!plan) {
+    Mask detailed = walk(Detail::Detailed);
+    plan = planner(*detailed.cache, room).plan_behind(id, detailed.contributions);
+  }
+  if (plan) {
+    next.plan = std::make_shared<Plan>(std::move(*plan));
+  }
+  return plan.has_value();
+}
+
+std::shared_ptr<Matcher::Position> Matcher::successor(StackRef stack, uint64_t tokens) const {
+  auto next = std::make_shared<Position>();
+  next->stack = std::move(stack);
+  next->previous = position_;
+  next->accepts = position_->accepts + 1;
+  next->tokens = position_->tokens + tokens;
+  next->is_finished = position_->is_finished;
+  next->was_limited = position_->was_limited;
+  return next;
+}
+
+bool Matcher::accept_token(TokenId id) {
+  return guarded(false, [&] {
+    bool stops = is_stop(id);
+    if (!stops && (id >= vocabulary_size() || is_finished() || std::ranges::count(barred(), id) > 0)) {
+      return false;
+    }
+    StackRef stack = after_token(position_->stack, id);
+    if (!stack) {
+      return false;
+    }
+    std::shared_ptr<Position> next = successor(std::move(stack), 1);
+    next->input = id;
+    next->is_finished = stops;
+    if (budget_ && !is_finished()) {
+      if (verdict_.position != position_) {
+        judge(walk(Detail::Plain));
+      }
+      if (!stops && !fit_budget(id, *next)) {
+        return false;
+      }
+      next->was_limited |= verdict_.limits;
+    }
+    position_ = std::move(next);
+    return true;
+  });
+}
+
+bool Matcher::accept_bytes(std::string_view text, void (*pause)()) {
+  return guarded(false, [&] {
+    StackRef stack = is_finished() ? nullptr : after_bytes(position_->stack, text, pause);
+    if (!stack) {
+      return false;
+    }
+    std::shared_ptr<Position> next = successor(stack, 0);
+    next->input = std::string(text);
+    if (text.empty()) {
+      next->plan = position_->plan;
+    } else if (budget_ && stack->shortest >= tokens_left() && !plan_within(stack, tokens_left() - 1)) {
+      return false;
+    }
+    position_ = std::move(next);
+    return true;
+  });
+}
+
+std::string Matcher::forced_bytes() {
+  constexpr size_t kMostForced = 1 << 16;
+  return guarded(std::string(), [&] {
+    std::string forced;
+    StackRef stack = position_->stack;
+    while (!stack->can_end() && !stack->first_token && forced.size() < kMostForced) {
+      ByteSet next = stack->first.is_single() ? stack->first : next_bytes(arena_->stepper, stack);
+      if (!next.is_single()) {
+        break;
+      }
+      forced += static_cast<char>(next.least());
+      stack = arena_->stepper.read(stack, next.least());
+    }
+    return forced;
+  });
+}
+
+std::string Matcher::completion() {
+  std::unique_lock lock = arena_->begin_task();
+  return shortest_bytes(arena_->stepper, position_->stack);
+}
+
+std::optional<uint64_t> Matcher::tokens_needed() {
+  constexpr uint64_t kFarthest = 1 << 20;
+  std::unique_lock lock = arena_->begin_task();
+  if (is_finished()) {
+    return 0;
+  }
+  std::optional<Plan> plan =
+      position_->stack->shortest < kEndless - 1 ? plan_within(position_->stack, kFarthest) : std::nullopt;
+  return plan ? std::optional(plan->size() + 1) : std::nullopt;
+}
+
+std::pair<size_t, size_t> Matcher::token_split() {
+  std::unique_lock lock = arena_->begin_task();
+  Mask mask = walk(Detail::Plain);
+  auto count_tokens = [&] {
+    std::vector<uint32_t> row(mask_words(vocabulary_size()));
+    mask.write(row);
+    size_t count = 0;
+    TokenView{row, true}.for_each([&](TokenId id) { count += !is_stop(id); });
+    return count;
+  };
+  size_t all = count_tokens();
+  std::erase_if(mask.contributions, [](const Contribution& each) { return !each.is_first; });
+  mask.confirmed.clear();
+  size_t independent = count_tokens();
+  return {independent, all - independent};
+}
+
+std::string shortest_bytes(Stepper& stepper, const StackRef& stack) {
+  Text text;
+  stepper.append_shortest(stack, kEndless, text);
+  std::erase_if(text, [](Symbol symbol) { return symbol >= kFirstToken; });
+  return {text.begin(), text.end()};
+}
+
+ByteSet next_bytes(Stepper& stepper, const StackRef& stack) {
+  ByteSet allowed;
+  stack->first.for_each([&](uint8_t byte) {
+    if (stepper.read(stack, byte)) {
+      allowed.add(byte);
+    }
+  });
+  return allowed;
+}
+
+}  // namespace grammarkit
