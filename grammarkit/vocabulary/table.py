@@ -1,0 +1,45 @@
+"""What is read from a tokenizer, as plain data."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+
+class EncoderSource(NamedTuple):
+    """What it takes to turn text into ids again, without holding on to the tokenizer."""
+
+    library: Literal["tokenizers", "sentencepiece", "tiktoken"]
+    data: bytes
+    """The tokenizer's JSON, the serialised model, or the splitting pattern."""
+
+
+class TokenTable(NamedTuple):
+    tokens: list[bytes | None]
+    """By id, what the token decodes to in the middle of a text; `None` if it is special or unused."""
+    special_tokens: dict[str, int]
+    eos_token_ids: list[int]
+    encoder: EncoderSource | None
+    strips_leading_space: bool = False
+    """Whether decoding drops a space from the start of the first token."""
+    irregular_openers: tuple[int, ...] = ()
+    """The ids that decode in some other way than that when they come first."""
+    strips_repeatedly: bool = False
+    """Whether decoding goes on dropping spaces until the text has begun, so that none can begin it."""
+
+
+_USUAL_END_TOKENS = (
+    "</s>",
+    "<eos>",
+    "<end_of_turn>",
+    "<|endoftext|>",
+    "<|end_of_text|>",
+    "<|im_end|>",
+    "<|eom_id|>",
+    "<|eot_id|>",
+    "<|eom|>",
+    "<|eot|>",
+)
+
+
+def usual_end_ids(special_tokens: Mapping[str, int]) -> list[int]:
+    """The end ids of a tokenizer that does not name them, told by the names that model families use."""
+    return [special_tokens[name] for name in _USUAL_END_TOKENS if name in special_tokens]
