@@ -1,0 +1,1 @@
+"""The readers of regexes, EBNF and Lark grammars. Each makes the nodes of `tree`, and builds from those."""

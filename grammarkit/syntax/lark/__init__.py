@@ -1,0 +1,43 @@
+"""Lark grammars. The language is that of lark's Earley parser with `lexer="dynamic_complete"`."""
+
+from pathlib import Path
+
+from grammarkit.automaton.budget import paying_for
+from grammarkit.automaton.built import Built
+from grammarkit.automaton.rules import build_rules, reached
+from grammarkit.automaton.terms import walk
+from grammarkit.core import Pool
+from grammarkit.limits import Limits
+from grammarkit.syntax.checks import check_rules, finish
+from grammarkit.syntax.lark.contexts import ROOT, with_contexts
+from grammarkit.syntax.lark.loader import Imports
+from grammarkit.syntax.lark.reader import read_rules
+from grammarkit.syntax.lark.terminals import Terminals
+from grammarkit.syntax.source import Source
+from grammarkit.syntax.tree import Pattern, RuleSet, Text
+
+
+def read_lark(text: str, start: str, limits: Limits, folder: Path | None = None) -> RuleSet:
+    """The rules and the terminals that they use. `%import .name` needs the `folder` of the grammar."""
+    return read_rules(Source(text, limits, "a grammar"), start, Imports(folder, {}) if folder else None)
+
+
+def build_lark(
+    text: str, start: str, limits: Limits, folder: str | None = None, imported: dict[str, str] | None = None
+) -> Built:
+    """Imported files are taken from `imported`. Those that have to be read are put there, for a pickle."""
+    source = Source(text, limits, "a grammar")
+    imports = None if folder is None else Imports(Path(folder), {} if imported is None else imported)
+    grammar = read_rules(source, start, imports)
+    # A terminal may be used by other terminals or by `%ignore`, which the reader alone can see.
+    rules = {
+        name: rule._replace(offset=None) if name.isupper() else rule for name, rule in grammar.rules.items()
+    }
+    warnings = [*grammar.warnings, *check_rules(source, rules, start)]
+    bodies = reached({name: rule.body for name, rule in rules.items()}, [start])
+    leaves = [node for node in walk(bodies.values()) if isinstance(node, Text | Pattern)]
+    pool = Pool(limits)
+    with paying_for(pool):
+        terminals = Terminals(pool, source, leaves, grammar.ignored)
+        [root] = build_rules(pool, with_contexts(source, bodies, start, leaves, terminals), [ROOT])
+    return finish(source, pool, root, rules[start], warnings)

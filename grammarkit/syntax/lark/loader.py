@@ -1,0 +1,147 @@
+"""Has lark load a grammar, with `%import`, `%extend` and `%override`, and gives its errors their places."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from lark.exceptions import LarkError, UnexpectedInput, VisitError
+from lark.load_grammar import Grammar, GrammarBuilder, PackageResource, _parse_grammar, stdlib_loader
+
+from grammarkit.errors import GrammarError
+from grammarkit.syntax.checks import MOST_ERRORS, did_you_mean, raise_all
+from grammarkit.syntax.lark.outline import Outline
+from grammarkit.syntax.source import Source, quoted
+
+# What lark raises for a faulty grammar, on purpose or not.
+LARK_FAULTS = (LarkError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+
+_COST_OF_IMPORTED_CHARACTER = 15
+_NAME_IN_MESSAGE = re.compile(r"'(\w+)'|\((\w+) in |Error at (\w+)|: (\w+)$|`(\w+)`|(?:rule|terminal) (\w+)")
+_PLACE_IN_MESSAGE = re.compile(r",? at line \d+.*", re.DOTALL)
+
+# What is written in other notations, for a statement that lark cannot parse.
+_FOREIGN = (
+    (r"^[\w-]+\s*::=", "this looks like EBNF: Lark writes `name: ...`"),
+    (
+        r"%(?:json|llguidance|regex|lark)\b|^\w+\[|\s<[|\[]",
+        "llguidance's additions to Lark are not supported",
+    ),
+    (r"\{[0-9]+(?:,[0-9]*)?\}", "Lark writes a count as `~2` or `~2..5`"),
+    (r"\s'[^']*'", "a string needs double quotes"),
+)
+
+
+def describe(fault: BaseException) -> str:
+    """One of lark's errors as a short message."""
+    while isinstance(fault, VisitError):
+        fault = fault.orig_exc
+    if isinstance(fault, RecursionError):
+        return "terminals or imports are nested too deeply for lark"
+    message = " ".join(_PLACE_IN_MESSAGE.sub("", str(fault)).split())[:150]
+    if not isinstance(fault, LarkError) or len(fault.args) != 1:
+        return f"lark cannot read this: {message or type(fault).__name__}"
+    return message[:1].lower() + message[1:]
+
+
+class _Builder(GrammarBuilder):
+    def validate(self) -> None:
+        """lark stops at the first undefined name. The reader reports them all."""
+
+
+class Imports(NamedTuple):
+    """Where relative imports are read from, and the texts that have been read, by path."""
+
+    folder: Path
+    texts: dict[str, str]
+
+
+@cache
+def _common_terminals() -> list[str]:
+    return re.findall(r"^[A-Z][A-Z_]*(?= ?:)", stdlib_loader(None, "common.lark")[1], re.MULTILINE)
+
+
+def advise_import(outline: Outline, name: str) -> str | None:
+    """A hint for an undefined name that is, or is close to, a terminal that comes with lark."""
+    if name in _common_terminals():
+        return f"add `%import common.{name}`"
+    imports = (outline.text.rfind("\n", 0, place) + 1 for place in outline.mentions.get(name, [])[:10])
+    if any(outline.text.startswith("%import common", start) for start in imports):
+        return did_you_mean(name, _common_terminals())
+    return None
+
+
+def load(outline: Outline, imports: Imports | None) -> Grammar:
+    """Without `imports`, only the grammars that come with lark can be imported."""
+    builder = _Builder(False, [_Importer(outline, imports)])
+    try:
+        builder.load_grammar(outline.text, str((imports.folder if imports else Path()) / "grammar"))
+        return builder.build()
+    except GrammarError:
+        raise
+    except LARK_FAULTS as fault:
+        raise_all(islice(_syntax_errors(outline), MOST_ERRORS))
+        message = describe(fault)
+        names = ("".join(groups) for groups in _NAME_IN_MESSAGE.findall(message))
+        name = next((name for name in names if outline.place(name) is not None), "")
+        hint = did_you_mean(name, outline.definitions) if "not defined" in message else None
+        raise outline.source.error(message, outline.place(name) or 0, hint) from None
+
+
+def _syntax_errors(outline: Outline) -> Iterator[GrammarError]:
+    for start, end in pairwise([*outline.statements, len(outline.text)]):
+        statement = outline.text[start:end].rstrip()
+        try:
+            _parse_grammar(statement, "")  # type: ignore[no-untyped-call]
+        except LarkError as fault:
+            cause = fault if isinstance(fault, UnexpectedInput) else fault.__context__
+            offset = min(getattr(cause, "pos_in_stream", None) or 0, len(statement))
+            message = describe(fault)
+            if offset == len(statement) and statement.count("(") > statement.count(")"):
+                message = "unclosed parenthesis"
+            elif cause is fault or message == "unexpected input":
+                message = (
+                    f"unexpected {quoted(statement[offset]) if statement[offset:] else 'end of the line'}"
+                )
+            hint = next((hint for sign, hint in _FOREIGN if re.search(sign, statement[:1000])), None)
+            yield outline.source.error(message, start + offset, hint)
+
+
+class _Importer:
+    """Finds every imported grammar or raises, so that lark never opens a file by itself."""
+
+    def __init__(self, outline: Outline, imports: Imports | None) -> None:
+        self._outline = outline
+        self._imports = imports
+
+    def __call__(self, base: str | PackageResource | None, name: str) -> tuple[Any, str]:
+        source = self._outline.source
+        place = self._outline.place(Path(name).stem) or 0
+        if not isinstance(base, str):
+            try:
+                resource, text = stdlib_loader(base, name)
+            except OSError:
+                hint = "lark has `common`, `lark`, `python` and `unicode`; `.name` is a file beside this one"
+                raise source.error(f"there is no grammar {quoted(name)} to import", place, hint) from None
+            source.spend(_COST_OF_IMPORTED_CHARACTER * len(text), place)
+            return resource, text
+        if self._imports is None:
+            message = f"{quoted(name)} cannot be imported into a grammar that is given as text"
+            raise source.error(message, place, "load the grammar with `from_file`")
+        path = Path(base, name)
+        try:
+            if str(path) not in self._imports.texts:
+                with path.open(encoding="utf-8-sig") as file:
+                    self._imports.texts[str(path)] = file.read(source.limits.source_size + 1)
+            outline = Outline(Source(self._imports.texts[str(path)], source.limits, "a grammar"))
+            raise_all(islice(_syntax_errors(outline), 1))
+        except GrammarError as error:
+            raise source.relocated(error, place, f"in {quoted(name)}, {error.location}: ") from None
+        except (OSError, UnicodeError) as error:
+            reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
+            raise source.error(f"cannot import {quoted(name)}: {reason}", place) from None
+        return str(path), outline.text

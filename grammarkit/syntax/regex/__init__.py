@@ -1,0 +1,45 @@
+"""Regular expressions: ECMA-262's syntax, and the common forms of Python's."""
+
+from grammarkit.automaton.budget import budget, paying_for
+from grammarkit.automaton.built import Built
+from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.errors import GrammarError, Position
+from grammarkit.limits import Limits
+from grammarkit.syntax.regex.classes import Mode
+from grammarkit.syntax.regex.explorer import Spell
+from grammarkit.syntax.regex.lowering import compile_tree
+from grammarkit.syntax.regex.reader import read_tree
+from grammarkit.syntax.source import Source
+from grammarkit.syntax.tree import Node
+
+
+def read_regex(pattern: str, limits: Limits) -> Node:
+    return read_tree(Source(pattern, limits, "a regex"), Mode())
+
+
+def compile_pattern(
+    pool: Pool,
+    pattern: str,
+    limits: Limits,
+    *,
+    search: bool = False,
+    spell: Spell | None = None,
+    widest: bool = False,
+) -> Expr:
+    """The texts that the pattern matches in full or, with `search`, anywhere. Regular, and perhaps `NOTHING`.
+
+    `spell` writes one character of a set, by default as UTF-8. No spelling may begin another. Where
+    validators disagree about a character it does not match, or with `widest` it does.
+    """
+    with budget(limits), paying_for(pool):
+        tree = read_tree(Source(pattern, limits, "a regex"), Mode(negated=widest))
+        return compile_tree(pool, tree, limits, search=search, spell=spell)
+
+
+def build_regex(pattern: str, limits: Limits) -> Built:
+    pool = Pool(limits)
+    expr = compile_pattern(pool, pattern, limits)
+    if expr == NOTHING:
+        hint = "leave out the slashes, and write flags as `(?i)`" if pattern.startswith("/") else None
+        raise GrammarError("the pattern matches no text", Position(1, 1), hint)
+    return Built(pool, pool.lexeme(expr))

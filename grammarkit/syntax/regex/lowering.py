@@ -1,0 +1,194 @@
+"""From the tree of a regex to a regular expression of the core.
+
+There are three ways, and the first that fits is taken. The first two never unroll a count.
+
+1. Without assertions, each node is one constructor of the pool.
+2. Assertions outside every loop cut the pattern into a sequence. `^` leaves nothing of what stands before it,
+   and `$` nothing of what follows. A look-ahead restricts what follows it: `x(?=y)z` is `x` and then the
+   texts of `z` that begin with `y`. A look-behind does the same for what precedes it.
+3. The `Explorer` decides all else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate, product
+from math import prod
+from operator import mul
+
+from grammarkit.automaton.budget import spend
+from grammarkit.automaton.ranges import Ranges
+from grammarkit.automaton.terms import above_word_lists, children_of, is_word_list, literal, word_list
+from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.limits import Limits
+from grammarkit.syntax.regex.anchors import ANY_CHARACTER, ANY_TEXT, END, START
+from grammarkit.syntax.regex.explorer import Explorer, Spell
+from grammarkit.syntax.tree import Anchor, Atomic, Characters, Choice, Look, Node, Repeat, Series, Text, fold
+
+_MOST_SEQUENCES = 64
+_COST_OF_LOOK = 50
+
+# One way through a pattern: expressions, with the assertions between them.
+_Sequence = tuple[Expr | Look, ...]
+# What a node comes to: an expression, or its ways, or `None` if it needs the explorer.
+_Lowered = Expr | list[_Sequence] | None
+
+
+def utf8(pool: Pool, ranges: Ranges) -> Expr:
+    return pool.characters(ranges)
+
+
+def compile_tree(
+    pool: Pool, tree: Node, limits: Limits, *, search: bool = False, spell: Spell | None = None
+) -> Expr:
+    expr = _Lowering(pool, spell).structural(tree, search)
+    if expr is not None:
+        return expr
+    if search:
+        tree = Series([ANY_TEXT, tree, ANY_TEXT])
+    explorer = Explorer([tree], limits)
+    automaton = explorer.explore(tree, explorer.beginning)
+    return automaton.texts(pool, (context for context in automaton.endings if context.can_end), spell or utf8)
+
+
+class _Lowering:
+    def __init__(self, pool: Pool, spell: Spell | None) -> None:
+        self._pool = pool
+        self._spell = spell
+        self._spelt: dict[Ranges, Expr] = {}
+        self._lowered: dict[Node, _Lowered] = {START: [(START,)], END: [(END,)]}
+
+    def structural(self, tree: Node, search: bool) -> Expr | None:
+        below = above_word_lists if self._spell is None else children_of
+        lowered = fold(tree, self._lower, self._lowered, below)
+        if lowered is None:
+            return None
+        options = [self._resolve(sequence, search, search) for sequence in _ways(lowered)]
+        if None in options:
+            return None
+        return self._pool.alt([option for option in options if option is not None])
+
+    def _character(self, ranges: Ranges) -> Expr:
+        if ranges not in self._spelt:
+            self._spelt[ranges] = (self._spell or utf8)(self._pool, ranges) if ranges else NOTHING
+        return self._spelt[ranges]
+
+    @cached_property
+    def _any_text(self) -> Expr:
+        return self._pool.repeat(self._character(ANY_CHARACTER.ranges), 0, None)
+
+    def _lower(self, node: Node, parts: list[_Lowered]) -> _Lowered:
+        pool = self._pool
+        if isinstance(node, Characters):
+            return self._character(node.ranges)
+        if isinstance(node, Text):
+            if self._spell is None:
+                return literal(pool, node.value)
+            spend(len(node.value))
+            return pool.concat([self._character(((code, code),)) for code in map(ord, node.value)])
+        if not parts and is_word_list(node):
+            return word_list(pool, node)
+        if isinstance(node, Anchor):
+            return parts[0]
+        if None in parts or isinstance(node, Atomic):
+            return None
+        if isinstance(node, Look):
+            return [(node,)]
+        exprs = [part for part in parts if isinstance(part, int)]
+        if len(exprs) < len(parts):
+            return self._distribute(node, [_ways(part) for part in parts if part is not None])
+        if isinstance(node, Repeat):
+            return pool.repeat(exprs[0], node.low, node.high)
+        return pool.alt(exprs) if isinstance(node, Choice) else pool.concat(exprs)
+
+    def _distribute(self, node: Node, parts: list[list[_Sequence]]) -> _Lowered:
+        """The ways through a node that holds assertions."""
+        spend(sum(map(len, parts)))
+        if isinstance(node, Choice):
+            return [way for ways in parts for way in ways]
+        if isinstance(node, Repeat):
+            if node.high != 1:
+                return None
+            return parts[0] if node.low else [*parts[0], ()]
+        if any(count > _MOST_SEQUENCES for count in accumulate(map(len, parts), mul)):
+            return None
+        spend(prod(map(len, parts)) * sum(max(map(len, ways)) for ways in parts))
+        return [tuple(item for way in chosen for item in way) for chosen in product(*parts)]
+
+    def _resolve(self, sequence: _Sequence, open_before: bool, open_after: bool) -> Expr | None:
+        """The texts of a sequence, with any text allowed on its open sides."""
+        items = list(sequence)
+        for edge, is_open in ((START, open_before), (END, open_after)):
+            # Each edge is dealt with at the end of the list, where it is cheap to cut.
+            items.reverse()
+            if edge not in items:
+                items += [self._any_text] if is_open else []
+                continue
+            cut = items.index(edge)
+            beyond = [item for item in items[cut:] if item is not edge]
+            if any(isinstance(item, int) and not self._pool.is_nullable(item) for item in beyond):
+                return NOTHING
+            items[cut:] = [item for item in beyond if isinstance(item, Look)]
+        return self._restrict(items)
+
+    def _restrict(self, items: list[Expr | Look]) -> Expr | None:
+        """Apply the look-arounds. One that is inside the stretch that another one restricts cannot be."""
+        places = [index for index, item in enumerate(items) if isinstance(item, int)]
+        first, last = (places[0], places[-1] + 1) if places else (len(items), len(items))
+        middle = items[first:last]
+        split = next(
+            (i for i, item in enumerate(middle) if isinstance(item, Look) and item.ahead), len(middle)
+        )
+        before = self._sweep(middle[:split], ahead=False)
+        after = self._sweep(middle[split:][::-1], ahead=True)
+        if before is None or after is None:
+            return None
+        whole = self._sweep([self._pool.concat([before, after]), *items[last:]], ahead=False)
+        return None if whole is None else self._sweep([whole, *items[:first][::-1]], ahead=True)
+
+    def _sweep(self, items: Sequence[Expr | Look], *, ahead: bool) -> Expr | None:
+        """Join items that come in order, or in reverse for look-aheads: each look faces those seen."""
+        seen: list[Expr] = []
+        for item in items:
+            if isinstance(item, int):
+                seen.append(item)
+                continue
+            faced = self._face(self._pool.concat(seen[::-1] if ahead else seen), item, ahead)
+            if faced is None:
+                return None
+            seen = [faced]
+        return self._pool.concat(seen[::-1] if ahead else seen)
+
+    def _face(self, texts: Expr, look: Look, ahead: bool) -> Expr | None:
+        """The texts that satisfy a look-around which stands right before them, or right after."""
+        if look.ahead != ahead:
+            return None
+        spend(_COST_OF_LOOK)
+        if run := _whole_run(look):
+            unit = self._lowered[run.item]
+            assert isinstance(unit, int)
+            texts = self._pool.intersect(texts, self._pool.repeat(unit, 0, None))
+            return self._pool.limit_length(texts, unit, run.low, run.high)
+        body = self._lowered[look.item]
+        assert body is not None
+        edge = END if ahead else START
+        ways = _ways(body)
+        if any(isinstance(item, Look) and item is not edge for way in ways for item in way):
+            return None
+        options = [self._resolve(way, not ahead, ahead) for way in ways]
+        wanted = self._pool.alt([option for option in options if option is not None])
+        return (self._pool.subtract if look.negated else self._pool.intersect)(texts, wanted)
+
+
+def _ways(lowered: Expr | list[_Sequence]) -> list[_Sequence]:
+    return [(lowered,)] if isinstance(lowered, int) else lowered
+
+
+def _whole_run(look: Look) -> Repeat | None:
+    """The count in `(?=.{1,253}$)`, which is a way to bound the length."""
+    if look.ahead and not look.negated and isinstance(look.item, Series) and len(look.item.children) == 2:
+        run, end = look.item.children
+        if isinstance(run, Repeat) and isinstance(run.item, Characters) and end.children == (END,):
+            return run if isinstance(end, Anchor) else None
+    return None

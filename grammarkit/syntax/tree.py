@@ -1,0 +1,125 @@
+"""What the readers make of a source: the terms of `automaton.terms`, and the forms that only a syntax has.
+
+`read_regex` returns a `Node`; `read_ebnf` and `read_lark` return a `RuleSet`. A tree may be deeper than
+Python's stack, so use `fold`. A node that has a `source` is best shown as that text.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from grammarkit.automaton.terms import Characters, Choice, Node, Reference, Repeat, Series, Text, fold
+from grammarkit.errors import GrammarWarning
+
+__all__ = [
+    "Anchor",
+    "Atomic",
+    "Characters",
+    "Choice",
+    "Dispatch",
+    "Look",
+    "Node",
+    "Pattern",
+    "Reference",
+    "Repeat",
+    "Rule",
+    "RuleSet",
+    "Series",
+    "Substring",
+    "Text",
+    "Tokens",
+    "fold",
+]
+
+
+class Look(Node):
+    """Reads nothing, and holds where the item matches just ahead or just behind (or, negated, does not)."""
+
+    def __init__(self, item: Node, *, ahead: bool, negated: bool) -> None:
+        self.item = item
+        self.children = (item,)
+        self.ahead = ahead
+        self.negated = negated
+
+
+class Anchor(Node):
+    """`^`, `$`, `\\b` or the like. The item says the same with look-arounds."""
+
+    def __init__(self, item: Node, source: str) -> None:
+        self.item = item
+        self.children = (item,)
+        self.source = source
+
+
+class Atomic(Node):
+    """Only the match of the item that a backtracking engine would find first."""
+
+    def __init__(self, item: Node) -> None:
+        self.item = item
+        self.children = (item,)
+
+
+class Pattern(Node):
+    """A whole regex as one leaf of a rule: EBNF's `Regex(...)`, or a terminal of Lark."""
+
+    def __init__(self, regex: Node, source: str, offset: int | None) -> None:
+        self.regex = regex
+        self.source = source
+        self.offset = offset
+
+
+class Tokens(Node):
+    """One whole token that is among these ids and names or, negated, is not."""
+
+    def __init__(self, tokens: Sequence[int | str], source: str, offset: int, *, negated: bool) -> None:
+        self.tokens = tokens
+        self.source = source
+        self.offset = offset
+        self.negated = negated
+
+
+class Substring(Node):
+    """Any run of neighbouring chunks, or none."""
+
+    def __init__(self, chunks: Sequence[str], source: str) -> None:
+        self.chunks = chunks
+        self.source = source
+
+
+class Dispatch(Node):
+    """Free output in which each trigger, a text or a token, is followed by the child at its index."""
+
+    def __init__(
+        self,
+        triggers: Sequence[int | str],
+        rules: Sequence[Node],
+        excludes: Sequence[int | str],
+        source: str,
+        offset: int,
+        *,
+        loop: bool,
+        by_token: bool,
+    ) -> None:
+        self.triggers = triggers
+        self.children = tuple(rules)
+        self.excludes = excludes
+        self.source = source
+        self.offset = offset
+        self.loop = loop
+        self.by_token = by_token
+
+
+class Rule(NamedTuple):
+    body: Node
+    offset: int | None
+    """Where its name stands in the source; `None` for a rule that was imported or made from a template."""
+    max_chars: int | None = None
+    lazy: bool = False
+    """The rule ends as soon as it can."""
+
+
+class RuleSet(NamedTuple):
+    rules: dict[str, Rule]
+    """By name, in the order of the source. Every `Reference` names one of them."""
+    ignored: tuple[Node, ...] = ()
+    """What Lark's `%ignore` allows around the terminals."""
+    warnings: tuple[GrammarWarning, ...] = ()
