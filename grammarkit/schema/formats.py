@@ -1,0 +1,153 @@
+"""The formats that are enforced, each as a regex that a whole string must match."""
+
+from __future__ import annotations
+
+import string
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    """`written` is what may be generated.
+
+    Where that leaves out strings that the standard allows and common parsers refuse, `recognised` takes them
+    in. A string that must *fail* the format is kept outside `recognised`, so it fails for everybody.
+    """
+
+    written: str
+    recognised: str | None = None
+    longest: int | None = None
+    narrowed_to: str | None = None  # for a warning, where `written` leaves out strings that people do use
+
+
+_HEX = "[0-9A-Fa-f]"
+
+# RFC 3339
+_DAY = (
+    "(?:(?:0[13578]|1[02])-(?:0[1-9]|[12][0-9]|3[01])"
+    "|(?:0[469]|11)-(?:0[1-9]|[12][0-9]|30)"
+    "|02-(?:0[1-9]|1[0-9]|2[0-8]))"
+)
+_YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+_BY_FOUR = "(?:0[48]|[2468][048]|[13579][26])"
+DATE = f"(?:{_YEAR}-{_DAY}|(?:[0-9]{{2}}{_BY_FOUR}|{_BY_FOUR}00)-02-29)"
+_ANY_DATE = f"(?:{DATE}|0000-(?:{_DAY}|02-29))"
+_MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
+LOCAL_TIME = rf"{_MINUTE}:[0-5][0-9](?:\.[0-9]+)?"
+_OFFSET = f"(?:[Zz]|[+-]{_MINUTE})"
+_ANY_TIME = rf"{_MINUTE}:(?:[0-5][0-9]|60)(?:\.[0-9]+)?{_OFFSET}"
+_CLOCK_SPAN = "T(?:[0-9]+H(?:[0-9]+M(?:[0-9]+S)?)?|[0-9]+M(?:[0-9]+S)?|[0-9]+S)"
+_CALENDAR_SPAN = "(?:[0-9]+Y(?:[0-9]+M(?:[0-9]+D)?)?|[0-9]+M(?:[0-9]+D)?|[0-9]+D)"
+_DURATION = f"P(?:{_CALENDAR_SPAN}(?:{_CLOCK_SPAN})?|{_CLOCK_SPAN}|[0-9]+W)"
+
+# RFC 3986, which also spells out both kinds of address
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])"
+IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
+_GROUP = f"{_HEX}{{1,4}}"
+_LAST_32_BITS = f"(?:{_GROUP}:{_GROUP}|{IPV4})"
+
+
+def _ipv6() -> str:
+    endings = [f"(?:{_GROUP}:){{{count}}}{_LAST_32_BITS}" for count in range(5, -1, -1)] + [_GROUP, ""]
+    heads = ["", *(f"(?:(?:{_GROUP}:){{0,{most}}}{_GROUP})?" for most in range(7))]
+    elided = (f"{head}::{ending}" for head, ending in zip(heads, endings, strict=True))
+    return f"(?:(?:{_GROUP}:){{6}}{_LAST_32_BITS}|{'|'.join(elided)})"
+
+
+IPV6 = _ipv6()
+_PLAIN = "A-Za-z0-9._~!$&'()*+,;=\\-"
+_PERCENT = f"%{_HEX}{{2}}"
+
+# What RFC 3987 adds to those, anywhere and in a query
+_ASTRAL = "".join(f"{chr(plane << 16)}-{chr(plane << 16 | 0xFFFD)}" for plane in range(1, 14))
+_INTERNATIONAL = f"\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_ASTRAL}\U000e1000-\U000efffd"
+_PRIVATE = "\ue000-\uf8ff\U000f0000-\U000ffffd\U00100000-\U0010fffd"
+
+
+def _run(members: str) -> str:
+    return f"(?:[{members}]|{_PERCENT})"
+
+
+def _path(plain: str) -> str:
+    return f"(?:/{_run(plain + ':@/')}*)?"
+
+
+def _suffix(plain: str, private: str = "") -> str:
+    return rf"(?:\?{_run(plain + private + ':@/?')}*)?(?:#{_run(plain + ':@/?')}*)?"
+
+
+def _identifier(plain: str, private: str, may_be_relative: bool) -> Format:
+    host = rf"(?:\[(?:{IPV6}|[Vv]{_HEX}+\.[{_PLAIN}:]+)\]|{_run(plain)}*)"
+    segments = f"{_run(plain + ':@')}{_run(plain + ':@/')}*"
+    rooted = f"//(?:{_run(plain + ':')}*@)?{host}(?::[0-9]*)?{_path(plain)}|/(?:{segments})?"
+    start = f"[A-Za-z][A-Za-z0-9+.\\-]*:(?:{rooted}|{segments})?"
+    if may_be_relative:
+        start = f"(?:{start}|{rooted}|{_run(plain + '@')}+{_path(plain)})?"
+    return Format(start + _suffix(plain, private))
+
+
+URI_TAIL = _path(_PLAIN) + _suffix(_PLAIN)  # all that follows the host and port
+
+# RFC 6570
+_VARIABLE_CHARACTER = f"(?:[A-Za-z0-9_]|{_PERCENT})"
+_VARIABLE = rf"{_VARIABLE_CHARACTER}(?:\.?{_VARIABLE_CHARACTER})*(?::[1-9][0-9]{{0,3}}|\*)?"
+_TEMPLATE_TEXT = rf"[!#$&-;=?-\[\]_a-z~{_INTERNATIONAL}{_PRIVATE}]|{_PERCENT}"
+
+# RFC 1123 and RFC 5321
+_LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?"
+_DOMAIN_LABEL = "[A-Za-z0-9]+(?:-+[A-Za-z0-9]+)*"
+_HOSTNAME = rf"{_LABEL}(?:\.{_LABEL})*"
+_ANYTHING = r"[\s\S]*"
+_POINTER = "(?:/(?:[^~]|~[01])*)?"
+
+
+def _email(extra: str = "") -> str:
+    atom = f"[{extra}A-Za-z0-9!#$%&'*+/=?^_`{{|}}~-]+"
+    mailbox = rf'(?:{atom}(?:\.{atom})*|"(?:[{extra} !#-\[\]-~]|\\[ -~])*")'
+    return rf"{mailbox}@(?:{_DOMAIN_LABEL}(?:\.{_DOMAIN_LABEL})*|\[(?:{IPV4}|IPv6:{IPV6})\])"
+
+
+def _regex(depth: int) -> str:
+    """The syntax that ECMA-262 and Python share. Nested groups are not regular, so they stop at `depth`."""
+    escape = rf"\\(?:[dDsSwWfnrtv!-/:-@\[-`{{-~]|x{_HEX}{{2}}|u{_HEX}{{4}})"
+    runs = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
+    spans = "|".join(f"{first}-[{first}-{run[-1]}]" for run in runs for first in run)
+    member = rf"(?:[^\\\]\[^-]|{escape}|{spans})"
+    members = rf"\[\^?(?:-|{member})(?:{member}|\^)*-?\]"
+    ordered = "|".join(f"{digit},[{digit}-9]" for digit in string.digits)
+    longer = "[0-9],[1-9][0-9]{1,3}|[1-9][0-9],[1-9][0-9]{2,3}"
+    quantifier = rf"(?:(?:[*+?]|\{{(?:[0-9]{{1,4}},?|{ordered}|{longer})\}})\??)?"
+    atom = rf"[^\\^$*+?()\[\]{{}}|]|{escape}|{members}"
+    body = rf"(?:(?:{atom}){quantifier}|[|^$]|\\[bB])*"
+    for _ in range(depth):
+        body = rf"(?:(?:{atom}|\((?:\?[:=!])?{body}\)){quantifier}|[|^$]|\\[bB])*"
+    return body
+
+
+def _uuid(version: str = _HEX, variant: str = _HEX) -> Format:
+    return Format(f"{_HEX}{{8}}-{_HEX}{{4}}-{version}{_HEX}{{3}}-{variant}{_HEX}{{3}}-{_HEX}{{12}}")
+
+
+FORMATS = {
+    "date": Format(DATE, _ANY_DATE),
+    "time": Format(LOCAL_TIME + _OFFSET, _ANY_TIME),
+    "date-time": Format(f"{DATE}[Tt]{LOCAL_TIME}{_OFFSET}", f"{_ANY_DATE}[Tt]{_ANY_TIME}"),
+    "duration": Format(_DURATION),
+    "email": Format(_email()),
+    "idn-email": Format(_email("\xa0-\U0010ffff"), "[^@]+@[^@]+|" + _email(), narrowed_to="ASCII domains"),
+    "hostname": Format(_HOSTNAME, longest=253),
+    "idn-hostname": Format(
+        f"(?!(?:.*\\.)?[^.]{{2}}--){_HOSTNAME}", _ANYTHING, 253, narrowed_to="ASCII names"
+    ),
+    "ipv4": Format(IPV4),
+    "ipv6": Format(IPV6),
+    "uri": _identifier(_PLAIN, "", may_be_relative=False),
+    "uri-reference": _identifier(_PLAIN, "", may_be_relative=True),
+    "iri": _identifier(_PLAIN + _INTERNATIONAL, _PRIVATE, may_be_relative=False),
+    "iri-reference": _identifier(_PLAIN + _INTERNATIONAL, _PRIVATE, may_be_relative=True),
+    "uri-template": Format(rf"(?:{_TEMPLATE_TEXT}|\{{[+#./;?&]?{_VARIABLE}(?:,{_VARIABLE})*\}})*"),
+    "json-pointer": Format(_POINTER),
+    "relative-json-pointer": Format(f"(?:0|[1-9][0-9]*)(?:#|{_POINTER})"),
+    "regex": Format(_regex(3), _ANYTHING, narrowed_to="common syntax, with groups at most three deep"),
+    "uuid": _uuid(),
+    **{f"uuid{version}": _uuid(version, "[89ABab]") for version in "12345678"},
+}

@@ -1,0 +1,114 @@
+"""The short path: subschemas that combine nothing are lowered straight from their keywords.
+
+Most of a real schema is records, lists and string enums, and bringing each into normal form first would take
+longer than all the rest. Whatever is unusual or malformed in any way is left to the general path, which also
+does all the reporting. Both paths give the same expression.
+"""
+
+from __future__ import annotations
+
+from json.encoder import encode_basestring
+from typing import TYPE_CHECKING
+
+from grammarkit.core import NOTHING, Expr
+from grammarkit.schema.dialects import ANNOTATIONS
+from grammarkit.schema.references import typed_term
+from grammarkit.schema.shapes import ANY_OBJECT, HUGE_COUNT
+from grammarkit.schema.terms import FALSE, TRUE, Source
+
+if TYPE_CHECKING:
+    from grammarkit.schema.lowering.values import Lowering
+
+_TYPED = ANNOTATIONS | {"type"}
+_RECORD = _TYPED | {"properties", "required", "additionalProperties"}
+_LIST = _TYPED | {"items", "minItems", "maxItems"}
+_TEXT = _TYPED | {"minLength", "maxLength"}
+_CHOICE = _TYPED | {"enum"}
+
+
+def lower_plain(lowering: Lowering, source: Source) -> Expr | None:
+    """The text of a subschema's values, or `None` if it needs the general path."""
+    raw = source.raw
+    kind = raw.get("type")
+    if kind == "object":
+        return _record(lowering, source) if _RECORD.issuperset(raw) else None
+    if kind == "array":
+        return _list(lowering, source) if _LIST.issuperset(raw) else None
+    if "enum" in raw:
+        is_choice = _CHOICE.issuperset(raw) and (kind == "string" or "type" not in raw)
+        return _choice(lowering, raw["enum"]) if is_choice else None
+    if kind == "string":
+        return _text(lowering, source) if _TEXT.issuperset(raw) else None
+    return _of_any_type(lowering, source) if _RECORD.issuperset(raw) else None
+
+
+def _record(lowering: Lowering, source: Source) -> Expr | None:
+    raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
+    declared, required = raw.get("properties", {}), raw.get("required", [])
+    if type(declared) is not dict or type(required) is not list:
+        return None
+    try:
+        keys = [encode_basestring(name).encode() for name in declared]
+        indexes = {name: index for index, name in enumerate(declared)} if required else {}
+        needed = [indexes[name] for name in dict.fromkeys(required)]
+    except (TypeError, KeyError):
+        return None
+    subschema, known, tail = lowering.references.subschema, lowering.tails.get, lowering.tail
+    values = [subschema(value, source, "properties", name) for name, value in declared.items()]
+    rest = raw.get("additionalProperties", True)
+    extra = (
+        TRUE if rest is True else FALSE if rest is False else subschema(rest, source, "additionalProperties")
+    )
+    tails = [known(value) or tail(value) for value in values]
+    if NOTHING in tails:
+        return None
+    others = [] if extra is FALSE else [(punctuation.any_key, known(extra) or tail(extra), 0)]
+    ordered = lowering.ordered
+    entries = pool.members(keys, tails, needed, punctuation.comma, ordered, others, not ordered)
+    return punctuation.enclose(pool, punctuation.braces, entries, not needed)
+
+
+def _of_any_type(lowering: Lowering, source: Source) -> Expr | None:
+    """The keywords of a record leave the values of other types as they are."""
+    typed = typed_term(source.raw["type"]) if "type" in source.raw else TRUE
+    if typed is None or not (shapes := typed.shapes):
+        return None
+    if ANY_OBJECT not in shapes:
+        return lowering.value(typed)
+    if (record := _record(lowering, source)) is None:
+        return None
+    return lowering.pool.alt([record if shape is ANY_OBJECT else lowering.shape(shape) for shape in shapes])
+
+
+def _list(lowering: Lowering, source: Source) -> Expr | None:
+    raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
+    items, bounds = raw.get("items", True), _bounds(source, "minItems", "maxItems")
+    if bounds is None or not (items is True or type(items) is dict):
+        return None
+    low, high = bounds
+    item = lowering.value(lowering.references.subschema(items, source, "items"))
+    more = pool.repeat(pool.concat((punctuation.comma, item)), low and low - 1, high and high - 1)
+    return punctuation.enclose(pool, punctuation.brackets, pool.concat((item, more)), not low)
+
+
+def _text(lowering: Lowering, source: Source) -> Expr | None:
+    bounds = _bounds(source, "minLength", "maxLength")
+    return None if bounds is None else lowering.punctuation.free_string(lowering.pool, *bounds)
+
+
+def _choice(lowering: Lowering, values: object) -> Expr | None:
+    if type(values) is not list:
+        return None
+    try:
+        return lowering.pool.words([encode_basestring(value).encode() for value in values])
+    except TypeError:
+        return None
+
+
+def _bounds(source: Source, least: str, most: str) -> tuple[int, int | None] | None:
+    """Two counts, if they are ordinary ones and allow more than nothing."""
+    raw = source.raw
+    low, high = raw.get(least, 0), raw.get(most, HUGE_COUNT)
+    if type(low) is int and type(high) is int and 0 <= low <= high and 0 < high <= HUGE_COUNT:
+        return low, high if most in raw else None
+    return None
