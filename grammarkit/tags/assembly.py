@@ -1,0 +1,119 @@
+"""Gathers schemas, regexes and grammars into one pool, and their faults into one report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from grammarkit.automaton.budget import paying_for, spend
+from grammarkit.automaton.built import Built
+from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error
+from grammarkit.limits import Limits
+from grammarkit.schema import open_schema
+from grammarkit.schema.lowering.values import Lowering
+from grammarkit.schema.options import Options
+from grammarkit.schema.report import Report
+from grammarkit.schema.work import Work
+from grammarkit.tags.entry import Entry
+
+# Which texts stand for the values of a schema.
+Style = Callable[[Lowering], Expr]
+
+_PUNCTUATION_PER_VALUE = 2
+_COST_OF_PART = 200  # for a pool and a reader of its own
+
+
+class Assembly:
+    """One tag or list of tools on its way to a grammar. Its parts share the limits of one grammar."""
+
+    def __init__(self, limits: Limits, schema_options: Mapping[str, Any]) -> None:
+        options = Options(**schema_options)
+        options.check()
+        # An undeclared argument would break the call, so objects are closed, as in XGrammar's strict mode.
+        self.options = options._replace(extra_keys=bool(options.extra_keys))
+        self.limits = limits
+        self.pool = Pool(limits)
+        self.report = Report(relax=options.unsupported == "warn")
+        self._work = Work(limits)
+
+    def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
+        def build() -> Built:
+            lowering = open_schema(source.value, self.limits, **{**self.options._asdict(), **overrides})
+            try:
+                with paying_for(lowering.pool):
+                    return lowering.finish(style(lowering))
+            finally:
+                self._work.spend(lowering.algebra.work.spent)
+
+        return self.include(source, build, subject)
+
+    def include(self, source: Entry, build: Callable[[], Built], subject: str = "") -> Expr:
+        """What another front end makes of `source`. Its messages get a place, and begin with `subject`."""
+        try:
+            spend(_COST_OF_PART)
+            built = build()
+            expr, warnings = self.pool.include(built.pool, built.root), built.warnings
+        except LimitError as error:
+            raise LimitError(*_placed(error, source, subject)) from None
+        except GrammarError as error:
+            for fault in error.errors:
+                self.report.fail(type(fault)(*_placed(fault, source, subject)))
+            expr, warnings = NOTHING, error._warnings
+        for warning in warnings:
+            self.report.warn(*_placed(warning, source, subject))
+        return expr
+
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        """Records a fault and goes on after the block, so that all are found. A limit stops the work."""
+        try:
+            yield
+        except GrammarError as error:
+            if isinstance(error, LimitError) or len(error.errors) > 1:  # or the report is full
+                raise
+            self.report.fail(error)
+
+    def finish(self, root: Expr) -> Built:
+        self.report.raise_errors()
+        if self.pool.is_empty(root):
+            raise GrammarError("no output fits", "#", "look for an excluded string that must also be written")
+        return Built(self.pool, root, self.report.warnings)
+
+
+def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -> tuple[str, str, str | None]:
+    """The message, pointer and hint of something found inside `source`."""
+    inside = fault.location
+    if isinstance(inside, str) and inside.startswith("#") and isinstance(source.value, Mapping):
+        return subject + fault.message, source.pointer + inside[1:], fault.hint
+    place = "" if inside in (None, "#") else f"{inside}: "
+    return subject + place + fault.message, source.pointer, fault.hint
+
+
+def json_values(lowering: Lowering) -> Expr:
+    """The style of plain JSON, with no white space round it."""
+    return lowering.value(lowering.root)
+
+
+def as_plain_data(source: Any) -> Any:
+    """The fields of a pydantic object, such as XGrammar's `StructuralTag` or MCP's `Tool`."""
+    is_model = hasattr(source, "model_dump") and not isinstance(source, type)
+    return source.model_dump(by_alias=True) if is_model else source
+
+
+def check_size(source: object, limits: Limits) -> None:
+    """Bounds the size that plain data would have as text. It may share its parts, or even contain itself."""
+    size = 0
+    pending = [source]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            size += len(value)
+        elif isinstance(value, dict | list | tuple | Mapping):
+            parts = value if isinstance(value, list | tuple) else [*value, *value.values()]
+            size += _PUNCTUATION_PER_VALUE * len(parts)
+            spend(len(parts))
+            pending += parts
+        if size > limits.source_size:
+            raise limit_error("source_size", size, limits.source_size)
