@@ -1,0 +1,32 @@
+"""The grammars that ship with the package."""
+
+from difflib import get_close_matches
+from pathlib import Path
+
+from grammarkit.errors import GrammarError
+from grammarkit.files import EXTENSIONS
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def builtin_paths() -> dict[str, Path]:
+    """Each grammar's file, by the part of its name before the first dot."""
+    # A wheel has the folder inside the package; a checkout or an editable install has it beside the package.
+    folder = _PACKAGE / "grammars"
+    if not folder.is_dir():
+        folder = _PACKAGE.parent / "grammars"
+    return {
+        path.name.partition(".")[0]: path for path in sorted(folder.glob("*")) if path.suffix in EXTENSIONS
+    }
+
+
+def builtin_path(name: str) -> Path:
+    paths = builtin_paths()
+    for stem, path in paths.items():
+        if name in (stem, path.name):
+            return path
+    close = get_close_matches(name[:100].lower(), paths, n=1)
+    raise GrammarError(
+        f"no built-in grammar is named {name[:100]!r}; there are {', '.join(paths)}",
+        hint=f"did you mean {close[0]!r}?" if close else None,
+    )
