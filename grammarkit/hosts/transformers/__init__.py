@@ -1,0 +1,34 @@
+"""The hook for transformers: `hook` tells calls apart, `rows` follows their rows, `masker` masks them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from grammarkit.compiled import CompiledGrammar
+from grammarkit.vocabulary.vocabulary import TokenIds, as_token_ids
+
+if TYPE_CHECKING:
+    from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
+
+
+def logits_processor(
+    grammars: CompiledGrammar | Iterable[CompiledGrammar | None],
+    max_new_tokens: int | None = None,
+    eos_token_ids: TokenIds | None = None,
+) -> GrammarLogitsProcessor:
+    """The hook for `model.generate(logits_processor=[hook])`.
+
+    grammars: one for all prompts, or a list with one for each, where `None` leaves that prompt free.
+    max_new_tokens: every output will be valid and finished within this many tokens. Give `generate` the same.
+    eos_token_ids: the ids on which `generate` stops, if they are not the vocabulary's end ids.
+    """
+    from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
+
+    listed: list[CompiledGrammar | None] = [*grammars] if isinstance(grammars, Iterable) else [grammars]
+    if not all(isinstance(grammar, CompiledGrammar | None) for grammar in listed):
+        raise TypeError(f"give what grammarkit.compile returns, or a list of that, not {grammars!r:.80}")
+    if not listed:
+        raise ValueError("the list of grammars is empty; give one for each prompt")
+    end_ids = None if eos_token_ids is None else as_token_ids(eos_token_ids)
+    return GrammarLogitsProcessor(listed, max_new_tokens, end_ids)

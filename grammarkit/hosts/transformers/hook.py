@@ -1,0 +1,106 @@
+"""The logits processor that users hold, which serves one `generate` call after another.
+
+Its arguments cannot show where a call begins: an output fed back as the next prompt looks exactly like one
+longer generation. So the hook looks up the stack for the running `generate`, and keeps the call's state in
+that frame, where it ends with the call. A decoding loop of the user's own has no such frame, and there the
+ids decide.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import FrameType
+
+import torch
+from transformers import LogitsProcessor
+
+from grammarkit.compiled import CompiledGrammar
+from grammarkit.hosts.transformers.masker import Masker
+from grammarkit.hosts.transformers.narrowing import within_width
+from grammarkit.hosts.transformers.rows import RowTracker
+from grammarkit.matcher import Matcher
+
+_GENERATE_MODULE = "transformers.generation.utils"
+
+
+class GrammarLogitsProcessor(LogitsProcessor):
+    """Each row's mask depends only on the tokens generated in it, so any decoding strategy may drive it."""
+
+    supports_continuous_batching = False
+
+    def __init__(
+        self, grammars: list[CompiledGrammar | None], budget: int | None, end_ids: list[int] | None
+    ) -> None:
+        self._grammars = grammars
+        self._budget = budget
+        self._end_ids = end_ids
+        self._latest: Masker | None = None
+        self._new_matchers(grammars)  # A budget that is too small is refused before any model work.
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        if input_ids.ndim != 2 or scores.ndim != 2 or input_ids.shape[0] != scores.shape[0]:
+            raise ValueError(
+                "input_ids and scores must be matrices with the same rows, "
+                f"not of the shapes {tuple(input_ids.shape)} and {tuple(scores.shape)}"
+            )
+        width = scores.shape[1]
+        call = _state_of_running_generate()
+        masker = self._resume_own_loop(input_ids) if call is None else call.get(self)
+        if masker is None:
+            masker = self._start(input_ids, width)
+            if call is not None:
+                call[self] = masker
+        elif width != masker.width or (call is not None and not masker.rows.follow(input_ids)):
+            raise ValueError(
+                "the prompt or the width of the scores changed in the middle of a generation; "
+                "an assistant model with another tokenizer is not supported"
+            )
+        self._latest = masker
+        masked = masker.mask(scores)
+        if self._budget is not None:
+            masker.note_overruled(scores)
+        return masked
+
+    def reset(self) -> None:
+        """Take the next ids for a new prompt. `generate` does not need this; a loop of your own may."""
+        self._latest = None
+
+    def budget_shaped(self, sequences: torch.Tensor) -> list[bool]:
+        """For each sequence that the last `generate` returned, whether the budget overruled the model in it.
+
+        It did if, at some step, it forbade the token that the model liked best of those that the grammar
+        allows. Such an output is valid, but may say less than the model meant to: `130` for `1300`.
+        """
+        paths = self._current().rows.paths(sequences)
+        return [any(prefix.overruled for prefix in path[:-1]) for path in paths]
+
+    def _current(self) -> Masker:
+        if self._latest is None:
+            raise ValueError("this hook has not been used since it was made or reset")
+        return self._latest
+
+    def _resume_own_loop(self, input_ids: torch.Tensor) -> Masker | None:
+        masker = self._latest
+        if masker is None or input_ids.shape[1] <= masker.rows.prompt_length:
+            return None
+        return masker if masker.rows.follow(input_ids) else None
+
+    def _start(self, prompts: torch.Tensor, width: int) -> Masker:
+        fitted = {grammar: within_width(grammar, width) for grammar in set(self._grammars) if grammar}
+        matchers = self._new_matchers([grammar and fitted[grammar] for grammar in self._grammars])
+        usual_end_ids = sorted({token for grammar in fitted for token in grammar.vocabulary.eos_token_ids})
+        return Masker(RowTracker(matchers, prompts), width, self._end_ids or usual_end_ids)
+
+    def _new_matchers(self, grammars: list[CompiledGrammar | None]) -> list[Matcher | None]:
+        return [None if one is None else one.matcher(self._budget, self._end_ids) for one in grammars]
+
+
+def _state_of_running_generate() -> dict[GrammarLogitsProcessor, Masker] | None:
+    """What hooks keep in the outermost `generate` on this stack. An inner one is its assistant's."""
+    outermost = None
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if frame.f_code.co_name == "generate" and frame.f_globals.get("__name__") == _GENERATE_MODULE:
+            outermost = frame
+        frame = frame.f_back
+    return None if outermost is None else outermost.f_locals.setdefault("__grammarkit__", {})

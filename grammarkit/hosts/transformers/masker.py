@@ -1,0 +1,78 @@
+"""Masks the scores of one generation, step after step."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from grammarkit.hosts.transformers.rows import Prefix, RowTracker
+from grammarkit.hosts.transformers.scores import ScoreCopier
+from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
+from grammarkit.masking.bitmask import WORD_BITS
+from grammarkit.matcher import Matcher
+
+
+class Masker:
+    """Turns the matchers that `rows` has found into masked scores, `width` to a row."""
+
+    def __init__(self, rows: RowTracker, width: int, end_ids: Sequence[int]) -> None:
+        self.rows = rows
+        self.width = width
+        self.end_ids = end_ids
+        sizes = [len(prefix.matcher._vocabulary) for prefix in rows.prefixes if prefix.matcher is not None]
+        size = max([width, *sizes, *(token + 1 for token in end_ids)])
+        self._mask = allocate_bitmask(len(rows.prefixes), size)
+        self._unbudgeted = allocate_bitmask(1, size)
+        is_end = np.zeros(self._mask.shape[1] * WORD_BITS, np.bool_)
+        is_end[list(end_ids)] = True
+        self._only_ends = np.packbits(is_end, bitorder="little").view("<i4")
+        self._copier = ScoreCopier()
+
+    def mask(self, scores: torch.Tensor) -> torch.Tensor:
+        """New scores, in which each row has only what may follow its prefix, and at least one such token."""
+        fill_bitmasks([prefix.matcher for prefix in self.rows.prefixes], self._mask)
+        for row, prefix in enumerate(self.rows.prefixes):
+            if prefix.is_over:
+                self._mask[row] = self._only_ends
+        # One allowed token that has a score clears its row, which spares nearly every row a full scan.
+        masked, probed = self._copier.masked_copy(scores, self._mask)
+        banned = torch.finfo(scores.dtype).min  # `remove_invalid_values` writes this for minus infinity
+        for row, score in enumerate(probed):
+            if score <= banned and masked[row].max() <= banned:
+                self._restore(row, masked[row])
+        return masked
+
+    def _restore(self, row: int, scores: torch.Tensor) -> None:
+        """Earlier processors have banned all that the grammar allows, and the grammar wins."""
+        prefix = self.rows.prefixes[row]
+        if prefix.matcher is None and not prefix.is_over:
+            return
+        if prefix.matcher is not None and prefix.matcher.error is not None:
+            raise prefix.matcher.error
+        apply_bitmask(scores.zero_(), self._mask[row])
+        if scores.max() == -math.inf:
+            raise ValueError(
+                f"the grammar allows none of the model's {self.width:,} tokens here; check that the model "
+                f"has the end tokens {list(self.end_ids)}, and that the grammar needs none of them as text"
+            )
+
+    def note_overruled(self, scores: torch.Tensor) -> None:
+        """After `mask`, mark each prefix where the budget forbade the best token that the grammar allows."""
+        # A later step on the same prefix replaces the verdict, since the model comes after its drafter.
+        verdicts: dict[Prefix, bool] = {}
+        for row, prefix in enumerate(self.rows.prefixes):
+            if prefix.matcher is not None and not verdicts.get(prefix):
+                prefix.overruled = verdicts[prefix] = self._is_overruled(prefix.matcher, row, scores)
+
+    def _is_overruled(self, matcher: Matcher, row: int, scores: torch.Tensor) -> bool:
+        matcher._fill_unbudgeted(self._unbudgeted)
+        if self._unbudgeted.tobytes() == self._mask[row].tobytes():
+            return False
+        liked = scores[row].clone()
+        apply_bitmask(liked, self._unbudgeted)
+        best, token = liked.max(dim=0)
+        word, bit = divmod(int(token), WORD_BITS)
+        return bool(best > -math.inf) and not self._mask.item(row, word) >> bit & 1
