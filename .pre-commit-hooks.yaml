@@ -1,0 +1,6 @@
+- id: grammarkit-check
+  name: grammarkit check
+  description: Report the faults of grammars and JSON Schemas.
+  entry: grammarkit check
+  language: python
+  files: '(?i)(\.(ebnf|gbnf|lark|regex)|(^|[./_-])schema\.(json|ya?ml))$'

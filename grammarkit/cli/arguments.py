@@ -1,0 +1,270 @@
+"""The commands and their flags."""
+
+from __future__ import annotations
+
+import os
+import re
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from difflib import get_close_matches
+from textwrap import fill
+from typing import Any, NoReturn
+
+from grammarkit.cli.terminal import visible
+from grammarkit.files import KINDS
+from grammarkit.files.builtin import builtin_paths
+from grammarkit.limits import Limits
+
+DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+_EXAMPLES = {
+    "check": ["check order.schema.json query.gbnf", "check --strict grammars/", "check sql --tokenizer gpt2"],
+    "match": ['match arithmetic "2 * (3 + 4)"', "match order.schema.json --input order.json"],
+    "sample": ["sample person -n 5 --seed 1"],
+    "explain": ['explain person --tokenizer gpt2 --prefix \'{"name": "Ada\''],
+    "draw": ["draw sql -o sql.html"],
+    "generate": [
+        'generate person "Describe Ada Lovelace"',
+        'generate sql "Count the users" --temperature 0.7',
+    ],
+}
+_TEXTS = ("text", "prefix", "prompt", "system")  # the arguments that are text, and not names of files
+_FILE_HELP = "a grammar file, the name of a built-in grammar, or - for standard input"
+_STATUS_HELP = "exit status: 0 fine, 1 the grammar or text is at fault, 2 wrong usage or an unreadable file"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {visible(message)}\nSee `{self.prog} --help` for the usage.\n")
+
+
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    parser, commands = _parsers()
+    if not argv:
+        parser.exit(2, parser.format_help())
+    if not argv[0].startswith("-") and argv[0] not in commands:
+        hint = _suggestion(argv[0], commands) or f"; the commands are {', '.join(commands)}"
+        parser.error(f"there is no command `{argv[0]}`{hint}")
+    arguments, extra = parser.parse_known_args(argv)
+    # argparse leaves over a positional that follows a flag, and a text such as -(1+2).
+    if arguments.command == "check":
+        flags = [word for word in extra if word.startswith("-") and word != "-" and not os.path.exists(word)]
+        arguments.files += [word for word in extra if word not in flags]
+        extra = flags
+    elif arguments.command == "match" and arguments.text is None and extra:
+        if extra[0] == "--" and len(extra) > 1:
+            arguments.text, extra = extra[1], extra[2:]
+        elif not extra[0].startswith("--"):
+            arguments.text, extra = extra[0], extra[1:]
+    if extra:
+        command = commands[arguments.command]
+        hint = _suggestion(extra[0].partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
+        command.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+    for name in _TEXTS:
+        if text := getattr(arguments, name, None):
+            setattr(arguments, name, _as_typed(text))
+    try:
+        arguments.limits = Limits(**dict(arguments.limits))
+    except ValueError as error:
+        commands[arguments.command].error(str(error))
+    return arguments
+
+
+def _suggestion(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word[:100], list(known), n=1)
+    return f"; did you mean `{close[0]}`?" if close else ""
+
+
+def _as_typed(text: str) -> str:
+    """Under an ASCII locale Python leaves each other byte of an argument as a surrogate. They are UTF-8."""
+    try:
+        return text.encode("utf-8", "surrogateescape").decode()
+    except UnicodeError:
+        return text
+
+
+def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    parser = _Parser(
+        prog="grammarkit",
+        description="Check, try and draw grammars and JSON Schemas, and hold a language model to them.",
+        epilog=_epilog([examples[0] for examples in _EXAMPLES.values()]),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
+    for name, summary, add_arguments in (
+        ("check", "report every fault of grammars and schemas", _check),
+        ("match", "tell whether a text fits, or where it stops fitting", _match),
+        ("sample", "print random valid texts", _sample),
+        ("explain", "show which tokens a model may write next", _explain),
+        ("draw", "draw railroad diagrams", _draw),
+        ("generate", "have a language model write a valid text", _generate),
+    ):
+        command = subparsers.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=_epilog(_EXAMPLES[name]),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        add_arguments(command)
+        _grammar_flags(command)
+    return parser, dict(subparsers.choices)
+
+
+def _epilog(examples: Sequence[str]) -> str:
+    lines = "".join(f"  grammarkit {example}\n" for example in examples)
+    return f"examples:\n{lines}\nbuilt-in grammars: {', '.join(builtin_paths())}\n\n{fill(_STATUS_HELP, 78)}"
+
+
+class _ShowVersion(Action):
+    """As argparse's own action, but reads the package's metadata, which is slow, only when asked."""
+
+    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print("grammarkit", version("grammarkit"))
+        except PackageNotFoundError:
+            print("grammarkit (not installed)")
+        parser.exit()
+
+
+def _check(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help=f"a folder, {_FILE_HELP}")
+    add("--strict", action="store_true", help="fail on warnings too")
+    add("--tokenizer", metavar="NAME", help="check that this vocabulary can write the grammar")
+    _format_flag(parser)
+
+
+def _match(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add("text", nargs="?", metavar="TEXT", help="the text itself; - or nothing reads standard input")
+    add("-i", "--input", dest="inputs", nargs="+", action="extend", metavar="PATH", help="files to match")
+    add(
+        "--exact",
+        action="store_true",
+        help="judge the text as a model's output: by default JSON may have any key order, white space and "
+        "escapes, and a file any line endings",
+    )
+
+
+def _sample(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add("-n", type=_count, default=1, help="how many (default: 1)")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same texts")
+    _format_flag(parser)
+
+
+def _explain(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add(
+        "--tokenizer",
+        default=DEFAULT_MODEL,
+        metavar="NAME",
+        help="a hub name or folder (default: %(default)s)",
+    )
+    add("--prefix", default="", metavar="TEXT", help="the output so far")
+    add("--show", type=_count, default=20, metavar="N", help="how many allowed tokens to list (default: 20)")
+    _format_flag(parser)
+
+
+def _draw(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add("-o", "--output", metavar="PATH", help="an .html or .svg file (default: HTML on standard output)")
+
+
+def _generate(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add("prompt", metavar="PROMPT", help="what to ask; - reads standard input")
+    add("--model", default=DEFAULT_MODEL, metavar="NAME", help="a hub name or folder (default: %(default)s)")
+    add("--device", help="a torch device (default: the accelerator, if there is one)")
+    template = parser.add_mutually_exclusive_group().add_argument
+    template("--system", metavar="TEXT", help="a system message")
+    template("--raw", action="store_true", help="do not apply the model's chat template")
+
+    add = parser.add_argument_group("sampling").add_argument
+    add("--max-new-tokens", type=int, default=256, metavar="N", help="the token budget (default: 256)")
+    add("--min-new-tokens", type=int, metavar="N", help="do not end sooner, where the grammar allows more")
+    add("--temperature", type=float, default=0.0, metavar="T", help="0 is greedy (default: 0)")
+    add("--top-k", type=int, metavar="K", help="sample among the K likeliest tokens")
+    add("--top-p", type=float, metavar="P", help="sample among the likeliest tokens that add up to P")
+    add("--min-p", type=float, metavar="P", help="leave out tokens below P times the likeliest")
+    add("--repetition-penalty", type=float, metavar="X", help="above 1 discourages repeats")
+    add("--frequency-penalty", type=float, metavar="X", help="taken off a logit for each use of its token")
+    add("--presence-penalty", type=float, metavar="X", help="taken off the logit of each used token")
+    add("--num-beams", type=int, metavar="N", help="beam search")
+    add("--stop", action="append", metavar="TEXT", help="stop before this text; may be repeated")
+    add("-n", type=int, help="how many outputs")
+    add("--seed", type=int, metavar="N", help="the same seed gives the same outputs")
+
+
+def _format_flag(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=["text", "json"], default="text", help="json is for programs")
+
+
+def _grammar_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("reading the grammar").add_argument
+    add("--kind", choices=KINDS, metavar="KIND", help=f"{', '.join(KINDS)} (default: by extension)")
+    add("--start", metavar="RULE", help="the start rule (default: root in EBNF, start in Lark)")
+    add(
+        "--limit",
+        dest="limits",
+        type=_limit,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="change a field of grammarkit.Limits; may be repeated",
+    )
+
+    add = parser.add_argument_group("JSON Schema").add_argument
+    add(
+        "--whitespace",
+        choices=["flexible", "compact", "spaced", "any"],
+        help="the blanks between JSON tokens",
+    )
+    add("--key-order", choices=["schema", "any"], help="the order of an object's keys")
+    add(
+        "--no-extra-keys",
+        dest="extra_keys",
+        action="store_const",
+        const=False,
+        help="close each object that declares properties and is silent on others",
+    )
+    add("--unsupported", choices=["error", "warn"], help="warn relaxes what cannot be enforced")
+    add(
+        "--resource",
+        dest="resources",
+        type=_assignment,
+        action="append",
+        metavar="URI=FILE",
+        help="the schema that a $ref to URI stands for; may be repeated",
+    )
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+    return int(text)
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name or not value:
+        raise ArgumentTypeError(f"{text!r} needs a name, = and a value")
+    return name, value
+
+
+def _limit(text: str) -> tuple[str, int]:
+    name, value = _assignment(text)
+    names = [field.name for field in fields(Limits)]
+    if name not in names:
+        raise ArgumentTypeError(f"there is no limit {name!r}; the limits are {', '.join(names)}")
+    return name, _count(value.replace("_", "").replace(",", ""))

@@ -1,0 +1,147 @@
+"""What the commands load: a grammar by path, name or standard input, and a tokenizer."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grammarkit.cli.diagnostics import Failure, Status, usage_error
+from grammarkit.cli.places import Places
+from grammarkit.cli.terminal import shortened
+from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning
+from grammarkit.files import Source, make_source, read_source, read_text
+from grammarkit.files.builtin import builtin_paths
+from grammarkit.files.encoding import UnreadableError
+from grammarkit.grammar import Grammar
+
+if TYPE_CHECKING:
+    from grammarkit.vocabulary import Vocabulary
+
+STANDARD_INPUT = "<stdin>"
+
+# How each kind shows itself on standard input, which has no extension. A regex has no such sign.
+_SIGNS = (
+    ("json", r"\A\s*(?:\{|(?:true|false)\s*\Z)"),
+    ("ebnf", r"^[ \t]*[\w.-]+(?:\[[^\]\n]*\])?\s*::="),
+    ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore)\b"),
+    ("yaml", r"^(?:\$schema|\$ref|type|properties|enum|anyOf|oneOf|allOf):"),
+)
+_SCHEMA_OPTIONS = ("whitespace", "key_order", "extra_keys", "unsupported")
+
+
+@contextmanager
+def blaming(places: Places) -> Iterator[None]:
+    """Turns the faults of a grammar into a `Failure` that shows each one in its file."""
+    try:
+        yield
+    except GrammarError as error:
+        status = Status.USAGE if isinstance(error, UnreadableError) else Status.AT_FAULT
+        findings: list[GrammarError | GrammarWarning] = [*error.errors, *error._warnings]
+        raise Failure(status, [*map(places.diagnose, findings)]) from None
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turns a file that cannot be opened or decoded into a `Failure`."""
+    try:
+        with blaming(Places(name, Source("", "text"))):
+            yield
+    except OSError as error:
+        raise usage_error(f"cannot read it: {error.strerror or error}", file=name) from None
+
+
+def open_grammar(name: str, arguments: Namespace) -> Places:
+    """A file, a built-in grammar if no file has that name, or standard input for "-"."""
+    if name == "-":
+        with reading(STANDARD_INPUT):
+            text = read_text(sys.stdin.buffer, arguments.limits)
+        return Places(STANDARD_INPUT, make_source(text, arguments.kind or _guess_kind(text), None))
+    path = Path(name) if os.path.exists(name) and not os.path.isdir(name) else _builtin_or_folder(name)
+    with reading(name):
+        return Places(name, read_source(path, arguments.kind, arguments.limits))
+
+
+def _builtin_or_folder(name: str) -> Path:
+    builtins = builtin_paths()
+    for stem, path in builtins.items():
+        if name in (stem, path.name):
+            return path
+    if os.path.isdir(name):
+        return Path(name)
+    close = get_close_matches(os.path.basename(name).partition(".")[0].lower(), builtins, n=1)
+    hint = (
+        f"did you mean the built-in `{close[0]}`?"
+        if close
+        else f"the built-in ones are {', '.join(builtins)}"
+    )
+    raise usage_error("no such file or built-in grammar", hint, file=shortened(name, 200))
+
+
+def _guess_kind(text: str) -> str:
+    for kind, sign in _SIGNS:
+        if re.search(sign, text, re.MULTILINE):
+            return kind
+    raise usage_error("cannot tell what kind of grammar this is", "pass --kind", file=STANDARD_INPUT)
+
+
+def build_grammar(places: Places, arguments: Namespace) -> Grammar:
+    """The grammar of a file, with those of the flags that its kind has a use for."""
+    options: dict[str, Any] = {}
+    if places.source.is_data:
+        options = {name: value for name in _SCHEMA_OPTIONS if (value := getattr(arguments, name)) is not None}
+        if arguments.resources:
+            options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
+    elif places.source.notation != "regex" and arguments.start is not None:
+        options["start"] = arguments.start
+    with blaming(places):
+        return Grammar._from_source(places.source, arguments.limits, options)
+
+
+def warn_if_relaxed(places: Places, grammar: Grammar, arguments: Namespace) -> None:
+    """Warnings are the business of `check`, except where they may say that a result is not valid."""
+    if arguments.unsupported == "warn":
+        for warning in grammar.warnings:
+            places.diagnose(warning).write(sys.stderr)
+
+
+def _resource(path: str, arguments: Namespace) -> Any:
+    with reading(path):
+        source = read_source(path, "json_schema", arguments.limits)
+    with blaming(Places(path, source)):
+        return source.parse(arguments.limits)[1]
+
+
+@contextmanager
+def loading(what: str) -> Iterator[None]:
+    """Turns a model or tokenizer that cannot be loaded into a `Failure`."""
+    # Progress bars and notices would bury the command's own messages.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    try:
+        yield
+    except ImportError as error:
+        hint = "install grammarkit with its `transformers` extra"
+        raise usage_error(f"cannot load {what}: {_first_line(error)}", hint) from None
+    except GrammarkitError as error:
+        raise usage_error(f"cannot use {what}: {error}") from None
+    except Exception as error:  # The hub's client and each file format have error classes of their own.
+        raise usage_error(f"cannot load {what}: {_first_line(error)}") from None
+
+
+def _first_line(error: Exception) -> str:
+    return shortened(str(error).strip().partition("\n")[0], 300) or type(error).__name__
+
+
+def load_vocabulary(name: str) -> Vocabulary:
+    from grammarkit.vocabulary import Vocabulary
+
+    with loading(f"the tokenizer `{name}`"):
+        return Vocabulary.from_tokenizer(name)
