@@ -1,0 +1,78 @@
+import json
+import re
+
+import jsonschema
+import pytest
+
+pytest.importorskip("torch")
+pytest.importorskip("transformers")
+
+from grammarkit.cli.arguments import DEFAULT_MODEL
+from grammarkit.files.builtin import builtin_path
+from tests.generation.support import load_tokenizer, tiny_llama
+
+PERSON = json.loads(builtin_path("person").read_text())
+
+
+@pytest.fixture(scope="module")
+def random_model(tmp_path_factory):
+    """The folder of a model with random weights, which never closes a string of its own accord."""
+    folder = tmp_path_factory.mktemp("model")
+    tokenizer = load_tokenizer(DEFAULT_MODEL)
+    tokenizer.save_pretrained(folder)
+    tiny_llama(len(tokenizer)).save_pretrained(folder)
+    return str(folder)
+
+
+def test_the_default_model_describes_a_person(cli):
+    load_tokenizer(DEFAULT_MODEL)  # Skips if the hub cannot be reached.
+    status, out, _ = cli("generate", str(builtin_path("person")), "Describe Ada Lovelace")
+    assert status == 0
+    jsonschema.validate(json.loads(out), PERSON)
+    assert json.loads(out)["name"] == "Ada Lovelace"
+
+
+def test_an_output_closed_by_the_budget_is_valid_and_gets_a_warning(cli, random_model):
+    status, out, err = cli("generate", "person", "Hi", "--model", random_model, "--max-new-tokens", "40")
+    assert status == 0 and "--max-new-tokens" in err
+    jsonschema.validate(json.loads(out), PERSON)
+
+
+def test_a_budget_that_is_too_small_is_wrong_usage(cli, random_model):
+    status, out, err = cli("generate", "person", "Hi", "--model", random_model, "--max-new-tokens", "3")
+    assert (status, out) == (2, "") and "shortest output" in err
+
+
+def test_sampling_follows_the_seed(cli, write, random_model):
+    argv = [
+        "generate",
+        write("a.regex", "[0-9]{8}"),
+        "-",
+        "--model",
+        random_model,
+        "--temperature",
+        "2",
+        "-n",
+        "2",
+    ]
+    first, again, other = (cli(*argv, "--seed", seed, stdin=b"Hi\n").out for seed in "112")
+    assert first == again != other and re.fullmatch(r"([0-9]{8}\n){2}", first)
+
+
+def test_a_terminal_gets_the_same_text_as_a_stream(cli, write, random_model, terminal):
+    argv = ["generate", write("a.regex", "[a-z]{30}"), "Hi", "--model", random_model, "--system", "Be brief."]
+    piped = cli(*argv).out
+    terminal()
+    assert cli(*argv).out == piped and re.fullmatch("[a-z]{30}\n", piped)
+
+
+def test_an_output_cut_by_a_stop_is_a_fault(cli, write, random_model):
+    status, out, err = cli(
+        "generate", write("a.regex", "a;b"), "Hi", "--model", random_model, "--stop", ";", "--raw"
+    )
+    assert (status, out) == (1, "a\n") and "error" in err
+
+
+def test_a_folder_that_holds_no_model_is_named(cli, tmp_path):
+    status, _, err = cli("generate", "person", "Hi", "--model", str(tmp_path))
+    assert status == 2 and "cannot load the model" in err

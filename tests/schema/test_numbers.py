@@ -1,0 +1,129 @@
+"""Bounds and multiples, against exact arithmetic."""
+
+import json
+import math
+from fractions import Fraction
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import grammarkit as gk
+from tests.schema.support import check, grammar, refusal, walks
+
+bounds = st.one_of(
+    st.integers(-120, 120),
+    st.integers(-9999, 9999).map(lambda hundredths: hundredths / 100),
+    st.sampled_from(
+        [2**53 + 1, 2**63 - 1, -(2**63), 2**64, 10**40, 1e-7, -1e-5, 1e16, 1e22, 5e-324, 1.7e308]
+    ),
+    st.floats(allow_nan=False, allow_infinity=False),
+)
+HOLDS = {
+    "minimum": lambda value, bound: value >= bound,
+    "exclusiveMinimum": lambda value, bound: value > bound,
+    "maximum": lambda value, bound: value <= bound,
+    "exclusiveMaximum": lambda value, bound: value < bound,
+}
+ranges = st.dictionaries(st.sampled_from(list(HOLDS)), bounds, min_size=1, max_size=2)
+
+
+def is_valid(schema, text):
+    """Bounds hold both for the decimal text and for what `json.loads` makes of it."""
+    exact, parsed = Fraction(text), json.loads(text)
+    return (
+        parsed not in (math.inf, -math.inf)
+        and (schema["type"] == "number" or isinstance(parsed, int))
+        and ("multipleOf" not in schema or exact % Fraction(repr(schema["multipleOf"])) == 0)
+        and all(
+            holds(exact, Fraction(repr(schema[word]))) and holds(parsed, schema[word])
+            for word, holds in HOLDS.items()
+            if word in schema
+        )
+    )
+
+
+def near(bound):
+    whole = math.floor(bound)
+    yield from (whole - 1, whole, whole + 1, -whole)
+    yield from (float(bound), math.nextafter(bound, math.inf), math.nextafter(bound, -math.inf), bound / 2)
+
+
+def compiled_or_none(schema):
+    try:
+        return grammar(schema)
+    except gk.GrammarError as error:
+        assert "no JSON value satisfies" in error.message
+        return None
+
+
+@settings(max_examples=300)
+@given(kind=st.sampled_from(["integer", "number"]), limits=ranges)
+def test_bounds_are_exact(kind, limits):
+    schema = {"type": kind, **limits}
+    built = compiled_or_none(schema)
+    for text in walks(built, 6, steps=40) if built else ():
+        assert is_valid(schema, text), text
+    for value in (value for bound in limits.values() for value in near(bound)):
+        accepted = built is not None and built.accepts(json.dumps(value))
+        if (
+            accepted
+            or 0 < abs(value) < 10**32
+            or (value and isinstance(value, float) and math.isfinite(value))
+        ):
+            assert accepted == is_valid(schema, json.dumps(value)), value
+
+
+@settings(max_examples=150)
+@given(
+    kind=st.sampled_from(["integer", "number"]),
+    step=st.sampled_from([1, 2, 7, 86400, 2**32, 0.5, 0.01, 0.07, 1.5, 0.125, 1e-8, 12.34]),
+    limits=st.dictionaries(st.sampled_from(list(HOLDS)), st.integers(-300, 300) | st.just(0.35), max_size=2),
+    times=st.integers(-30, 30),
+)
+def test_multiples_are_exact(kind, step, limits, times):
+    schema = {"type": kind, "multipleOf": step, **limits}
+    built = compiled_or_none(schema)
+    for text in walks(built, 6, steps=40) if built else ():
+        assert is_valid(schema, text), text
+    for value in (times, round(times * step, 8), round((times + 0.5) * step, 9)):
+        text = json.dumps(value)
+        if "e" not in text and text != "-0.0":
+            assert (built is not None and built.accepts(text)) == is_valid(schema, text), text
+
+
+@pytest.mark.parametrize(
+    ("schema", "accept", "reject"),
+    [
+        ({"type": "integer"}, ["0", "-7", "9" * 32], ["-0", "1.0", "1e2", "01", "+1", "9" * 33]),
+        (
+            {"type": "number"},
+            ["-0", "1.50", "1E+5", "2e-300", "1.5e+300"],
+            [".5", "1.", "1e400", "NaN", "2e+308"],
+        ),
+        ({"exclusiveMaximum": 1}, ["0.9999999999999999"], ["0.99999999999999999999", "1.0"]),
+        ({"exclusiveMinimum": 0}, ["5e-324", "0.001"], ["1e-400", "0.0", "-0.0"]),
+        ({"maximum": 2**63 - 1}, [str(2**63 - 1)], [str(2**63), f"{2**63 - 1}.0"]),
+        ({"type": "integer", "minimum": 10**50}, [str(10**50), str(10**51)], [str(10**50 - 1)]),
+        ({"multipleOf": 0.01}, ["0.07", "19.99", "3", "0.100"], ["0.075"]),
+        ({"multipleOf": 1e-8}, ["0.00000003", "3e-08", "1.5e-07"], ["3e-09", "1.5e-08"]),
+        ({"not": {"multipleOf": 0.5}}, ["0.25"], ["1", "1.50", "0.50000000000000000001"]),
+    ],
+)
+def test_spellings(schema, accept, reject):
+    built = grammar(schema)
+    assert [text for text in accept + reject if built.accepts(text)] == accept
+
+
+def test_steps_combine():
+    check({"type": "number", "allOf": [{"multipleOf": 0.4}, {"multipleOf": 0.6}]}, [1.2, 6], [0.4, 0.6])
+    check({"type": "integer", "multipleOf": 1.5}, [3, -6], [1.5, 2])
+    check({"type": "integer", "multipleOf": 2, "not": {"multipleOf": 3}}, [2, -8], [0, 6, 3])
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [{"multipleOf": 5e-324}, {"multipleOf": 3e-40}, {"multipleOf": 7 * 10**40}, {"minimum": 10**500}],
+)
+def test_too_many_digits_are_refused(schema):
+    assert "digits" in refusal(schema, gk.UnsupportedError).message

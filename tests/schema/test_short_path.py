@@ -1,0 +1,62 @@
+"""Plain subschemas skip the normal form, and must come to the same grammar."""
+
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import grammarkit as gk
+from tests.schema.support import grammar, walks
+
+names = st.sampled_from(["a", "b", 'é"'])
+counts = st.sampled_from([0, 1, 2, 3, 2.0, -1, True])
+
+
+def subschemas(inner):
+    def of(types, **keywords):
+        return st.fixed_dictionaries({}, optional={"type": st.sampled_from(types), **keywords})
+
+    fields, required = st.dictionaries(names, inner), st.lists(names, max_size=3)
+    return st.one_of(
+        of(
+            ["object", ["object", "null"], "integer"],
+            properties=fields,
+            required=required,
+            additionalProperties=inner,
+        ),
+        of(["array"], items=inner, minItems=counts, maxItems=counts),
+        of(["string"], minLength=counts, maxLength=counts, maxLenght=counts),
+        of(["string", "null"], enum=st.lists(names | st.none(), max_size=3)),
+    )
+
+
+def result(schema, key_order):
+    try:
+        return grammar(schema, key_order=key_order)
+    except gk.GrammarError as error:
+        return sorted(map(str, error.errors))
+
+
+@settings(max_examples=200)
+@given(
+    schema=subschemas(st.recursive(st.booleans() | st.just({"type": "integer"}), subschemas, max_leaves=6)),
+    key_order=st.sampled_from(["schema", "any"]),
+)
+def test_both_paths_agree(schema, key_order):
+    short = result(schema, key_order)
+    with mock.patch("grammarkit.schema.lowering.values.lower_plain", return_value=None):
+        general = result(schema, key_order)
+    if isinstance(short, list) or isinstance(general, list):
+        assert short == general
+        return
+    assert sorted(short.warnings) == sorted(general.warnings)
+    assert list(walks(short, 4, steps=20)) == list(walks(general, 4, steps=20))
+
+
+def test_a_plain_schema_needs_no_algebra():
+    tags = {"type": "array", "items": {"enum": ["a"]}, "maxItems": 3}
+    fields = {"name": {"type": "string", "maxLength": 9}, "tags": tags, "next": {"$ref": "#"}}
+    grammar(True)
+    with mock.patch("grammarkit.schema.lowering.values.Normaliser", side_effect=AssertionError):
+        built = grammar({"type": "object", "properties": fields, "required": ["name"]})
+    assert built.accepts('{"name": "", "next": {"name": "", "tags": ["a"]}}')

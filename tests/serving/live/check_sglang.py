@@ -1,0 +1,203 @@
+"""SGLang's own plug-in loader, registry, cache, mask builder, draft-tree walk and reasoning wrapper.
+
+Its server needs a GPU, so the loop that joins these parts is written here. Run by `run.sh`.
+"""
+
+import argparse
+import contextlib
+import json
+import re
+import sys
+from unittest import mock
+
+import jsonschema
+import pytest
+import torch
+import transformers.utils
+from servers import MODEL
+from transformers import AutoTokenizer
+
+# SGLang imports torchvision for its image models, and PyPI has none that loads beside a CPU build of torch.
+# transformers remembers that it is missing, and so is not misled.
+if not transformers.utils.is_torchvision_available():
+    for name in ("torchvision", "torchvision.transforms", "torchvision.transforms.functional"):
+        sys.modules[name] = mock.MagicMock(__spec__=None)
+
+from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend
+from sglang.srt.plugins import load_plugins
+from sglang.srt.runtime_context import get_context
+from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
+from sglang.srt.server_args import ServerArgs
+
+WIDTH = 49216  # Models pad their logits past the tokenizer's last id.
+END = 2
+PAIR = {
+    "type": "array",
+    "items": {"enum": [1, 2, 3]},
+    "uniqueItems": True,
+    "minItems": 2,
+}
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    tokenizer.add_tokens(["<think>", "</think>"])
+    load_plugins()
+    return tokenizer
+
+
+@contextlib.contextmanager
+def launched(tokenizer, **flags):
+    with get_context().override_server_args(grammar_backend="grammarkit", **flags) as server_args:
+        yield create_grammar_backend(server_args, tokenizer, WIDTH, {END})
+
+
+@pytest.fixture(scope="module")
+def backend(tokenizer):
+    with launched(tokenizer) as backend:
+        return backend
+
+
+def request(backend, kind, text, reasoning=False):
+    """A grammar object, by the route of SGLang's `GrammarManager`."""
+    grammar, cached = backend.get_cached_or_future_value((kind, text), reasoning)
+    if not cached:
+        grammar = grammar.result()
+        backend.set_cache((kind, text), grammar.copy())
+    return grammar
+
+
+def allowed(*grammars):
+    logits = torch.zeros(len(grammars), WIDTH)
+    build_grammar_mask(list(grammars), vocab_size=WIDTH, device="cpu").apply(logits)
+    return logits.isfinite()
+
+
+def write(grammar, tokenizer, text):
+    for token in tokenizer.encode(text, add_special_tokens=False):
+        assert allowed(grammar)[0, token]
+        grammar.accept_token(token)
+
+
+def sample(grammar, tokenizer, seed):
+    random, tokens = torch.Generator().manual_seed(seed), []
+    while not grammar.is_terminated():
+        tokens.append(int(torch.multinomial(allowed(grammar)[0].float(), 1, generator=random)))
+        grammar.accept_token(tokens[-1])
+    assert tokens[-1] == END
+    return tokenizer.decode(tokens[:-1])
+
+
+def test_the_command_line_takes_our_name(tokenizer):
+    parser = argparse.ArgumentParser()
+    ServerArgs.add_cli_args(parser)
+    arguments = parser.parse_args(["--model-path", MODEL, "--grammar-backend", "grammarkit"])
+    assert arguments.grammar_backend == "grammarkit"
+
+
+def test_json(backend, tokenizer):
+    for seed in range(10):
+        text = sample(request(backend, "json", json.dumps(PAIR)), tokenizer, seed)
+        jsonschema.validate(json.loads(text), PAIR)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("regex", "[ab]{3}"),
+        ("ebnf", "root ::= [ab]{3}"),
+        ("ebnf", 'start: ("a" | "b") ~ 3'),
+        ("structural_tag", '{"type": "structural_tag", "format": {"type": "regex", "pattern": "[ab]{3}"}}'),
+    ],
+)
+def test_other_kinds(backend, tokenizer, kind, text):
+    assert re.fullmatch("[ab]{3}", sample(request(backend, kind, text), tokenizer, 0))
+
+
+def test_the_forms_that_only_sglang_sends(backend, tokenizer):
+    write(request(backend, "json", "$$ANY$$"), tokenizer, '[{"a": null}]<|im_end|>')
+    legacy = {
+        "type": "structural_tag",
+        "structures": [{"begin": "<f>", "schema": None, "end": "</f>"}],
+        "triggers": ["<f"],
+        "at_least_one": True,
+    }
+    grammar = request(backend, "structural_tag", json.dumps(legacy))
+    assert not allowed(grammar)[0, END]
+    write(grammar, tokenizer, "<f>[1]</f><|im_end|>")
+
+
+def test_a_bad_grammar_is_invalid_with_our_message(backend):
+    grammar = request(backend, "ebnf", "root ::= greting")
+    assert isinstance(grammar, InvalidGrammarObject)
+    assert "line 1, column 10" in grammar.error_message
+
+
+def test_cached_copies_are_independent_and_other_rows_stay_free(backend, tokenizer):
+    first, second, third = (request(backend, "regex", "ab") for _ in range(3))
+    write(second, tokenizer, "ab")
+    rows = allowed(first, second, None, third)
+    assert rows[1].nonzero().tolist() == [[END]]
+    assert rows[2].all()
+    assert torch.equal(rows[0], rows[3]) and not rows[0, END]
+
+
+def test_a_forbidden_token_is_a_value_error_that_changes_nothing(backend, tokenizer):
+    grammar = request(backend, "regex", "ab")
+    with pytest.raises(ValueError, match="forbids"):
+        grammar.accept_token(END)
+    assert not grammar.try_accept_tokens(tokenizer.convert_tokens_to_ids(["a", "a"]))
+    assert grammar.current_token is None
+    assert sample(grammar, tokenizer, 0) == "ab"
+
+
+def test_a_tree_of_drafts_with_the_end_token_in_it(backend, tokenizer):
+    grammar = request(backend, "regex", "ab?")
+    a, b, c = tokenizer.convert_tokens_to_ids(["a", "b", "c"])
+    # The root has the children `c` and `a`; `a` has the children END and `b`.
+    drafts, child, sibling = [0, c, a, END, b], [1, -1, 3, -1, -1], [-1, 2, -1, 4, -1]
+    before = allowed(grammar)
+    mask = grammar.allocate_vocab_mask(WIDTH, len(drafts), "cpu")
+    traverse_tree(torch.tensor(child), torch.tensor(sibling), torch.tensor(drafts), grammar, mask, WIDTH)
+    logits = torch.zeros(len(drafts), WIDTH)
+    grammar.apply_vocab_mask(logits=logits, vocab_mask=mask)
+    assert logits[2].isfinite().nonzero().flatten().tolist() == [END, b]
+    assert logits[4].isfinite().nonzero().flatten().tolist() == [END]
+    assert torch.equal(allowed(grammar), before)
+
+
+def test_jump_forward(backend, tokenizer):
+    grammar = request(backend, "regex", "(hel|y)lo world[!?]")
+    assert grammar.try_jump_forward(tokenizer) is None
+    write(grammar, tokenizer, "h")
+    forced, state = grammar.jump_forward_str_state(grammar.try_jump_forward(tokenizer))
+    assert forced == "ello world"
+    grammar.jump_and_retokenize(tokenizer.encode("h"), tokenizer.encode("hello world"), state)
+    assert sample(grammar, tokenizer, 0) in ("!", "?")
+
+
+def test_sglang_s_own_white_space_flag(tokenizer):
+    with launched(tokenizer, constrained_json_disable_any_whitespace=True) as backend:
+        assert sample(request(backend, "json", '{"const": [1, 2]}'), tokenizer, 0) == "[1,2]"
+
+
+def test_the_grammar_waits_for_the_end_of_reasoning(tokenizer):
+    with launched(tokenizer, reasoning_parser="deepseek-r1") as backend:
+        for _ in ("compiled", "cached"):
+            grammar = request(backend, "regex", "[0-9]{2}", reasoning=True)
+            write(grammar, tokenizer, "Let me see.</think>4")
+            grammar.rollback(2)
+            assert allowed(grammar).all()
+            write(grammar, tokenizer, "</think>")
+            assert re.fullmatch("[0-9]{2}", sample(grammar, tokenizer, 0))
+
+
+def test_strict_thinking_ends_at_its_budget(tokenizer):
+    with launched(tokenizer, reasoning_parser="qwen3", enable_strict_thinking=True) as backend:
+        for grammar in (request(backend, "regex", "a", True), backend.init_strict_reasoning_grammar(True)):
+            grammar.continue_open_reasoning()
+            grammar.max_think_tokens = 2
+            assert not allowed(grammar)[0, END]
+            write(grammar, tokenizer, "Well well")
+            assert allowed(grammar)[0].nonzero().flatten().tolist() == tokenizer.encode("</think>")

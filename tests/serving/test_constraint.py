@@ -1,0 +1,57 @@
+import pytest
+
+import grammarkit as gk
+from grammarkit.hosts._serving.constraint import Constraint
+from grammarkit.hosts._serving.settings import Settings
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "valid", "invalid"),
+    [
+        ("json", '{"type": "integer"}', "12", '"12"'),
+        ("json_object", "", '{"a": [1]}', "[1]"),
+        ("regex", "a+", "aa", "a+"),
+        ("regex", "", "", "a"),
+        ("choice", '["a+", "\\u4e2d"]', "中", "aa"),
+        ("grammar", 'root ::= "a: b"', "a: b", "a"),
+        ("grammar", '# start: "b"\r\n\r\n  my-rule::="a"\r\nroot ::= my-rule', "a", "b"),
+        ("grammar", 'root\n  ::= "a"', "a", "b"),
+        ("grammar", 'start: "root ::= a"', "root ::= a", "a"),
+        ("grammar", '// root ::= "b"\n%import common.INT\n?start: INT', "12", "b"),
+        ("structural_tag", '{"format": {"type": "const_string", "value": "a"}}', "a", "b"),
+    ],
+)
+def test_each_kind(kind, text, valid, invalid):
+    grammar = Constraint(kind, text).grammar(Settings())
+    assert grammar.accepts(valid)
+    assert not grammar.accepts(invalid)
+
+
+@pytest.mark.parametrize("kind", ["json", "choice", "grammar", "structural_tag"])
+@pytest.mark.parametrize(
+    "text",
+    ["", " ", "[]", "[1]", '"a"', "null", "{", "\0", "\ud800", "[" * 10**5],
+    ids=lambda text: ascii(text[:4]),
+)
+def test_nonsense_is_a_grammar_error(kind, text):
+    with pytest.raises(gk.GrammarError):
+        Constraint(kind, text).grammar(Settings())
+
+
+def test_a_request_cannot_read_the_server_s_files(tmp_path, monkeypatch):
+    (tmp_path / "private.json").write_text('{"const": 1}')
+    (tmp_path / "private.lark").write_text('WORD: "a"')
+    monkeypatch.chdir(tmp_path)
+    for kind, text in [
+        ("json", "private.json"),
+        ("json", '{"$ref": "private.json"}'),
+        ("json", f'{{"$ref": "{(tmp_path / "private.json").as_uri()}"}}'),
+        ("grammar", "start: WORD\n%import .private.WORD"),
+        ("grammar", "start: WORD\n%import private.WORD"),
+    ]:
+        with pytest.raises(gk.GrammarError):
+            Constraint(kind, text).grammar(Settings())
+
+
+def test_the_digest_tells_kinds_apart():
+    assert Constraint("json", "true").digest() != Constraint("regex", "true").digest()

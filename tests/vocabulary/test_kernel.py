@@ -1,0 +1,67 @@
+"""The Triton kernel without a GPU. An interpreted kernel cannot be compiled, so each check runs alone."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.vocabulary.masks import SHAPES, assert_masks, random_mask
+
+pytestmark = pytest.mark.skipif(importlib.util.find_spec("triton") is None, reason="needs triton")
+
+
+def interpret():
+    import torch
+
+    from grammarkit.masking.devices import apply_plainly
+    from grammarkit.masking.kernel import apply_with_triton
+
+    def on_tensors(kernel):
+        def apply(logits, mask, rows):
+            words = torch.from_numpy(mask if rows is None else mask[rows])
+            kernel(logits, words, None if rows is None else torch.tensor(rows))
+
+        return apply
+
+    for dtype in (torch.float32, torch.float16, torch.bfloat16, torch.float64):
+        for width, words in SHAPES:
+            for rows in (None, [2, 0]):
+                wholes = [torch.ones(3, 2 * width + 3, dtype=dtype) for _ in range(2)]
+                for whole, kernel in zip(wholes, (apply_with_triton, apply_plainly), strict=True):
+                    assert_masks(on_tensors(kernel), whole[:, 1:-2:2], random_mask(3, words), rows)
+                assert torch.equal(*wholes)
+
+
+def compile_for_sm_90():
+    import triton
+    from triton.backends.compiler import GPUTarget
+
+    from grammarkit.masking.kernel import BLOCK, mask_block
+
+    for dtype, picks_rows in [("fp32", False), ("fp16", True), ("bf16", False)]:
+        constants = {"PICKS_ROWS": picks_rows, "BLOCK": BLOCK} | ({} if picks_rows else {"rows": None})
+        signature = dict.fromkeys(mask_block.arg_names, "i32")
+        signature |= {"logits": f"*{dtype}", "words": "*i32", "rows": "*i64"}
+        signature |= dict.fromkeys(constants, "constexpr")
+        source = triton.compiler.ASTSource(mask_block, signature, constants)
+        kernel = triton.compile(source, target=GPUTarget("cuda", 90, 32))
+        assert ".target sm_90" in kernel.asm["ptx"]
+        assert "st.global" in kernel.asm["ptx"]
+        assert kernel.asm["cubin"]
+
+
+def run_alone(check, **variables):
+    script = f"from {__name__} import {check.__name__} as check; check()"
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", script], cwd=root, env=os.environ | variables, check=True)
+
+
+def test_the_interpreted_kernel_agrees_with_plain_torch():
+    run_alone(interpret, TRITON_INTERPRET="1")
+
+
+def test_the_kernel_compiles_for_sm_90(tmp_path):
+    run_alone(compile_for_sm_90, TRITON_INTERPRET="0", TRITON_CACHE_DIR=str(tmp_path))
