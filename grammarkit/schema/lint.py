@@ -9,8 +9,10 @@ from grammarkit.schema.report import Report
 from grammarkit.schema.shapes import TYPES
 from grammarkit.schema.terms import Source
 
-# In the schema of a Python type: a sentence on what its validator checks and no keyword can say.
+# In the schema of a Python type: sentences on what its validators check and no keyword can say, for warnings,
+# and one sentence on a constraint that was left out, for a refusal.
 UNCHECKED = "x-grammarkit-unchecked"
+UNSUPPORTED = "x-grammarkit-unsupported"
 
 _SHORT_FORMS = {
     "min": "minimum",
@@ -48,14 +50,18 @@ def drop_unknown_keywords(source: Source, report: Report) -> None:
 
 def _warn_of_unknown_keywords(source: Source, report: Report) -> None:
     raw, dialect = source.raw, source.scope.dialect
+    if isinstance(raw.get(UNSUPPORTED), str):
+        report.unsupported(raw[UNSUPPORTED][:200], source.pointer())
     has_fields = False
     for word, value in raw.items():
         if report.is_full:
             return
         if word in dialect.keywords or not isinstance(word, str):
             continue
-        if word == UNCHECKED and isinstance(value, str):
-            report.warn(value[:200], source.pointer(), "validate it after generation")
+        if word == UNCHECKED and isinstance(value, list):
+            for sentence in value[:20]:
+                if isinstance(sentence, str):
+                    report.warn(sentence[:200], source.pointer(), "validate it after generation")
         elif word in ASSERTIONS:
             message = f"`{word}` is not a keyword of {dialect.name}, so it is ignored"
             report.warn(message, source.pointer(word), "change or remove `$schema`")
@@ -65,6 +71,8 @@ def _warn_of_unknown_keywords(source: Source, report: Report) -> None:
             )
         elif isinstance(value, dict) and "type" in value and not word.startswith("x-"):
             has_fields = True
+    if UNCHECKED in raw or UNSUPPORTED in raw:
+        return
     hint = 'to describe fields, write {"type": "object", "properties": {...}}'
     if ASSERTIONS.isdisjoint(raw) and (has_fields or source.depth <= 1):
         report.warn("this schema constrains nothing, so any JSON value satisfies it", source.pointer(), hint)

@@ -2,30 +2,40 @@
 
 pydantic's own schema for a type is often looser than its validator: a `Decimal` is any string, and the keys
 of `dict[int, X]` are any keys. The generator here tightens those, so that what is generated also parses.
-Validators that are Python functions stay out of reach.
+What it cannot tighten, such as a validator that is a Python function, it marks for a warning.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import math
 import re
 import sys
 import types
 import typing
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import pydantic
 import typing_extensions
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+from pydantic_core import PydanticOmit, PydanticSerializationError, SchemaError
 
-from grammarkit.errors import GrammarError, UnsupportedError
+from grammarkit.errors import GrammarError
 from grammarkit.schema.formats import DATE, IPV4, LOCAL_TIME, URI_TAIL
-from grammarkit.schema.lint import UNCHECKED
+from grammarkit.schema.lint import UNCHECKED, UNSUPPORTED
+from grammarkit.schema.python_checks import keys_of, name_of, unchecked, validator_of
 from grammarkit.schema.report import brief
 
 _Json: TypeAlias = dict[str, Any]
+
+# What pydantic raises for a type that it cannot read or describe.
+_FAULTS = (
+    *(pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation, PydanticSerializationError),
+    *(PydanticOmit, SchemaError, KeyError, NameError, TypeError),
+)
 
 _LABEL = "[A-Za-z0-9]+(?:-[A-Za-z0-9]+)*"
 _HOST = rf"(?:(?:{_LABEL}\.)*[A-Za-z]+[A-Za-z0-9]*(?:-[A-Za-z0-9]+)*|{IPV4})"
@@ -38,8 +48,14 @@ _CLASS = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]")
 _ALL_SCRIPTS = {r"\d": r"\p{Nd}", r"\w": r"\p{Alphabetic}\p{M}\p{N}\p{Pc}\u200c\u200d"}
 _IN_NO_SCRIPT = {r"\D": r"\P{Nd}", r"\W": r"\x00-/:-@\[-^`{-\x7f\p{Z}\p{Po}\p{Pd}\p{Sc}\p{Sm}"}
 _STRIPPED = r"^(?:\S(?:[\s\S]*\S)?)?$"
-_TEMPORAL = ("date", "time", "datetime", "timedelta")
+_SET_SYNTAX = re.compile(r"&&|--|~~|\[")
+_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)", re.VERBOSE: "(?x)"}
+_ASCII = r"^[\x00-\x7f]*$"
+_BASE64 = "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$"
+# The three bytes of each group have their high bits in its first three digits.
+_BASE64_OF_ASCII = "^(?:[A-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589=].)*$"
 _EXACT_DIGITS = 15
+_EXACT_DOUBLES = 2**53
 _CLOSE_DOUBLES = 2**22  # below this, doubles are less than 5e-10 apart
 _MOST_LISTED_KEYS = 1000
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
@@ -54,9 +70,8 @@ _FORMATS: dict[str, _Json] = {
         "not": {"pattern": _RESERVED_DOMAINS},
     },
     "ipvanyaddress": {"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]},
-    "base64": {
-        "pattern": "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$"
-    },
+    "base64": {"pattern": _BASE64},
+    "base64url": {"pattern": _BASE64.replace("+/", "_-")},
     "fraction": {"pattern": "^-?[0-9]{1,18}(?:/[1-9][0-9]{0,17})?$"},
     "binary": {},
     "password": {},
@@ -68,11 +83,11 @@ def schema_of_type(annotation: Any, closed: bool) -> _Json:
     """`closed` forbids extra keys in each class that does not allow them itself."""
     try:
         schema = _adapter(annotation).json_schema(schema_generator=_ClosedGenerator if closed else _Generator)
-    except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation, TypeError, NameError) as error:
+    except _FAULTS as error:
         hint = (
             "pass a schema, a pydantic model, a dataclass, a TypedDict, an Enum or a type such as list[int]"
         )
-        reason = str(error).splitlines()[0][:200]
+        reason = " ".join(str(error).partition("\n\n")[0].split())[:200] or type(error).__name__
         raise GrammarError(f"{brief(annotation)} has no JSON Schema: {reason}", hint=hint) from None
     return schema
 
@@ -111,16 +126,56 @@ def _backported(annotation: Any, twins: dict[Any, Any]) -> Any:
 
 
 class _Generator(GenerateJsonSchema):
+    _is_closing = False
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._core_definitions: _Json = {}
+
+    @property
+    def mode(self) -> JsonSchemaMode:
+        return "validation"  # whatever `json_schema_mode_override` says
+
+    def definitions_schema(self, schema: Any) -> _Json:
+        self._core_definitions |= {definition["ref"]: definition for definition in schema["definitions"]}
+        return super().definitions_schema(schema)
+
     def generate_inner(self, schema: Any) -> _Json:
-        generated = super().generate_inner(schema)
-        if schema.get("type") in _TEMPORAL and any(word in schema for word in (*_BOUNDS, "now_op")):
-            generated[UNCHECKED] = f"the bounds of this {schema['type']} are not enforced"
-        if schema.get("type") == "json":
-            generated[UNCHECKED] = "that this string holds JSON is not enforced"
-        _translate_bounds(generated)
-        if "anyOf" in generated:
-            generated["anyOf"] = [_with_own_format(option) for option in generated["anyOf"]]
-        return _with_own_format(generated)
+        whole = super().generate_inner(schema)
+        generated = self._resolved(whole) if "ref" in schema else whole
+        if schema["type"] == "function-after":
+            _translate_bounds(generated)
+            _follow_own_validator(generated, validator_of(schema))
+        for sentence in unchecked(schema, self._core_definitions, self._config):
+            _mark(generated, sentence)
+        for option in (generated, *generated.get("anyOf", ())):
+            if (
+                isinstance(option, dict)
+                and option.get("type") == "string"
+                and option.get("format") in _FORMATS
+            ):
+                _require(option, _FORMATS[option.pop("format")])
+        return whole
+
+    def chain_schema(self, schema: Any) -> _Json:
+        """A pattern on anything but a plain string is a later step."""
+        generated = super().chain_schema(schema)
+        for step in schema["steps"][1:]:
+            if step["type"] == "function-wrap" and step["schema"]["type"] == "str":
+                text = self.str_schema(step["schema"])
+                if UNCHECKED in generated:  # a validator comes first, and may make a string of anything
+                    del text["type"]
+                _require(generated, text)
+            else:
+                _mark(generated, "only the first of this value's validators is enforced")
+        return generated
+
+    def model_fields_schema(self, schema: Any) -> _Json:
+        return self._with_fields(super().model_fields_schema(schema), schema["fields"])
+
+    def dataclass_args_schema(self, schema: Any) -> _Json:
+        fields = {field["name"]: field for field in schema["fields"]}
+        return self._with_fields(super().dataclass_args_schema(schema), fields)
 
     def str_schema(self, schema: Any) -> _Json:
         config = self._config
@@ -128,24 +183,41 @@ class _Generator(GenerateJsonSchema):
         generated: _Json = {word: count for word, count in defaults.items() if count is not None}
         generated |= super().str_schema(schema)
         if "pattern" in generated:
-            generated["pattern"] = _CLASS.sub(_without_other_scripts, generated["pattern"])
-            if not {r"\b", r"\B"}.isdisjoint(_ESCAPE.findall(generated["pattern"])):
-                generated["not"] = {"pattern": r"[^\x00-\x7f]"}  # where the two kinds of word end alike
+            del generated["pattern"]
+            generated |= _pattern(schema["pattern"], schema.get("regex_engine", config.regex_engine))
         is_stripped = schema.get("strip_whitespace", config.str_strip_whitespace)
         if is_stripped and ("pattern" in generated or "minLength" in generated):
-            generated["allOf"] = [{"pattern": _STRIPPED}]  # pydantic checks what is left
+            _require(generated, {"pattern": _STRIPPED})  # pydantic checks what is left
+        if schema.get("ascii_only"):
+            _require(generated, {"pattern": _ASCII})
         return generated
 
     def float_schema(self, schema: Any) -> _Json:
         generated = super().float_schema(schema)
-        step = generated.get("multipleOf", 1)
-        if Decimal(step) != Decimal(str(step)):  # pydantic multiplies doubles, and forgives an error of 1e-9
-            generated["allOf"] = [{"minimum": -_CLOSE_DOUBLES, "maximum": _CLOSE_DOUBLES}]
+        if (step := generated.get("multipleOf")) is not None:
+            # pydantic multiplies doubles, and forgives an error of 1e-9.
+            is_exact = Fraction(step) == Fraction(str(step))
+            largest = _EXACT_DOUBLES // Fraction(step).denominator if is_exact else _CLOSE_DOUBLES
+            _require(generated, {"minimum": -largest, "maximum": largest})
         return generated
 
     def bytes_schema(self, schema: Any) -> _Json:
-        generated = super().bytes_schema(schema)
-        return generated | {"pattern": r"^[\x00-\x7f]*$"} if "maxLength" in generated else generated
+        """The bounds count bytes, and not the characters that spell them."""
+        low, high = schema.get("min_length", 0), schema.get("max_length", "")
+        if self._config.val_json_bytes == "hex":
+            return {"type": "string", "pattern": f"^(?:[0-9A-Fa-f]{{2}}){{{low},{high}}}$"}
+        if self._config.val_json_bytes == "base64":
+            size = f"^[^=]{{{-(-4 * low // 3)},{high and -(-4 * high // 3)}}}=*$"
+            either = [_FORMATS["base64"], _FORMATS["base64url"]]
+            return {"type": "string", "pattern": size, "anyOf": either}
+        generated = super().bytes_schema(schema) | {"format": "binary"}
+        return generated | {"pattern": _ASCII} if "maxLength" in generated else generated
+
+    def fraction_schema(self, schema: Any) -> _Json:
+        """A number, or a string where no bound has to be checked."""
+        bounds = _exact_bounds(schema)
+        number = {"type": "number"} | bounds
+        return number if bounds else {"anyOf": [number, {"type": "string", "format": "fraction"}]}
 
     def complex_schema(self, schema: Any) -> _Json:
         part = r"[0-9]{1,18}(?:\.[0-9]{1,18})?"
@@ -166,13 +238,11 @@ class _Generator(GenerateJsonSchema):
 
     def decimal_schema(self, schema: Any) -> _Json:
         """A number, or a string where no bound has to be checked."""
-        bounds = {
-            word: Decimal(value)
-            for word, value in _renamed(schema, _BOUNDS | {"multiple_of": "multipleOf"}).items()
-        }
-        number: _Json = {"type": "number"} | {
-            word: int(v) if v == int(v) else float(v) for word, v in bounds.items()
-        }
+        bounds = _exact_bounds(schema)
+        if (step := schema.get("multiple_of")) is not None:
+            step = Decimal(str(step))
+            bounds["multipleOf"] = int(step) if step == int(step) else float(step)
+        number: _Json = {"type": "number"} | bounds
         splits = _digit_splits(schema.get("max_digits"), schema.get("decimal_places"))
         if splits:
             number["anyOf"] = [
@@ -185,8 +255,8 @@ class _Generator(GenerateJsonSchema):
             ]
         if splits and not splits[0][0]:
             number["not"] = {"const": 0}  # which has a digit before the point
-        if "multipleOf" in bounds:  # pydantic reads a double first, and its arithmetic is not exact either
-            largest = 10 ** (_EXACT_DIGITS + min(int(bounds["multipleOf"].as_tuple().exponent), 0))
+        if step is not None:  # pydantic reads a double first, and its arithmetic is not exact either
+            largest = 10 ** (_EXACT_DIGITS + min(int(step.as_tuple().exponent), 0))
             number["allOf"] = [{"minimum": -largest, "maximum": largest}]
         if bounds:
             return number
@@ -201,6 +271,8 @@ class _Generator(GenerateJsonSchema):
             generated["propertyNames"] = keys
         return generated | _renamed(schema, {"min_length": "minProperties", "max_length": "maxProperties"})
 
+    counter_schema = frozendict_schema = ordered_dict_schema = dict_schema
+
     def set_schema(self, schema: Any) -> _Json:
         return self._as_set(super().set_schema(schema))
 
@@ -213,6 +285,24 @@ class _Generator(GenerateJsonSchema):
         if "discriminator" in generated:
             return generated | {"required": [generated["discriminator"]["propertyName"]]}
         return generated
+
+    def _with_fields(self, generated: _Json, fields: _Json) -> _Json:
+        config, properties = self._config, generated["properties"]
+        needed = sum(self.field_is_required(field, total=True) for field in fields.values())
+        if needed > len(generated.get("required", ())):
+            _mark(generated, "a required field is left out of pydantic's schema, so it is not written")
+        if config.extra == "allow" or not (self._is_closing or config.extra == "forbid"):
+            for name, field in fields.items():  # an extra key must not be another name of a field
+                keys = keys_of(field.get("validation_alias", name))
+                keys += [name] if config.validate_by_name or config.populate_by_name else []
+                if not self.field_is_required(field, total=True):
+                    properties |= {key: False for key in keys if key not in properties}
+        return generated
+
+    def _get_alias_name(self, field: Any, name: str) -> str:
+        """pydantic's own misses an `AliasPath` of one key, and `validate_by_alias`."""
+        keys = keys_of(field.get("validation_alias", name))
+        return keys[0] if keys and self._config.validate_by_alias is not False else name
 
     def _as_set(self, generated: _Json) -> _Json:
         """pydantic drops repeated items, so they matter only where the set has a least size."""
@@ -228,7 +318,7 @@ class _Generator(GenerateJsonSchema):
         return "enum" in generated or generated.get("type") in ("string", "integer", "boolean", "null")
 
     def _resolved(self, generated: _Json) -> _Json:
-        if "$ref" not in generated:
+        if generated.get("$ref") not in self.json_to_defs_refs:
             return generated
         return self.definitions.get(self.json_to_defs_refs[generated["$ref"]], generated)
 
@@ -236,17 +326,23 @@ class _Generator(GenerateJsonSchema):
         """A schema for the strings that pydantic reads as keys of this schema."""
         keys = self._resolved(generated)
         kind = keys.get("type")
+        names: _Json
         if "enum" in keys or "const" in keys or kind == "boolean":
             values = keys.get("enum") or ([keys["const"]] if "const" in keys else [True, False])
-            return {"enum": [value if isinstance(value, str) else json.dumps(value) for value in values]}
-        if kind in ("integer", "number"):
-            return _numeric_keys(keys)
-        if "anyOf" in keys and kind is None:
-            return {"anyOf": [self._key_names(option) for option in keys["anyOf"]]}
-        return generated
+            names = {"enum": [value if isinstance(value, str) else json.dumps(value) for value in values]}
+        elif kind in ("integer", "number"):
+            names = _numeric_keys(keys)
+        elif "anyOf" in keys and kind is None:
+            names = {"anyOf": [self._key_names(option) for option in keys["anyOf"]]}
+            names |= _renamed(keys, {"allOf": "allOf"})
+        else:
+            return generated
+        return names | _renamed(keys, {UNCHECKED: UNCHECKED})
 
 
 class _ClosedGenerator(_Generator):
+    _is_closing = True
+
     def model_schema(self, schema: Any) -> _Json:
         return _closed(super().model_schema(schema))
 
@@ -257,32 +353,61 @@ class _ClosedGenerator(_Generator):
         return _closed(super().typed_dict_schema(schema))
 
 
+def _require(generated: _Json, condition: _Json) -> None:
+    if condition:
+        generated["allOf"] = [*generated.get("allOf", ()), condition]
+
+
+def _mark(generated: _Json, sentence: str) -> None:
+    generated[UNCHECKED] = list(dict.fromkeys([*generated.get(UNCHECKED, ()), sentence]))
+
+
 def _translate_bounds(generated: _Json) -> None:
-    """For a bound on a union, or behind a validator, pydantic writes its own word or that for strings."""
+    """For a bound on a union, or behind a validator, pydantic writes its own word or that for strings.
+
+    A value that cannot have the bound fails, unless a validator has made another value of it.
+    """
+    is_as_read = UNCHECKED not in generated
     for own, word in (_BOUNDS | {"multiple_of": "multipleOf"}).items():
         if isinstance(generated.get(own), int | float):
-            generated.setdefault("allOf", []).append({word: generated.pop(own)})
+            _require(generated, {word: generated.pop(own)} | ({"type": "number"} if is_as_read else {}))
         elif own in generated:
-            generated[UNCHECKED] = f"the bound `{own}` is not enforced"
-    for edge in ("min", "max") if "anyOf" in generated else ():
-        if (count := generated.get(f"{edge}Length")) is not None:
-            generated |= {f"{edge}Items": count, f"{edge}Properties": count}
+            _mark(generated, f"the bound `{own}` is not enforced")
+    for edge in ("min", "max") if generated.get("type") != "string" else ():
+        if (count := generated.pop(f"{edge}Length", None)) is not None:
+            sizes = {f"{edge}{what}": count for what in ("Length", "Items", "Properties")}
+            _require(generated, sizes | ({"type": ["string", "array", "object"]} if is_as_read else {}))
 
 
-def _with_own_format(generated: _Json) -> _Json:
-    if generated.get("type") != "string" or generated.get("format") not in _FORMATS:
-        return generated
-    rest = dict(generated)
-    return _FORMATS[rest.pop("format")] | rest
+def _follow_own_validator(generated: _Json, function: Any) -> None:
+    name = name_of(function)
+    if name.startswith("EncodedStr.") and generated.get("format") in ("base64", "base64url"):
+        _require(generated, {"pattern": _BASE64_OF_ASCII})
+    elif name == "ByteSize._validate":
+        units = "|".join(map(re.escape, function.__self__.byte_sizes))
+        _require(generated, {"pattern": rf"^[0-9]{{1,18}}(?:\.[0-9]{{1,18}})?(?: ?(?i:{units}))?$"})
+
+
+def _pattern(pattern: str | re.Pattern[str], engine: str) -> _Json:
+    """pydantic gives a pattern to Rust's `regex`, and a compiled one to Python's `re`."""
+    if not isinstance(pattern, str):
+        pattern = "".join(text for flag, text in _FLAGS.items() if pattern.flags & flag) + pattern.pattern
+    elif engine == "rust-regex" and (piece := next(filter(_is_rust_only, _CLASS.findall(pattern)), None)):
+        return {UNSUPPORTED: f"pydantic reads {brief(piece)} in this pattern with Rust's own syntax"}
+    generated: _Json = {"pattern": _CLASS.sub(_without_other_scripts, pattern)}
+    if not {r"\b", r"\B"}.isdisjoint(_ESCAPE.findall(pattern)):
+        _require(generated, {"pattern": _ASCII})  # where the two kinds of word end alike
+    return generated
+
+
+def _is_rust_only(piece: str) -> bool:
+    """For an escape or a class: a word edge, a POSIX or nested class, or an operation on sets."""
+    return piece in (r"\<", r"\>") or _SET_SYNTAX.search(_ESCAPE.sub("a", piece), 1) is not None
 
 
 def _without_other_scripts(match: re.Match[str]) -> str:
     r"""pydantic's `\d` and `\w` take every script, so their complements must leave all of those out."""
     piece = match[0]
-    if re.search(r".\[:\^?[a-z]+:\]$", piece):
-        raise UnsupportedError(
-            f"the POSIX class in {brief(piece)} cannot be enforced", hint="list its members"
-        )
     if piece[0] == "\\":
         return f"[^{_ALL_SCRIPTS[piece.lower()]}]" if piece in (r"\D", r"\W") else piece
     if piece[1] == "^":
@@ -300,6 +425,18 @@ def _renamed(schema: Any, names: dict[str, str]) -> _Json:
     return {new: schema[old] for old, new in names.items() if schema.get(old) is not None}
 
 
+def _exact_bounds(schema: Any) -> _Json:
+    """Those of a decimal or a fraction as JSON numbers, each moved inwards if no double spells it."""
+    bounds: _Json = {}
+    for word, value in _renamed(schema, _BOUNDS).items():
+        near = bounds[word] = float(value)
+        if math.isfinite(near) and value == int(value):
+            bounds[word] = int(value)
+        elif math.isfinite(near) and Fraction(str(value)) != Fraction(str(near)):
+            bounds[word] = math.nextafter(near, math.inf if word.endswith("inimum") else -math.inf)
+    return bounds
+
+
 def _digit_splits(digits: int | None, places: int | None) -> list[tuple[int, int]]:
     """The ways to share a decimal's digits between the two sides of its point."""
     if places is not None:
@@ -315,7 +452,7 @@ def _decimal_pattern(whole: int, places: int) -> str:
 def _numeric_keys(keys: _Json) -> _Json:
     low = keys["exclusiveMinimum"] + 1 if "exclusiveMinimum" in keys else keys.get("minimum")
     high = keys["exclusiveMaximum"] - 1 if "exclusiveMaximum" in keys else keys.get("maximum")
-    if "multipleOf" not in keys:
+    if keys.keys().isdisjoint(("multipleOf", "allOf", "anyOf")):
         positive = "[1-9][0-9]{0,17}"
         fraction = r"(?:\.[0-9]{1,18})?" if keys["type"] == "number" else ""
         if high is None and low in (None, 0, 1):
@@ -323,6 +460,4 @@ def _numeric_keys(keys: _Json) -> _Json:
             return {"pattern": f"^(?:{whole}){fraction}$"}
         if isinstance(low, int) and isinstance(high, int) and high - low < _MOST_LISTED_KEYS and not fraction:
             return {"enum": [str(number) for number in range(low, high + 1)]}
-    raise UnsupportedError(
-        "these bounds cannot be enforced on the keys of a dict", hint="use a Literal or an Enum"
-    )
+    return {UNSUPPORTED: "these bounds cannot be enforced on keys; a Literal or an Enum of strings can"}

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from grammarkit.errors import GrammarError, limit_error
 from grammarkit.limits import Limits
 from grammarkit.schema.dialects import ANNOTATIONS, ASSERTIONS, DEFAULT_DIALECT, Dialect, find_dialect
+from grammarkit.schema.lint import drop_unknown_keywords
 from grammarkit.schema.report import Report, brief
 from grammarkit.schema.shapes import ANY_KEYWORD, ANY_VALUE, TYPES
 from grammarkit.schema.terms import FALSE, TRUE, Source, Term
@@ -154,7 +155,10 @@ class References:
         return term
 
     def _is_alias(self, source: Source) -> bool:
+        if _ONLY_REF.issuperset(source.raw):
+            return True
         if _BESIDE_REF.isdisjoint(source.raw):
+            drop_unknown_keywords(source, self._report)
             return True
         dialect = source.scope.dialect
         if dialect.legacy:

@@ -89,6 +89,7 @@ def test_a_keyword_with_a_value_of_no_use_is_an_error_at_that_keyword(keyword):
             "#/additional_properties",
             "`additionalProperties`?",
         ),
+        ({"$ref": "#/$defs/a", "maxLenght": 3, "$defs": {"a": STRING}}, "#/maxLenght", "`maxLength`?"),
         ({**INTEGER, "max": 3}, "#/max", "did you mean `maximum`?"),
         ({"properties": {"a": {**INTEGER, "enum": ["1"]}}}, "#/properties/a", "can never appear"),
         ({"allOf": [{"properties": {"a": STRING}}], "additionalProperties": False}, "#", "'a' can never"),

@@ -1,10 +1,12 @@
 """What is generated for a Python type passes pydantic's own validation."""
 
+import collections
 import dataclasses
 import datetime
 import enum
 import ipaddress
 import pathlib
+import re
 import uuid
 from decimal import Decimal
 from fractions import Fraction
@@ -13,6 +15,8 @@ from typing import Annotated, Any, Literal, NamedTuple, TypedDict
 import pydantic
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypeAliasType
 
 import grammarkit as gk
 from grammarkit.schema import parse_output
@@ -86,6 +90,32 @@ def constrained(kind, **constraints):
     return Annotated[kind, Field(**constraints)]
 
 
+def model(field, **config):
+    return pydantic.create_model("Model", __config__=ConfigDict(**config), a=field)
+
+
+def same(value):
+    return value
+
+
+class Checked(BaseModel):
+    next: "Checked | None" = None
+
+    @pydantic.model_validator(mode="after")
+    def check(self):
+        return self
+
+
+@dataclasses.dataclass
+class Initialised:
+    def __post_init__(self):
+        pass
+
+
+Address = TypeAliasType("Address", pydantic.EmailStr)
+TWO_NAMES = model((int, Field(0, alias="b")), extra="allow", populate_by_name=True)
+IN_BASE64 = model((bytes, Field(min_length=2, max_length=4)), val_json_bytes="base64")
+
 TYPES = [
     *(Owner, Open, Strict, Tidy, Paths, Point, Movie, list[Movie], Pair, Colour, Level),
     *(pydantic.RootModel[list[int]], set[Colour], set[float]),
@@ -107,7 +137,13 @@ TYPES = [
     *(constrained(bytes, min_length=2, max_length=3), constrained(str, pattern=r"\bx\b"), set[Any]),
     *(constrained(float, multiple_of=0.1), constrained(Decimal, max_digits=2, decimal_places=2)),
     *(constrained(int | float, ge=3, multiple_of=2), constrained(list[int] | str, min_length=2)),
-    Annotated[int, pydantic.AfterValidator(lambda number: number), Field(le=5)],
+    *(pydantic.Base64Str, pydantic.Base64UrlStr, pydantic.Base64UrlBytes, pydantic.ByteSize),
+    *(IN_BASE64, model((bytes, Field(max_length=2)), val_json_bytes="hex"), tuple[Address, Address]),
+    *(collections.OrderedDict[int, int], collections.Counter[int], constrained(dict, min_length=2)),
+    *(constrained(Decimal | int, ge=0), constrained(str | int, min_length=2), constrained(Any, gt=3)),
+    *(constrained(float, multiple_of=3), constrained(Fraction, gt=0), model(Colour, use_enum_values=True)),
+    model((int, Field(validation_alias=pydantic.AliasPath("b")))),
+    model((int, Field(serialization_alias="b")), json_schema_mode_override="serialization"),
 ]  # fmt: skip
 
 
@@ -141,6 +177,19 @@ def test_a_model_accepts_its_own_dump():
         (Tidy, [{"name": "a b"}], [{"name": "a "}, {"name": "abcde"}]),
         (Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)], ["a"], [" "]),
         (constrained(str, pattern=r"^\D+$"), ["José"], ["a1", "٣"]),
+        (constrained(str, pattern=re.compile("^a b$", re.IGNORECASE | re.VERBOSE)), ["Ab"], ["a b"]),
+        (constrained(pydantic.EmailStr, pattern="@x[.]org$"), ["a@x.org"], ["a@y.org", "@x.org"]),
+        (constrained(str | list[str], pattern="^a"), ["ab"], ["b", []]),
+        (Annotated[str, pydantic.BeforeValidator(same), Field(pattern="^a")], ["ab"], ["b"]),
+        (Annotated[int, pydantic.AfterValidator(same), Field(le=5)], [5], [6]),
+        (Annotated[str, pydantic.AfterValidator(int), Field(le=5)], ["5"], []),
+        (Annotated[dict, pydantic.AfterValidator(same), Field(min_length=1)], [{"a": 1}], [{}]),
+        (pydantic.Base64Str, ["aGVsbG8gd29ybGR+fw==", "YWI="], ["true", "/w=="]),
+        (pydantic.ByteSize, [1, "1.5 GiB", "2kb"], ["1 x", -1]),
+        (IN_BASE64, [{"a": "YWI="}, {"a": "YWJjZA=="}], [{"a": "YQ=="}, {"a": "YWJjZGU="}]),
+        (TWO_NAMES, [{"b": 1, "c": ""}], [{"a": ""}]),
+        (constrained(float, multiple_of=3), [3e15], [3 * 10**19 + 3]),
+        (constrained(Decimal, ge=0.1, le=Decimal("0." + "9" * 20)), [0.1, 0.99], [1]),
     ],
 )
 def test_values(kind, accept, reject):
@@ -154,7 +203,17 @@ def test_a_class_is_closed_unless_it_or_the_caller_allows_extras():
     assert grammar(dict[str, int]).accepts('{"y": 1}')
 
 
-@pytest.mark.parametrize("source", [object(), type("Plain", (), {}), Cat(), list["Missing"]])  # noqa: F821
+@pytest.mark.parametrize(
+    "source",
+    [
+        object(),
+        type("Plain", (), {}),
+        Cat(),
+        list["Missing"],  # noqa: F821
+        SkipJsonSchema[int],
+        constrained(str, pattern="("),
+    ],
+)
 def test_what_has_no_schema_is_an_error(source):
     assert "has no JSON Schema" in refusal(source).message
 
@@ -168,9 +227,50 @@ def test_bounds_on_time_are_left_to_pydantic_with_a_warning(kind):
     assert "not enforced" in warning
 
 
-def test_what_cannot_be_enforced_is_refused():
-    refusal(constrained(str, pattern="^[[:alpha:]]+$"), gk.UnsupportedError)
-    refusal(dict[constrained(float, le=0.5), int], gk.UnsupportedError)
+@pytest.mark.parametrize(
+    ("kind", "words"),
+    [
+        (Annotated[int, pydantic.AfterValidator(same)], "`same` is Python code"),
+        (dict[Annotated[int, pydantic.BeforeValidator(same)], int], "`same` is Python code"),
+        (Annotated[Colour, pydantic.AfterValidator(same)], "`same` is Python code"),
+        (Checked, "`Checked.check` is Python code"),
+        (Initialised, "`Initialised.__post_init__` is Python code"),
+        (
+            Annotated[
+                Annotated[Cat, pydantic.Tag("a")] | Annotated[Dog, pydantic.Tag("b")],
+                pydantic.Discriminator(same),
+            ],
+            "`same` is Python code",
+        ),
+        (Literal[b"a"], "no JSON as b'a'"),
+        (Literal[Colour.RED], "no JSON as <Colour.RED"),
+        (enum.Enum("Size", {"SMALL": (1, 2)}), "no JSON as (1, 2)"),
+        (dict[Literal[1, 2], int], "no key as 1"),
+        (set[Cat], "cannot be hashed"),
+        (constrained(set[uuid.UUID], min_length=2), "may read as one value"),
+        (constrained(pydantic.HttpUrl, max_length=20), "the length is enforced on the text"),
+        (model((int, Field(validation_alias=pydantic.AliasPath("b", 0)))), "`AliasPath`"),
+        (model(SkipJsonSchema[int]), "a required field is left out"),
+        (pydantic.ImportString, "can be imported"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_only_pydantic_can_check_gives_a_warning(kind, words):
+    [warning] = grammar(model(kind)).warnings
+    assert words in warning
+
+
+@pytest.mark.parametrize(
+    ("kind", "place"),
+    [
+        *((constrained(str, pattern=text), "") for text in ("[[:alpha:]]", "[a-z--b]", r"\<a")),
+        (dict[constrained(float, le=0.5), int], "/propertyNames"),
+    ],
+)
+def test_what_cannot_be_enforced_is_refused_or_relaxed(kind, place):
+    assert refusal(model(kind), gk.UnsupportedError).location == f"#/properties/a{place}"
+    [warning] = grammar(model(kind), unsupported="warn").warnings
+    assert "not enforced" in warning
 
 
 def test_an_instance_is_told_from_its_class():
