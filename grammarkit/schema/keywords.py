@@ -12,7 +12,7 @@ from grammarkit.limits import Limits
 from grammarkit.schema.algebra import Algebra
 from grammarkit.schema.dialects import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
 from grammarkit.schema.formats import FORMATS
-from grammarkit.schema.lint import type_hint
+from grammarkit.schema.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.references import References, typed_term
 from grammarkit.schema.report import Report, brief
 from grammarkit.schema.scalars import as_written, meet_numbers
@@ -56,6 +56,8 @@ class KeywordReader:
         allowed = self._types(source) if "type" in raw else ANY_VALUE
         if "format" in raw:
             self._check_format(source)
+        if raw.get("nullable") is True:
+            warn_of_idle_nullable(source, self._report)
         shapes: list[Shape] = []
         for shape in allowed:
             kind = type(shape)
@@ -141,6 +143,7 @@ class KeywordReader:
             expected = f"one of {', '.join(TYPES)}, or an array of them"
             self._report.malformed(source.raw["type"], expected, source.pointer("type"), hint)
             return ANY_VALUE
+        warn_of_idle_keywords(source, self._report)
         return term.shapes
 
     def _count(self, source: Source, keyword: str) -> int | None:

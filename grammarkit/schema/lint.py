@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from functools import cache, lru_cache
 
-from grammarkit.schema.dialects import ASSERTIONS
+from grammarkit.schema.dialects import (
+    APPLICATORS,
+    ARRAY_KEYWORDS,
+    ASSERTIONS,
+    NUMBER_KEYWORDS,
+    OBJECT_KEYWORDS,
+    STRING_KEYWORDS,
+)
 from grammarkit.schema.report import Report
 from grammarkit.schema.shapes import TYPES
 from grammarkit.schema.terms import Source
@@ -27,11 +34,27 @@ _OTHER_TYPE_NAMES = {
 }  # fmt: skip
 _LONGEST = 30
 
+_KEYWORDS_OF = {
+    "integer": NUMBER_KEYWORDS,
+    "number": NUMBER_KEYWORDS,
+    "string": STRING_KEYWORDS - {"format"},  # which OpenAPI also puts on numbers
+    "array": ARRAY_KEYWORDS,
+    "object": OBJECT_KEYWORDS,
+}
+_IDLE = {
+    name: frozenset().union(*_KEYWORDS_OF.values()).difference(_KEYWORDS_OF.get(name, ())) for name in TYPES
+}
+_SIZES = {"integer": "imum", "number": "imum", "string": "Length", "array": "Items", "object": "Properties"}
+_TOOL_KEYS = ("parameters", "inputSchema", "input_schema")
+_TOOL_HINT = "for a tool, pass the schema of its parameters, or use Grammar.from_tools"
+
 
 def type_hint(names: object) -> str | None:
     """What the author of a malformed `type` may have meant."""
     from difflib import get_close_matches
 
+    if names == "function":
+        return _TOOL_HINT
     for name in names[:10] if isinstance(names, list | tuple) else [names]:
         if name is None or (isinstance(name, str) and name not in TYPES):
             word = str(name)[:_LONGEST].lower()
@@ -46,6 +69,31 @@ def drop_unknown_keywords(source: Source, report: Report) -> None:
     if not known.issuperset(source.raw):
         _warn_of_unknown_keywords(source, report)
         source.raw = {word: value for word, value in source.raw.items() if word in known}
+
+
+def warn_of_idle_keywords(source: Source, report: Report) -> None:
+    """Those that speak of a type which the subschema's one `type` rules out."""
+    raw = source.raw
+    kind = raw["type"]
+    if type(kind) is not str or kind not in _IDLE or _IDLE[kind].isdisjoint(raw) or report.is_full:
+        return
+    for word in filter(_IDLE[kind].__contains__, raw):
+        hint = None
+        if word == "required" and raw[word] is True:
+            hint = "list the required keys in the object that holds them"
+        elif kind in _SIZES and word[3:] in _SIZES.values():
+            hint = f"did you mean `{word[:3]}{_SIZES[kind]}`?"
+        report.warn(f'`{word}` has no effect on the type "{kind}"', source.pointer(word), hint)
+
+
+def warn_of_idle_nullable(source: Source, report: Report) -> None:
+    """As OpenAPI 3.0.3 has it, `nullable` adds to `type` and lifts no other condition."""
+    raw = source.raw
+    if "type" not in raw and not APPLICATORS.isdisjoint(raw):
+        hint = 'write {"anyOf": [..., {"type": "null"}]}'
+        report.warn("`nullable` has no effect without `type`", source.pointer("nullable"), hint)
+    elif isinstance(raw.get("enum"), list) and None not in raw["enum"]:
+        report.warn("`nullable` does not add null to `enum`", source.pointer("nullable"), "list it there")
 
 
 def _warn_of_unknown_keywords(source: Source, report: Report) -> None:
@@ -74,6 +122,8 @@ def _warn_of_unknown_keywords(source: Source, report: Report) -> None:
     if UNCHECKED in raw or UNSUPPORTED in raw:
         return
     hint = 'to describe fields, write {"type": "object", "properties": {...}}'
+    if "name" in raw and any(isinstance(raw.get(key), dict) for key in _TOOL_KEYS):
+        hint = _TOOL_HINT
     if ASSERTIONS.isdisjoint(raw) and (has_fields or source.depth <= 1):
         report.warn("this schema constrains nothing, so any JSON value satisfies it", source.pointer(), hint)
     elif has_fields and ASSERTIONS.intersection(raw) <= {"type", "required"} and raw.get("type") == "object":

@@ -24,6 +24,9 @@ from grammarkit.syntax.regex import compile_pattern
 
 _LONGEST_CACHED = 2000
 _LINE_FEED = ((0x0A, 0x0A),)
+_POSIX_CLASS = re.compile(
+    r"\[:(?:al(?:num|pha)|ascii|blank|cntrl|x?digit|graph|(?:low|upp)er|print|punct|space|word):\]"
+)
 _DISPUTED = re.compile(r"\.|\\[sS]|\(\?[a-z]*i")  # a dot, white space, or a flag that ignores case
 
 
@@ -125,6 +128,10 @@ class Patterns:
             written, recognised = FORMATS[pattern.text][:2]
             built = _format(recognised if negated and recognised else written, alphabet)
             return self._pool.include(built.pool, built.root)
+        if posix := _POSIX_CLASS.search(pattern.text):
+            source, keyword, name = self._places[pattern]
+            message = f"`{posix[0]}` is no POSIX class in JSON Schema: it stands for those very characters"
+            self._report.warn(message, source.pointer(keyword, name), "list the members, as in [A-Za-z]")
         widest = negated and _DISPUTED.search(pattern.text) is not None
         build = partial(_compiled, pattern.text, True, alphabet, self._limits, widest)
         try:

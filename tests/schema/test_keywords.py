@@ -64,6 +64,16 @@ CASES = {
         [[1, True, "1", [1], {"a": 1}]],
         [[1, 1.0], [[1], [1]]],
     ),
+    "unique strings or unique integers": (
+        {"oneOf": [{"items": STRING, "uniqueItems": True}, {"items": INTEGER, "uniqueItems": True}]},
+        [["a"], [1, 2]],
+        [[], ["a", "a"], [1, "a"]],
+    ),
+    "unique items that all count": (
+        {"items": INTEGER, "uniqueItems": True, "contains": {"type": "number"}, "minContains": 2},
+        [[1, 2]],
+        [[], [1], [1, 1]],
+    ),
     "unique items that run out": (
         {
             "type": "array",

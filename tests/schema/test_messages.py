@@ -44,6 +44,7 @@ STRING, INTEGER = {"type": "string"}, {"type": "integer"}
         ('{"minimum": ' + "9" * 5000 + "}", None, "more than 4,300 digits"),
         (b'{"\xff": 1}', None, "not valid utf-8"),
         (["a", "b"], "#", "from_choices"),
+        ({"type": "function", "function": {"name": "f"}}, "#/type", "from_tools"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -95,6 +96,13 @@ def test_a_keyword_with_a_value_of_no_use_is_an_error_at_that_keyword(keyword):
         ({"allOf": [{"properties": {"a": STRING}}], "additionalProperties": False}, "#", "'a' can never"),
         ({"name": STRING, "age": INTEGER}, "#", "constrains nothing"),
         ({"name": "string"}, "#", "constrains nothing"),
+        ({"name": "f", "inputSchema": {"type": "object"}}, "#", "from_tools"),
+        ({"type": "array", "minLength": 1}, "#/minLength", "did you mean `minItems`?"),
+        ({"type": "array", "properties": {"a": STRING}}, "#/properties", 'no effect on the type "array"'),
+        ({**INTEGER, "required": True}, "#/required", "list the required keys"),
+        ({"allOf": [STRING], "nullable": True}, "#/nullable", "no effect without `type`"),
+        ({**STRING, "enum": ["a"], "nullable": True}, "#/nullable", "does not add null"),
+        ({**STRING, "pattern": "^[[:alpha:]]+$"}, "#/pattern", "no POSIX class"),
         ({"type": "object", "name": STRING}, "#", "outside `properties`"),
     ],
 )
@@ -109,6 +117,7 @@ def test_a_warning_has_a_place_and_a_cause(schema, place, words):
     [
         {},
         {**STRING, "title": "a", "examples": [1], "x-order": 1, "markdownDescription": "b"},
+        {"type": ["string", "array"], "minLength": 1, "minItems": 1, "nullable": True},
         {"properties": {"gone": False, "maxLenght": STRING}},
         {"oneOf": [{"properties": {"a": STRING}}, {"properties": {"a": INTEGER}}]},
     ],

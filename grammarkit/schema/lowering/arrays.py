@@ -126,8 +126,8 @@ def _unique_items(lowering: Lowering, shape: Arrays, source: Source) -> Expr | N
     pool, options = lowering.pool, lowering.algebra.normal_form(shape.rest)
     if not options and len(shape.prefix) < 2:
         return None
-    if shape.prefix or shape.counts:
-        reason = "`uniqueItems` cannot be enforced together with `prefixItems` or `contains`"
+    if shape.prefix or not all(_counts_every_item(lowering, shape, count) for count in shape.counts):
+        reason = "`uniqueItems` cannot be enforced together with `prefixItems`, `contains` or negated `items`"
     elif not all(map(_has_one_spelling, options)):
         reason = "`uniqueItems` can be enforced only on strings, integers and enums"
     else:
@@ -143,11 +143,18 @@ def _unique_items(lowering: Lowering, shape: Arrays, source: Source) -> Expr | N
         others = [(pool.alt(ranged), EMPTY, 0)] if ranged else []
         tails = [EMPTY] * len(listed)
         comma = lowering.punctuation.comma
-        return pool.members(
-            sorted(listed.values()), tails, (), comma, False, others, True, shape.low, shape.high
-        )
+        low = max([shape.low, *(count.start + count.low for count in shape.counts if count.low)])
+        if shape.high is not None and low > shape.high:
+            return NOTHING
+        return pool.members(sorted(listed.values()), tails, (), comma, False, others, True, low, shape.high)
     lowering.report.unsupported(reason, source.pointer("uniqueItems"))
     return None
+
+
+def _counts_every_item(lowering: Lowering, shape: Arrays, count: Count) -> bool:
+    """Then the count is only a least length, as in a `oneOf` of unique strings and unique integers."""
+    algebra = lowering.algebra
+    return count.high is None and not algebra.normal_form(algebra.both(shape.rest, count.term.negated()))
 
 
 def _has_one_spelling(shape: Shape) -> bool:

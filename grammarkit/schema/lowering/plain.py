@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from grammarkit.core import NOTHING, Expr
 from grammarkit.schema.dialects import ANNOTATIONS
+from grammarkit.schema.lint import warn_of_idle_keywords
 from grammarkit.schema.references import typed_term
 from grammarkit.schema.shapes import ANY_OBJECT, HUGE_COUNT
 from grammarkit.schema.terms import FALSE, TRUE, Source
@@ -74,6 +75,7 @@ def _of_any_type(lowering: Lowering, source: Source) -> Expr | None:
     if typed is None or not (shapes := typed.shapes):
         return None
     if ANY_OBJECT not in shapes:
+        warn_of_idle_keywords(source, lowering.report)
         return lowering.value(typed)
     if (record := _record(lowering, source)) is None:
         return None
