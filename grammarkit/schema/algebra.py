@@ -40,6 +40,7 @@ from grammarkit.schema.shapes import (
     Mentions,
     Numbers,
     Objects,
+    Pattern,
     Shape,
     Shapes,
     Strings,
@@ -111,6 +112,8 @@ class Algebra(ABC):
                 joined += self._join_objects(group)
             elif kind is Arrays:
                 joined += _distinct_arrays(group)
+            elif kind is Strings:
+                joined += self._widest_strings(_join_values(group))
             else:
                 joined += _join_values(group)
         return tuple(joined)
@@ -296,6 +299,20 @@ class Algebra(ABC):
             and self.is_void(self.both(rule.term, wanted.term))
             for rule in shape.rules
         )
+
+    def _widest_strings(self, shapes: Iterable[Any]) -> list[Strings]:
+        """Drops each shape that only adds patterns to another, as most do in a product of unions."""
+        kept: dict[Strings, list[set[tuple[Pattern, bool]]]] = {}
+        widest = []
+        for shape in sorted(shapes, key=lambda shape: len(shape.matched + shape.unmatched)):
+            tests = {(pattern, True) for pattern in shape.matched}
+            tests |= {(pattern, False) for pattern in shape.unmatched}
+            others = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
+            self.work.spend(len(others) // 64)
+            if not any(map(tests.issuperset, others)):
+                others.append(tests)
+                widest.append(shape)
+        return widest
 
     def _join_objects(self, shapes: Iterable[Objects]) -> Iterator[Objects]:
         """Objects that differ only in which keys are present become one."""

@@ -161,3 +161,10 @@ def test_combination(schema, accept, reject):
 )
 def test_an_unsatisfiable_schema_is_an_error(schema):
     assert "no JSON value satisfies" in refusal(schema).message
+
+
+def test_unions_of_patterns_that_share_one_do_not_multiply():
+    unions = [
+        {"anyOf": [{"pattern": "^z$"}, {"pattern": f"a{letter}?"}]} for letter in "bcdefghijklmnopqrstu"
+    ]
+    check({**STRING, "allOf": unions}, ["z", "ab"], ["b", "zz"])
