@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -31,6 +32,8 @@ class Grammar:
 
     _built: Built
     _recipe: Recipe
+    _answer: Grammar | None = None
+    """The grammar of which this is the `after_reasoning`."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(
@@ -68,7 +71,12 @@ class Grammar:
         resources: the schema at each URI that a `$ref` names. Nothing is ever fetched.
         """
         options = _schema_options(whitespace, key_order, extra_keys, unsupported, resources)
-        return cls._of(*build("json_schema", (schema,), options, limits))
+        try:
+            return cls._of(*build("json_schema", (schema,), options, limits))
+        except GrammarError:
+            if (clearer := _other_source(schema)) is None:
+                raise
+        raise clearer
 
     @classmethod
     def from_regex(cls, pattern: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -122,7 +130,7 @@ class Grammar:
         cls,
         tools: Iterable[Any],
         format: str = "hermes",
-        tool_choice: str | Mapping[str, Any] = "auto",
+        tool_choice: str | Mapping[str, Any] | None = "auto",
         parallel: bool = True,
         *,
         whitespace: Whitespace = "flexible",
@@ -134,7 +142,7 @@ class Grammar:
     ) -> Grammar:
         """A reply that calls tools, written as one family of models writes it.
 
-        tools: OpenAI or MCP tool definitions.
+        tools: OpenAI, MCP or Anthropic tool definitions.
         format: "hermes" (or "qwen"), "llama3" or "mistral".
         tool_choice: "auto" allows text or calls, "required" only calls and "none" only text. A tool's name,
             or OpenAI's `{"type": "function", "function": {"name": ...}}`, requires a call of that tool.
@@ -197,8 +205,13 @@ class Grammar:
         return grammar
 
     def after_reasoning(self, end: str = "</think>") -> Grammar:
-        """Free text up to the marker `end`, then this grammar. With a budget, the thinking ends in time."""
-        return self._of(*add_reasoning(self._built, self._recipe, _text(end, "the end of reasoning")))
+        """Free text up to the marker `end`, then this grammar. With a budget, the thinking ends in time.
+
+        Up to two line breaks may follow the marker, unless `end` ends in one of its own.
+        """
+        grammar = self._of(*add_reasoning(self._built, self._recipe, _text(end, "the end of reasoning")))
+        grammar._answer = self
+        return grammar
 
     @property
     def warnings(self) -> list[GrammarWarning]:
@@ -236,7 +249,10 @@ class Grammar:
         return self._recipe.as_state()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._built, self._recipe = rebuild(state)
+        grammar = self._of(*rebuild(state))
+        for end in state["reasoning_ends"]:
+            grammar = grammar.after_reasoning(end)
+        vars(self).update(vars(grammar))
 
     def __copy__(self) -> Grammar:
         return self
@@ -250,6 +266,23 @@ def _text(value: object, what: str) -> str:
         return value
     hint = "Grammar.from_file reads a file" if isinstance(value, os.PathLike) else None
     raise GrammarError(f"{what} must be a str, not {type(value).__name__}", hint=hint)
+
+
+def _other_source(source: object) -> GrammarError | None:
+    """The error for what was taken for a schema, and is a source of another kind."""
+    from grammarkit.files import is_structural_tag
+
+    if is_structural_tag(source):
+        return GrammarError("this is a structural tag, not a schema", "#", "use Grammar.from_structural_tag")
+    if isinstance(source, os.PathLike):
+        hint = "Grammar.from_file reads a file"
+    elif isinstance(source, re.Pattern):
+        hint = "pass its `pattern` to Grammar.from_regex"
+    elif isinstance(source, Grammar) or isinstance(getattr(source, "grammar", None), Grammar):
+        hint = "it is already built: use it as it is, or pass it to `generate` as `grammar=`"
+    else:
+        return None
+    return GrammarError(f"a {type(source).__name__} is not a schema", hint=hint)
 
 
 def _schema_options(

@@ -106,12 +106,9 @@ def add_reasoning(built: Built, recipe: Recipe, end: str) -> tuple[Built, Recipe
 
 
 def rebuild(state: Mapping[str, Any]) -> tuple[Built, Recipe]:
-    """Follow a recipe that `Recipe.as_state` wrote, in this release or an earlier one."""
+    """Follow a recipe that `Recipe.as_state` wrote, in this or an earlier release, up to its reasoning."""
     if state["version"] > FORMAT_VERSION or state["kind"] not in FRONT_ENDS:
         raise pickle.UnpicklingError("this grammar was pickled by a newer release of grammarkit")
     known = asdict(DEFAULT_LIMITS)
     limits = Limits(**{name: value for name, value in state["limits"].items() if name in known})
-    built, recipe = build(state["kind"], state["arguments"], state["options"], limits)
-    for end in state["reasoning_ends"]:
-        built, recipe = add_reasoning(built, recipe, end)
-    return built, recipe
+    return build(state["kind"], state["arguments"], state["options"], limits)

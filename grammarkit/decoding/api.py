@@ -8,7 +8,7 @@ from typing import Any
 from grammarkit.compiled import CompiledGrammar
 from grammarkit.decoding.constraint import compile_constraints
 from grammarkit.decoding.params import SamplingParams
-from grammarkit.decoding.prompts import Prompt, check_context, encode, is_one_prompt
+from grammarkit.decoding.prompts import Prompt, check_context, check_embedded, encode, is_one_prompt
 from grammarkit.decoding.result import Generation, read_outputs
 from grammarkit.decoding.stops import Stops
 from grammarkit.decoding.transcript import Transcriber
@@ -45,17 +45,22 @@ def generate(
             "generate takes a transformers model that can generate and then its tokenizer, "
             f"not {type(model).__name__} and {type(tokenizer).__name__}"
         )
+    if on_text is not None and not callable(on_text):
+        raise TypeError(f"on_text must be a function that takes each piece of text, not {on_text!r:.60}")
     params = params or SamplingParams()
     is_batch = isinstance(prompt, Sequence) and not is_one_prompt(prompt)
     batch: Any = prompt if is_batch else [prompt]
     prompts = [encode(tokenizer, one, chat_template_kwargs or {}) for one in batch]
     if not prompts:
         return []
+    if chat_template_kwargs and all(isinstance(one, str) for one in batch):
+        raise ValueError("chat_template_kwargs need chat messages: a text is continued without the template")
     if on_text is not None and (len(prompts) > 1 or params.n > 1 or params.num_beams > 1):
         raise ValueError(
             "on_text streams one output without beams, "
             f"not {len(prompts)} prompts with n={params.n} and num_beams={params.num_beams}"
         )
+    check_embedded(model, prompts)
     check_context(model.config, max(map(len, prompts)), params.max_new_tokens)
 
     results = _generate(model, shared_vocabulary(tokenizer), prompts, params, grammar, on_text)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+from inspect import isroutine
 from typing import Any
 
 from grammarkit.compiled import CompiledGrammar, compile
@@ -38,11 +40,24 @@ def _compiled(source: Any, vocabulary: Vocabulary) -> CompiledGrammar | None:
 def parse(grammar: Grammar, text: str) -> Any:
     """The value of a text that the grammar accepts. A Python type's own validators may raise `ValueError`."""
     recipe = grammar._recipe
-    for end in reversed(recipe.reasoning_ends):
-        text = text.partition(end)[2]
+    if grammar._answer is not None:
+        return parse(grammar._answer, _answer(grammar._answer, recipe.reasoning_ends[-1], text))
     if recipe.kind != "json_schema":
         return text
 
     from grammarkit.schema import parse_output
 
-    return parse_output(True if recipe.python_type is None else recipe.python_type, text)
+    # pydantic reads a function as the schema of its arguments, and would validate them by calling it.
+    is_plain = (
+        recipe.python_type is None or isroutine(recipe.python_type) or type(recipe.python_type) is partial
+    )
+    return parse_output(True if is_plain else recipe.python_type, text)
+
+
+def _answer(grammar: Grammar, end: str, text: str) -> str:
+    """What follows the reasoning. It keeps only those line breaks at its start that its grammar needs."""
+    from grammarkit.tags.reasoning import gaps_after
+
+    text = text.partition(end)[2]
+    answers = [text.removeprefix(gap) for gap in gaps_after(end) if text.startswith(gap)]
+    return next(filter(grammar.accepts, answers), answers[0])

@@ -24,6 +24,9 @@ def encode(tokenizer: Any, prompt: Prompt, template_options: Mapping[str, Any]) 
     if isinstance(prompt, str):
         ids = tokenizer.encode(prompt)
     else:
+        for message in prompt:
+            if "role" not in message or len(message) < 2:
+                raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
         options = {
             "add_generation_prompt": not template_options.get("continue_final_message"),
             **template_options,
@@ -32,6 +35,17 @@ def encode(tokenizer: Any, prompt: Prompt, template_options: Mapping[str, Any]) 
     if not ids and tokenizer.bos_token_id is None:
         raise ValueError("the prompt is empty, and the tokenizer has no token to begin a text with")
     return list(ids) or [tokenizer.bos_token_id]
+
+
+def check_embedded(model: Any, prompts: Sequence[list[int]]) -> None:
+    """On a GPU, an id past the embeddings is an assertion that the process does not recover from."""
+    size = getattr(model.get_input_embeddings(), "num_embeddings", None)
+    highest = max(map(max, prompts))
+    if size is not None and highest >= size:
+        raise ValueError(
+            f"the prompt has the token id {highest}, but the model has only {size} tokens; "
+            "is this the model's own tokenizer?"
+        )
 
 
 def check_context(config: Any, prompt_tokens: int, max_new_tokens: int) -> None:

@@ -24,8 +24,17 @@ class CallFormat(NamedTuple):
     """How a call begins, up to its name."""
     needs_marker: bool = True
     """If not, a head begins a block too."""
+    indent: str = ""
+    """After the marker, a call may also put each of its entries on a line, behind this."""
     in_array: bool = False
-    """If so, there is one block, which ends the reply."""
+    """If so, the calls end the reply, and each may have an id. They are one array or, as Mistral writes them
+    from version 11 of its tokenizer, one *named* block each: `marker`, name, `ARGUMENTS` and the object."""
+
+
+CALL_ID, ARGUMENTS = "[CALL_ID]", "[ARGS]"
+# A name that a named block can hold. The bracket tells it from an array.
+BARE_NAME = re.compile(r"[^\s\[]+")
+_NAMED = re.compile(rf"({BARE_NAME.pattern})(?:{re.escape(CALL_ID)}\w+)?{re.escape(ARGUMENTS)}")
 
 
 _HERMES = CallFormat("<tool_call>", "arguments", closer="</tool_call>", padding="\n", separators=("\n", ""))
@@ -35,9 +44,10 @@ _FORMATS = {
     "llama3": CallFormat(
         "<|python_tag|>",
         "parameters",
-        separators=("; ", ";", "\n"),
+        separators=("; ", ";", "\n", ""),
         heads=('{"name":', '{"type": "function", "name":'),
         needs_marker=False,
+        indent="\n    ",
     ),
     "mistral": CallFormat("[TOOL_CALLS]", "arguments", padding=" ", in_array=True),
 }
@@ -70,6 +80,8 @@ def parse_tool_calls(text: str, format: str = "hermes") -> ToolReply:
     Decode the output with its special tokens kept, since a marker may be one. Raises `ValueError` for a call
     that is malformed or cut short. The arguments are not checked against any schema.
     """
+    if not isinstance(text, str):
+        raise TypeError(f"text must be a str, not {type(text).__name__}")
     form = call_format(format)
     openings = [re.escape(form.marker), *(f"(?={re.escape(h)})" for h in form.heads if not form.needs_marker)]
     opening = re.compile("|".join(openings))
@@ -91,10 +103,13 @@ def _read_block(text: str, start: int, form: CallFormat) -> tuple[list[ToolCall]
     def malformed(cause: str) -> ValueError:
         return ValueError(f"the tool call at {Position.at(text, start)} {cause}")
 
+    named = _NAMED.match(text, start) if form.in_array else None
     try:
-        value, end = json.JSONDecoder().raw_decode(text, _after_blanks(text, start))
+        value, end = json.JSONDecoder().raw_decode(text, _after_blanks(text, named.end() if named else start))
     except (ValueError, RecursionError) as error:
         raise malformed(f"is not complete JSON: {error}") from None
+    if named:
+        value = {"name": named[1], form.arguments_key: value}
     if form.closer:
         end = _after_blanks(text, end)
         if not text.startswith(form.closer, end):

@@ -11,10 +11,17 @@ from grammarkit.limits import Limits
 from grammarkit.tags.entry import Entry
 
 _CLOSING_MARKER = re.compile(r"\s*([<\[◁])/(\w+[>\]▷])\s*")
+# What a model may write between the marker and its answer, longest first.
+_GAPS = ("\n\n", "\n", "")
+
+
+def gaps_after(end: str) -> tuple[str, ...]:
+    """An `end` that has line breaks of its own says exactly how many."""
+    return ("",) if end.endswith("\n") else _GAPS
 
 
 def build_after_reasoning(built: Built, end: str, limits: Limits) -> Built:
-    """Any text up to the first `end`, then a text of `built`."""
+    """Any text up to the first `end`, then a gap and a text of `built`."""
     try:
         Entry(end).text(empty=False)
     except GrammarError as error:
@@ -22,7 +29,8 @@ def build_after_reasoning(built: Built, end: str, limits: Limits) -> Built:
     pool = built.pool.copy(limits)
     # A reader splits the output at the marker, so the marker alone commits to any line breaks after it.
     marker = end.rstrip("\r\n") or end
-    answer = Route(marker, built.root, rest=end[len(marker) :])
+    gap = pool.words([text.encode() for text in gaps_after(end)])
+    answer = Route(marker, pool.concat([gap, built.root]), rest=end[len(marker) :])
     thinking = text_dispatch(pool, [answer], limits, loop=False, required=True)
     return Built(pool, pool.concat([_opening(pool, end), thinking]), built.warnings)
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from string import ascii_letters, digits
 from typing import Any
 
 from grammarkit.automaton.built import Built
 from grammarkit.automaton.dispatch import Route, text_dispatch
 from grammarkit.automaton.markers import marked_text, marked_texts
+from grammarkit.automaton.ranges import ranges_of
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.limits import Limits
@@ -17,13 +19,14 @@ from grammarkit.schema.report import brief
 from grammarkit.schema.shapes import Objects
 from grammarkit.schema.spelling import quoted
 from grammarkit.tags.assembly import Assembly, as_plain_data, check_size
-from grammarkit.tags.calls import CallFormat, call_format
+from grammarkit.tags.calls import ARGUMENTS, BARE_NAME, CALL_ID, CallFormat, call_format
 from grammarkit.tags.entry import Entry
 from grammarkit.tags.kinds import suggestion
 
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
 _NO_ARGUMENTS = {"type": "object", "additionalProperties": False}
 _MODES = ("auto", "required", "none")
+_CALL_ID_LENGTH = 9
 
 
 def build_tools(
@@ -46,7 +49,7 @@ def build_tools(
     mode, names = _read_choice(tool_choice, list(schemas))
     parallel = parallel and mode != "named"
     arguments = {name: assembly.schema(schemas[name], _objects, _subject(name)) for name in names}
-    routes = _blocks(assembly.pool, form, _call_after_head(assembly.pool, form, arguments), parallel)
+    routes = _blocks(assembly.pool, form, arguments, parallel)
     several_blocks = parallel and not form.in_array
     if mode in ("auto", "none"):
         return assembly.finish(text_dispatch(assembly.pool, routes, limits, loop=several_blocks))
@@ -62,8 +65,12 @@ def _read_tools(tools: Entry, assembly: Assembly) -> dict[str, Entry]:
     schemas: dict[str, Entry] = {}
     for tool in tools.items():
         with assembly.carrying_on():
+            if callable(tool.value):
+                hint = 'write {"name": ..., "parameters": ...}; the parameters may be a function or a class'
+                raise tool.error(f"expected a tool's definition, not {brief(tool.value)}", hint)
             kind = tool.optional("type", "function")
-            if kind.value != "function":
+            # Anthropic's `custom` is a function. OpenAI's takes free text, and has no schema.
+            if kind.value != "function" and not (kind.value == "custom" and tool.has("input_schema")):
                 subject = _subject(tool.value.get("name", kind.value))
                 raise kind.error(f"{subject}only tools of the type `function` have a schema to enforce")
             function = tool.field("function") if tool.has("function") else tool
@@ -105,8 +112,13 @@ def _read_choice(tool_choice: Any, names: list[str]) -> tuple[str, list[str]]:
 
 
 def _choice(choice: Entry, names: list[str]) -> tuple[str, list[str]]:
-    if choice.value in _MODES:
-        return choice.value, [] if choice.value == "none" else names
+    given = "auto" if choice.value is None else choice.value
+    if isinstance(given, Mapping) and given.get("type") in ("auto", "any", "none"):  # Anthropic's
+        given = "required" if given["type"] == "any" else given["type"]
+    if given == "any" and given not in names:  # Mistral's
+        given = "required"
+    if given in _MODES:
+        return given, [] if given == "none" else names
     if isinstance(choice.value, str):
         return "named", [choice.value]
     if choice.optional("type", None).value != "allowed_tools":
@@ -136,23 +148,59 @@ def _maybe(pool: Pool, text: str) -> Expr:
     return pool.alt([EMPTY, pool.literal(text.encode())])
 
 
-def _call_after_head(pool: Pool, form: CallFormat, arguments: dict[str, Expr]) -> Expr:
+def _call_id(pool: Pool) -> Expr:
+    return pool.repeat(pool.characters(ranges_of(ascii_letters + digits)), _CALL_ID_LENGTH, _CALL_ID_LENGTH)
+
+
+def _call_after_head(pool: Pool, form: CallFormat, arguments: dict[str, Expr], indent: str = "") -> Expr:
     """What follows `{"name":` in a call of any of the tools."""
     space = _maybe(pool, " ")
-    key = pool.concat([pool.literal(b","), space, pool.literal(quoted(form.arguments_key) + b":"), space])
-    named = [(quoted(name).decode(), pool.concat([key, values])) for name, values in arguments.items()]
-    return pool.concat([space, marked_texts(pool, named), pool.literal(b"}")])
+
+    def key(name: str) -> Expr:
+        gap = pool.literal(indent.encode()) if indent else space
+        return pool.concat([pool.literal(b","), gap, pool.literal(quoted(name) + b":"), space])
+
+    before, ending = key(form.arguments_key), pool.literal(b"\n}" if indent else b"}")
+    if form.in_array:
+        ending = pool.alt(
+            [ending, pool.concat([key("id"), pool.literal(b'"'), _call_id(pool), pool.literal(b'"}')])]
+        )
+    named = [(quoted(name).decode(), pool.concat([before, values])) for name, values in arguments.items()]
+    return pool.concat([space, marked_texts(pool, named), ending])
 
 
-def _blocks(pool: Pool, form: CallFormat, after_head: Expr, parallel: bool) -> list[Route]:
+def _named_blocks(pool: Pool, form: CallFormat, arguments: dict[str, Expr], parallel: bool) -> Expr:
+    """What follows the first marker in `[TOOL_CALLS]name[ARGS]{...}[TOOL_CALLS]...`."""
+    call_id = pool.alt([EMPTY, pool.concat([marked_text(pool, CALL_ID), _call_id(pool)])])
+    between = pool.concat([call_id, marked_text(pool, ARGUMENTS)])
+    call = pool.alt(
+        [
+            pool.concat([pool.literal(name.encode()), between, values])
+            for name, values in arguments.items()
+            if BARE_NAME.fullmatch(name)
+        ]
+    )
+    another = pool.concat([marked_text(pool, form.marker), call]) if parallel else NOTHING
+    return pool.concat([call, pool.repeat(another, 0, None)])
+
+
+def _blocks(pool: Pool, form: CallFormat, arguments: dict[str, Expr], parallel: bool) -> list[Route]:
     """Each way to begin a block, with the rest of the block. With no tool to call, the rest is `NOTHING`."""
-    calls = pool.concat([pool.alt([pool.literal(head.encode()) for head in form.heads]), after_head])
+    after_head = _call_after_head(pool, form, arguments)
+    calls = pool.concat([pool.words([head.encode() for head in form.heads]), after_head])
+    if form.indent:
+        heads = ["{" + form.indent + head[1:].replace(", ", "," + form.indent) for head in form.heads]
+        after = _call_after_head(pool, form, arguments, form.indent)
+        calls = pool.alt([calls, pool.concat([pool.words([head.encode() for head in heads]), after])])
     if form.in_array:
         another = pool.concat([pool.literal(b","), _maybe(pool, " "), calls]) if parallel else NOTHING
         calls = pool.concat([pool.literal(b"["), calls, pool.repeat(another, 0, None), pool.literal(b"]")])
     padding = _maybe(pool, form.padding)
     closing = pool.concat([padding, marked_text(pool, form.closer)]) if form.closer else EMPTY
-    routes = [Route(form.marker, pool.concat([padding, calls, closing]))]
+    body = pool.concat([padding, calls, closing])
+    if form.in_array:
+        body = pool.alt([body, _named_blocks(pool, form, arguments, parallel)])
+    routes = [Route(form.marker, body)]
     return routes if form.needs_marker else [*routes, *(Route(head, after_head) for head in form.heads)]
 
 

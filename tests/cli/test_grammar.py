@@ -2,6 +2,7 @@ import copy
 import dataclasses
 import pickle
 import pickletools
+import re
 from pathlib import Path
 
 import pytest
@@ -98,6 +99,10 @@ def test_a_grammar_is_its_own_copy():
         (lambda: Grammar.from_json_schema({}, white_space="any"), TypeError, "white_space"),
         (lambda: Grammar.from_regex("a", limits={"nodes": 1}), TypeError, "Limits"),
         (lambda: Grammar.from_regex("abc", limits=Limits(source_size=2)), LimitError, "source_size"),
+        (lambda: Grammar.from_json_schema(Path("a.json")), GrammarError, "from_file"),
+        (lambda: Grammar.from_json_schema(re.compile("a")), GrammarError, "from_regex"),
+        (lambda: Grammar.from_json_schema(Grammar.from_regex("a")), GrammarError, "already built"),
+        (lambda: Grammar.from_json_schema({"type": "structural_tag"}), GrammarError, "from_structural_tag"),
         (lambda: Grammar.from_file(3), TypeError, "path"),
         (lambda: Grammar.builtin("sq1"), GrammarError, "did you mean 'sql'"),
         (lambda: Grammar.builtin("../pyproject"), GrammarError, "there are arithmetic"),

@@ -1,6 +1,7 @@
 """`generate`, on models with random weights and on models whose logits are a known table."""
 
 import math
+import pickle
 import re
 import shutil
 
@@ -224,6 +225,21 @@ def test_a_grammar_for_each_prompt(model, tokenizer):
     assert thought.parsed == Pet.model_validate_json(thought.text.partition("</t>")[2])
 
 
+@pytest.mark.parametrize(("pattern", "answer"), [("7", "7"), (r"\n7", "\n7"), (r"\n*7", "7")])
+def test_the_answer_is_parsed_without_the_gap_after_the_reasoning(tokenizer, pattern, answer):
+    grammar = pickle.loads(pickle.dumps(gk.Grammar.from_regex(pattern).after_reasoning(";")))
+    model = reciting(tokenizer, [":", " one", ";", "\n\n", "7"])
+    result = gk.generate(model, tokenizer, ":", greedy(), grammar=grammar)
+    assert (result.text, result.parsed) == (" one;\n\n7", answer)
+
+
+def test_a_function_gives_its_arguments_and_is_not_called(model, tokenizer):
+    def launch(now: bool):
+        pytest.fail("the function was called")
+
+    assert gk.generate(model, tokenizer, "Hi", greedy(json_schema=launch)).parsed.keys() == {"now"}
+
+
 def test_a_special_token_that_a_structural_tag_asks_for_is_in_the_text(tokenizer):
     content = {"type": "json_schema", "json_schema": {"type": "integer"}}
     tag = {
@@ -305,6 +321,8 @@ def test_look_ahead_agrees_with_a_search_that_has_no_cache(model, tokenizer):
         ("a", {"regex": "a"}, {"grammar": PERSON}, "`grammar` and params.regex"),
         (["a", "b"], {}, {"grammar": [None]}, "1 grammars for 2 prompts"),
         ("a", {"num_beams": 2}, {"on_text": print}, "on_text"),
+        ("a", {}, {"chat_template_kwargs": {"tools": []}}, "need chat messages"),
+        ([{"content": "a"}], {}, {}, "needs a `role` and a `content`"),
     ],
 )
 def test_a_bad_request_is_refused_before_any_model_work(tokenizer, prompt, fields, options, message):
@@ -328,6 +346,10 @@ def test_odd_prompts(model, tokenizer, t5_tokenizer):
         gk.generate(model, "gpt2", "Hi")
     with pytest.raises(ValueError, match="chat_template is not set"):
         gk.generate(model, t5_tokenizer, CHAT)
+    with pytest.raises(ValueError, match="the model has only 99 tokens"):
+        gk.generate(tiny_llama(99), tokenizer, "Hello")
+    with pytest.raises(TypeError, match="on_text must be a function"):
+        gk.generate(model, tokenizer, "Hi", on_text=True)
 
 
 def test_mistrals_own_tokenizer_writes_a_chat_without_a_template(tmp_path):

@@ -24,10 +24,15 @@ def test_a_marker_that_overlaps_itself():
     assert not grammar.accepts("a===1")
 
 
-def test_line_breaks_after_the_marker_are_required():
+def test_up_to_two_line_breaks_may_follow_the_marker():
+    grammar = gk.Grammar.from_regex("[0-9]").after_reasoning()
+    assert [grammar.accepts("a</think>" + "\n" * n + "1") for n in range(4)] == [True, True, True, False]
+
+
+def test_line_breaks_in_the_marker_are_exact():
     grammar = gk.Grammar.from_regex("[0-9]").after_reasoning("</think>\n\n")
     assert grammar.accepts("a</think>\n\n1")
-    assert not grammar.accepts("a</think>b</think>\n\n1")
+    assert not any(map(grammar.accepts, ["a</think>b</think>\n\n1", "a</think>\n1", "a</think>\n\n\n1"]))
 
 
 @pytest.mark.parametrize(("opening", "end"), [MARKERS, ("[THINK]", "[/THINK]")])

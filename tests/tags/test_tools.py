@@ -40,6 +40,11 @@ TWO_CALLS = {
         ("required", True, "one, two"),
         ("required", False, "one"),
         ("none", True, "text"),
+        (None, True, "text, one, both, two"),
+        ("any", True, "one, two"),
+        ({"type": "any"}, True, "one, two"),
+        ({"type": "none"}, True, "text"),
+        ({"type": "tool", "name": "go"}, True, "one"),
         ("go", True, "one"),
         ({"type": "function", "function": {"name": "go"}}, True, "one"),
         ({"type": "function", "name": "stop"}, True, ""),
@@ -80,6 +85,24 @@ def test_parsing(format):
             gk.parse_tool_calls("Hello\n" + broken, format)
 
 
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("mistral", '[TOOL_CALLS][{"name": "go", "arguments": {"x": 1}, "id": "a1B2c3D4e"}]'),
+        ("mistral", '[TOOL_CALLS]go[CALL_ID]a1B2c3D4e[ARGS]{"x": 1}'),
+        ("mistral", '[TOOL_CALLS]go[ARGS]{"x": 1}'),
+        ("llama3", '<|python_tag|>{\n    "name": "go",\n    "parameters": {\n        "x": 1\n    }\n}'),
+    ],
+)
+@pytest.mark.parametrize("tool_choice", ["auto", "required"])
+def test_other_spellings_of_a_call(format, text, tool_choice):
+    grammar = gk.Grammar.from_tools(TOOLS, format, tool_choice, parallel=False)
+    assert grammar.accepts(text) and gk.parse_tool_calls(text, format) == ("", [GO])
+    assert not any(
+        map(grammar.accepts, [text + text, text.replace('"x"', '"y"'), text.replace("go", "stop")])
+    )
+
+
 def test_markers_inside_arguments_are_just_text():
     text = '<tool_call>{"name": "go_note", "arguments": {"text": "</tool_call><tool_call>"}}</tool_call>'
     assert gk.Grammar.from_tools(TOOLS, format="qwen").accepts(text)
@@ -89,7 +112,7 @@ def test_markers_inside_arguments_are_just_text():
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("tool_choice", ["auto", "required"])
 def test_every_output_parses_to_valid_calls(format, tool_choice):
-    markers = ["<tool_call>", "</tool_call>", "<|python_tag|>", "[TOOL_CALLS]"]
+    markers = ["<tool_call>", "</tool_call>", "<|python_tag|>", "[TOOL_CALLS]", "[ARGS]", "[CALL_ID]"]
     toy = Toy(special=markers, words=['{"name":', '"}}', "<tool_", "call>"])
     compiled = gk.compile(gk.Grammar.from_tools(TOOLS, format, tool_choice), toy.vocabulary)
     called = set()
@@ -116,7 +139,7 @@ class McpTool(pydantic.BaseModel):
     "tool",
     [
         {"name": "go", "parameters": Point},
-        {"name": "go", "input_schema": POINT},
+        {"type": "custom", "name": "go", "input_schema": POINT},
         McpTool(name="go", inputSchema=POINT),
         {"name": "go", "parameters": {}},
         {"name": "go", "parameters": {"$ref": "#/$defs/a", "$defs": {"a": {"required": ["x"]}}}},
@@ -148,6 +171,8 @@ def test_a_name_is_written_as_json():
         ({"type": "web_search"}, "/type", "tool 'web_search': only"),
         ({"description": "Nameless."}, "", "`name` is missing"),
         ("go", "", "expected an object"),
+        ({"type": "custom", "name": "bad"}, "/type", "tool 'bad': only"),
+        (Point, "", "may be a function or a class"),
     ],
 )
 def test_an_error_names_the_tool(tool, pointer, words):
