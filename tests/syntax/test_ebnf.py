@@ -203,3 +203,30 @@ def test_macros_and_options_agree_with_xgrammar(source):
     grammar = Grammar.from_ebnf(source)
     for text in all_texts('ab"', 4):
         assert grammar.accepts(text) == testing._is_grammar_accept_string(source, text), text
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ('"a".."z"', "a range is written"),
+        ('["a"] "b"', "an option is written"),
+        ('<root> | "a"', "a rule is named without"),
+        ("[a-z\nb ::= [0-9]", "is a `]` missing"),
+        ('"a\nb ::= b"', 'is a `"` missing'),
+    ],
+)
+def test_habits_from_other_notations_are_warned_of(body, words):
+    (warning,) = Grammar.from_ebnf(f"root ::= {body}").warnings
+    assert warning.location == (1, 10) and words in warning
+
+
+def test_what_only_looks_like_them_is_not():
+    assert Grammar.from_ebnf(r"""root ::= ["\\/] ["'] "a" . "b" "..." <think>""").warnings == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('<root> ::= "a"', "without `<`"), ('root ::= "a", "b"', "commas"), ("root ::= “a”", "straight")],
+)
+def test_habits_that_are_errors_get_a_hint(text, words):
+    assert words in refusal(Grammar.from_ebnf, text).hint

@@ -138,3 +138,15 @@ def test_only_a_grammar_with_a_folder_imports_files(tmp_path, monkeypatch):
     assert (
         "too deeply" in refusal(build_lark, "start: A\n%import .loop.A", "start", Limits(), tmp_path).message
     )
+
+
+def test_a_colon_is_blamed_only_where_there_is_one():
+    assert refusal(Grammar.from_lark, 'start: "a"{2,3}').message == "unexpected `{`"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [('start = "a"', "name: ..."), ('Start: "a"', "lower case"), ("start: [a-z]+", "regex")],
+)
+def test_habits_from_other_notations_get_a_hint(text, words):
+    assert words in refusal(Grammar.from_lark, text).hint

@@ -163,3 +163,15 @@ def test_choices():
 @pytest.mark.parametrize("choices", [[], "yes", None, ["a", 1], ["\ud800"]])
 def test_bad_choices(choices):
     refusal(Grammar.from_choices, choices)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"), [("[[:alpha:]]", "POSIX"), ("a{1, 3}", "not a count"), ("a\b", "raw string")]
+)
+def test_what_was_likely_meant_otherwise_is_warned_of(pattern, words):
+    (warning,) = Grammar.from_regex(pattern).warnings
+    assert warning.location == (1, 2) and words in warning
+
+
+def test_what_is_escaped_is_not_warned_of():
+    assert Grammar.from_regex(r"\[:alpha:] a\{1, 3} a{1,3}\b").warnings == []

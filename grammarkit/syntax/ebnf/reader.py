@@ -12,6 +12,7 @@ from grammarkit.automaton.ranges import EVERYTHING
 from grammarkit.automaton.terms import EMPTY_TEXT, walk
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.syntax.checks import MOST_ERRORS, missing_start, raise_all, undefined
+from grammarkit.syntax.ebnf.lint import suspects
 from grammarkit.syntax.ebnf.literals import read_class, read_string, read_tokens
 from grammarkit.syntax.ebnf.macros import MACROS, Argument, Call, with_options
 from grammarkit.syntax.source import OPERATORS, Parser, Source, Token, TreeBuilder, Words, quoted
@@ -56,6 +57,13 @@ _STRAYS = {
     ":": ("unexpected `:`", "a rule starts with its name and `::=`"),
     "/": ("unexpected `/`", 'a comment starts with `#`, and a regex is written `Regex("...")`'),
     ";": ("unexpected `;`", "a rule needs no mark at its end"),
+    "\\": ("unexpected `\\`", "an escape stands in a string or a class"),
+    **{quote: (f"unexpected `{quote}`", "use straight double quotes") for quote in "“”„‘’"},
+}
+_HINT_BEFORE_RULES = {"{": "a JSON Schema is not a grammar", "<": "a rule is named without `<` and `>`"}
+_HINT_FOR_MARK = {
+    "=": "a rule starts with its name and `::=`",
+    ",": "items follow one another without commas",
 }
 
 _COST_OF_PIECE = 14
@@ -129,7 +137,7 @@ class _Reader:
         preamble, definitions = self._split(re.compile(pieces, re.VERBOSE | re.DOTALL | re.ASCII))
         self.has_preamble = bool(preamble)  # which may be meant as the start rule
         if preamble:
-            hint = "a JSON Schema is not a grammar" if preamble[0][0].startswith("{") else None
+            hint = _HINT_BEFORE_RULES.get(preamble[0][0][0])
             self.errors.append(source.error(_EXPECTED_RULE, preamble[0].start(), hint))
         for head, body in definitions:
             if len(self.errors) < MOST_ERRORS:
@@ -195,6 +203,7 @@ class _Reader:
         if tree is None:
             self._salvage(body, tokens)
             return
+        self.warnings += suspects(source, body, self.names)
         rule = Rule(tree, head.start())
         if name in self.rules:
             earlier = source.position(self.rules[name].offset)
@@ -267,5 +276,4 @@ class _Reader:
         mark = source.text[token.offset]
         if token.type == "COUNT":
             return source.error(f"`{mark}` has nothing to repeat", token.offset)
-        hint = "a rule starts with its name and `::=`" if mark == "=" else None
-        return source.error(f"unexpected {quoted(mark)}", token.offset, hint)
+        return source.error(f"unexpected {quoted(mark)}", token.offset, _HINT_FOR_MARK.get(mark))

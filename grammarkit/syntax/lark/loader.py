@@ -33,6 +33,12 @@ _FOREIGN = (
     ),
     (r"\{[0-9]+(?:,[0-9]*)?\}", "Lark writes a count as `~2` or `~2..5`"),
     (r"\s'[^']*'", "a string needs double quotes"),
+    (r"^[?!]?\w+\s*=", "Lark writes `name: ...`"),
+    (
+        r"^[?!]?(?:[A-Z]+[a-z]|[a-z]+[A-Z])\w*\s*:",
+        "a rule's name is all lower case, and a terminal's all upper case",
+    ),
+    (r"\s\[\^?\w-\w", "a character class stands in a regex, as `/[a-z]/`"),
 )
 
 
@@ -103,12 +109,21 @@ def _syntax_errors(outline: Outline) -> Iterator[GrammarError]:
             message = describe(fault)
             if offset == len(statement) and statement.count("(") > statement.count(")"):
                 message = "unclosed parenthesis"
-            elif cause is fault or message == "unexpected input":
+            elif (
+                cause is fault
+                or message == "unexpected input"
+                or _blames_no_colon(message, statement, offset)
+            ):
                 message = (
                     f"unexpected {quoted(statement[offset]) if statement[offset:] else 'end of the line'}"
                 )
             hint = next((hint for sign, hint in _FOREIGN if re.search(sign, statement[:1000])), None)
             yield outline.source.error(message, start + offset, hint)
+
+
+def _blames_no_colon(message: str, statement: str, offset: int) -> bool:
+    """lark names an error after the sample mistake that is most like it, which may have another cause."""
+    return message == "unexpected colon" and not statement.startswith(":", offset)
 
 
 class _Importer:

@@ -1,9 +1,11 @@
 """Regular expressions: ECMA-262's syntax, and the common forms of Python's."""
 
+import re
+
 from grammarkit.automaton.budget import budget, paying_for
 from grammarkit.automaton.built import Built
 from grammarkit.core import NOTHING, Expr, Pool
-from grammarkit.errors import GrammarError, Position
+from grammarkit.errors import GrammarError, GrammarWarning, Position
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.explorer import Spell
@@ -11,6 +13,13 @@ from grammarkit.syntax.regex.lowering import compile_tree
 from grammarkit.syntax.regex.reader import read_tree
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Node
+
+# Valid, but likely meant otherwise: the sign, what it is, and a hint.
+_SUSPECTS = (
+    (r"\[:[a-z]{4,6}:\]", "POSIX classes are read as plain characters", r"write `[a-z]` or `\p{L}`"),
+    (r"\{ ?[0-9]+(?: ,|, ) ?[0-9]* ?\}", "with a space, this is text and not a count", "remove the space"),
+    (r"\x08", "this is a backspace character", r'for the boundary `\b`, use a raw string: r"..."'),
+)
 
 
 def read_regex(pattern: str, limits: Limits) -> Node:
@@ -42,4 +51,9 @@ def build_regex(pattern: str, limits: Limits) -> Built:
     if expr == NOTHING:
         hint = "leave out the slashes, and write flags as `(?i)`" if pattern.startswith("/") else None
         raise GrammarError("the pattern matches no text", Position(1, 1), hint)
-    return Built(pool, pool.lexeme(expr))
+    warnings = [
+        GrammarWarning(message, Position.at(pattern, found.start()), hint)
+        for sign, message, hint in _SUSPECTS
+        if (found := re.search(sign, pattern)) and not pattern.endswith("\\", 0, found.start())
+    ]
+    return Built(pool, pool.lexeme(expr), tuple(warnings))
