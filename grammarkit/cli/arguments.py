@@ -90,6 +90,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         description="Check, try and draw grammars and JSON Schemas, and hold a language model to them.",
         epilog=_epilog([examples[0] for examples in _EXAMPLES.values()]),
         formatter_class=RawDescriptionHelpFormatter,
+        allow_abbrev=False,  # An abbreviation would break when a flag is added.
     )
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
@@ -107,6 +108,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=_epilog(_EXAMPLES[name]),
             formatter_class=RawDescriptionHelpFormatter,
+            allow_abbrev=False,
         )
         add_arguments(command)
         _grammar_flags(command)

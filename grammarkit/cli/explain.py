@@ -9,7 +9,7 @@ from typing import Any
 
 from grammarkit.cli.diagnostics import Failure, Status
 from grammarkit.cli.documents import Spelling
-from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_grammar, warn_if_relaxed
+from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_one_grammar, warn_if_relaxed
 from grammarkit.cli.match import mismatch
 from grammarkit.cli.terminal import counted, quoted, visible
 from grammarkit.compiled import CompiledGrammar, compile
@@ -17,7 +17,7 @@ from grammarkit.matcher import Matcher
 
 
 def run(arguments: Namespace) -> Status:
-    places = open_grammar(arguments.file, arguments)
+    places = open_one_grammar(arguments)
     grammar = build_grammar(places, arguments)
     warn_if_relaxed(places, grammar, arguments)
     vocabulary = load_vocabulary(arguments.tokenizer)

@@ -13,7 +13,7 @@ from grammarkit.cli.inputs import (
     blaming,
     build_grammar,
     loading,
-    open_grammar,
+    open_one_grammar,
     reading,
     warn_if_relaxed,
 )
@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> Status:
     params = _sampling_params(arguments)
     if arguments.file == arguments.prompt == "-":
         raise usage_error("the grammar and the prompt cannot both come from standard input")
-    places = open_grammar(arguments.file, arguments)
+    places = open_one_grammar(arguments)
     grammar = build_grammar(places, arguments)
     warn_if_relaxed(places, grammar, arguments)
     text = _prompt_text(arguments)

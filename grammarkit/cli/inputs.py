@@ -12,7 +12,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grammarkit.cli.diagnostics import Failure, Status, usage_error
+from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import shortened
 from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning
@@ -33,7 +33,15 @@ _SIGNS = (
     ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore)\b"),
     ("yaml", r"^(?:\$schema|\$ref|type|properties|enum|anyOf|oneOf|allOf):"),
 )
-_SCHEMA_OPTIONS = ("whitespace", "key_order", "extra_keys", "unsupported")
+# The options of the `from_*` methods, and the flag of each.
+_FLAGS = {
+    "start": "--start",
+    "whitespace": "--whitespace",
+    "key_order": "--key-order",
+    "extra_keys": "--no-extra-keys",
+    "unsupported": "--unsupported",
+    "resources": "--resource",
+}
 
 
 @contextmanager
@@ -68,6 +76,25 @@ def open_grammar(name: str, arguments: Namespace) -> Places:
         return Places(name, read_source(path, arguments.kind, arguments.limits))
 
 
+def open_one_grammar(arguments: Namespace) -> Places:
+    """The grammar of a command that takes one. A flag that is for another kind is then a mistake."""
+    places = open_grammar(arguments.file, arguments)
+    usable = _options_of(places.source)
+    for name, flag in _FLAGS.items():
+        if name not in usable and getattr(arguments, name) is not None:
+            kinds = "EBNF and Lark" if name == "start" else "schemas"
+            Diagnostic(places.name, f"{flag} has no effect here: it is for {kinds}", "warning").write(
+                sys.stderr
+            )
+    return places
+
+
+def _options_of(source: Source) -> list[str]:
+    if source.is_data:
+        return [name for name in _FLAGS if name != "start"]
+    return [] if source.notation == "regex" else ["start"]
+
+
 def _builtin_or_folder(name: str) -> Path:
     builtins = builtin_paths()
     for stem, path in builtins.items():
@@ -93,13 +120,10 @@ def _guess_kind(text: str) -> str:
 
 def build_grammar(places: Places, arguments: Namespace) -> Grammar:
     """The grammar of a file, with those of the flags that its kind has a use for."""
-    options: dict[str, Any] = {}
-    if places.source.is_data:
-        options = {name: value for name in _SCHEMA_OPTIONS if (value := getattr(arguments, name)) is not None}
-        if arguments.resources:
-            options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
-    elif places.source.notation != "regex" and arguments.start is not None:
-        options["start"] = arguments.start
+    given = {name: getattr(arguments, name) for name in _options_of(places.source)}
+    options = {name: value for name, value in given.items() if value is not None}
+    if "resources" in options:
+        options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
     with blaming(places):
         return Grammar._from_source(places.source, arguments.limits, options)
 

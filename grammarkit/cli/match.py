@@ -17,7 +17,7 @@ from grammarkit.cli.inputs import (
     STANDARD_INPUT,
     blaming,
     build_grammar,
-    open_grammar,
+    open_one_grammar,
     reading,
     warn_if_relaxed,
 )
@@ -39,7 +39,7 @@ _WORD_SO_FAR = re.compile(r"(?<![^\W\d])[^\W\d]{1,40}\Z")
 
 def run(arguments: Namespace) -> Status:
     paths = _paths(arguments)
-    places = open_grammar(arguments.file, arguments)
+    places = open_one_grammar(arguments)
     if not arguments.exact and places.source.is_data:
         arguments.whitespace = arguments.whitespace or "any"
         arguments.key_order = arguments.key_order or "any"

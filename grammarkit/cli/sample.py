@@ -5,12 +5,12 @@ import sys
 from argparse import Namespace
 
 from grammarkit.cli.diagnostics import Status
-from grammarkit.cli.inputs import blaming, build_grammar, open_grammar, warn_if_relaxed
+from grammarkit.cli.inputs import blaming, build_grammar, open_one_grammar, warn_if_relaxed
 from grammarkit.cli.terminal import as_output
 
 
 def run(arguments: Namespace) -> Status:
-    places = open_grammar(arguments.file, arguments)
+    places = open_one_grammar(arguments)
     arguments.whitespace = arguments.whitespace or "spaced"  # A JSON sample then takes one line.
     grammar = build_grammar(places, arguments)
     warn_if_relaxed(places, grammar, arguments)

@@ -41,3 +41,14 @@ def test_a_reader_that_leaves_ends_the_command_quietly():
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_a_flag_for_another_kind_of_grammar_is_warned_of(cli):
+    assert "--whitespace has no effect here" in cli("sample", "json", "--whitespace", "compact").err
+    assert "--start has no effect here" in cli("sample", "person", "--start", "name").err
+    assert cli("sample", "person", "--whitespace", "compact").err == cli("sample", "json").err == ""
+
+
+def test_a_flag_cannot_be_abbreviated(cli):
+    status, _, err = cli("sample", "person", "--see", "1")
+    assert status == 2 and "did you mean `--seed`?" in err

@@ -13,7 +13,7 @@ from grammarkit.cli.diagnostics import Status, usage_error
 from grammarkit.cli.draw.outline import outline
 from grammarkit.cli.draw.pages import as_html, as_svg
 from grammarkit.cli.draw.railroads import lay_out
-from grammarkit.cli.inputs import blaming, build_grammar, open_grammar
+from grammarkit.cli.inputs import blaming, build_grammar, open_one_grammar
 from grammarkit.files import Source
 from grammarkit.schema import as_schema
 from grammarkit.syntax.ebnf import read_ebnf
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> Status:
     writer = as_html if output is None else _WRITERS.get(output.suffix.lower())
     if writer is None:
         raise usage_error("the output must end in .html or .svg", file=arguments.output)
-    places = open_grammar(arguments.file, arguments)
+    places = open_one_grammar(arguments)
     build_grammar(places, arguments)  # What follows can then count on a source with no faults.
     with blaming(places):
         page = writer(Path(places.name).name, lay_out(_rules(places.source, arguments)))
