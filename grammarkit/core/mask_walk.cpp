@@ -27,7 +27,7 @@ class Walk {
     size_t first_leaving = memo_.open_leaving.size();
     add_node(expr, frontier, exit);
     Advance result{close_pieces(first_piece), close_leaving(first_leaving)};
-    memo_.advances.insert(key, store<Advance>({&result, 1}).data());
+    memo_.advances.insert(key, memo_.store<Advance>(pool_, {&result, 1}).data());
     return result;
   }
 
@@ -206,29 +206,13 @@ class Walk {
         trie.collect(place, memo_.ids);
       }
     });
-    add_piece({.tokens = {store<TokenId>(memo_.ids)}, .is_doubtful = true});
-  }
-
-  template <typename Item>
-  std::span<Item> allocate(size_t count) {
-    pool_.spend(count / 8);
-    memo_.stored_bytes += count * sizeof(Item);
-    check_limit("arena_bytes", memo_.stored_bytes, pool_.limits.arena_bytes);
-    return {count == 0 ? nullptr : std::pmr::polymorphic_allocator<Item>(&memo_.storage).allocate(count),
-            count};
-  }
-
-  template <typename Item>
-  std::span<const Item> store(std::span<const Item> items) {
-    std::span<Item> stored = allocate<Item>(items.size());
-    std::ranges::uninitialized_copy(items, stored);
-    return stored;
+    add_piece({.tokens = {memo_.store<TokenId>(pool_, memo_.ids)}, .is_doubtful = true});
   }
 
   std::span<const Frontier> close_leaving(size_t first) {
     std::span open = std::span(memo_.open_leaving).subspan(first);
     std::ranges::sort(open, {}, &Frontier::key);
-    std::span stored = store<Frontier>({open.begin(), std::ranges::unique(open).begin()});
+    std::span stored = memo_.store<Frontier>(pool_, {open.begin(), std::ranges::unique(open).begin()});
     memo_.open_leaving.resize(first);
     return stored;
   }
@@ -238,7 +222,7 @@ class Walk {
     if (open.size() > 1) {
       open = without_repeats(is_detailed_ ? open : with_lists_merged(open));
     }
-    std::span stored = store<Piece>(open);
+    std::span stored = memo_.store<Piece>(pool_, open);
     memo_.open_pieces.resize(first);
     return stored;
   }
@@ -262,7 +246,7 @@ class Walk {
     }
     size_t words = mask_words(scope_.index.size());
     bool is_bitmap = prefers_bitmap(count, words);
-    std::span<uint32_t> merged = allocate<uint32_t>(is_bitmap ? words : count);
+    std::span<uint32_t> merged = memo_.allocate<uint32_t>(pool_, is_bitmap ? words : count);
     std::ranges::fill(merged, 0);
     auto free = merged.begin();
     for (const Piece& piece : lists) {
@@ -295,12 +279,8 @@ class Walk {
 
 }  // namespace
 
-void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail,
-                std::vector<Contribution>& contributions) {
-  if (detail == Detail::Plain && memo.last_stack && memo.last_stack->print == stack->print) {
-    contributions = memo.last_contributions;
-    return;
-  }
+void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail) {
+  memo.contributions.clear();
   memo.open_pieces.clear();
   memo.open_leaving.clear();
   memo.visited.clear();
@@ -319,7 +299,7 @@ void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detai
     const Stack* below = frame->below.get();
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
-      contributions.push_back({advance.pieces, below, frontier.is_root()});
+      memo.contributions.push_back({advance.pieces, below, frontier.is_root()});
     }
     for (Frontier leaving : advance.leaving) {
       visit(below, leaving);
@@ -328,10 +308,6 @@ void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detai
       visit(below, frontier);
     }
     visit(frame->other.get(), frontier);
-  }
-  if (detail == Detail::Plain) {
-    memo.last_stack = stack;
-    memo.last_contributions = contributions;
   }
 }
 

@@ -47,31 +47,49 @@ struct Contribution {
 // A plain walk merges its small pieces, which makes masks quick to write. The token budget needs them apart.
 enum class Detail : uint8_t { Plain, Detailed };
 
-// The advances of one arena. They point into one cache, but do not keep it alive.
+struct Mask;
+
+// The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
   explicit WalkMemo(const std::shared_ptr<MaskCache>& mask_cache) : cache(mask_cache) {
     advances.reserve(kUsualOutput);
+    masks.reserve(kUsualOutput / 4);
   }
-  size_t memory_bytes() const { return advances.memory_bytes() + stored_bytes; }
+  size_t memory_bytes() const { return advances.memory_bytes() + masks.memory_bytes() + stored_bytes; }
+
+  // Each counts against the pool's limits.
+  template <typename Item>
+  std::span<Item> allocate(Pool& pool, size_t count) {
+    pool.spend(count / 8);
+    stored_bytes += count * sizeof(Item);
+    check_limit("arena_bytes", stored_bytes, pool.limits.arena_bytes);
+    return {count == 0 ? nullptr : std::pmr::polymorphic_allocator<Item>(&storage).allocate(count), count};
+  }
+  template <typename Item>
+  std::span<const Item> store(Pool& pool, std::span<const Item> items) {
+    std::span<Item> stored = allocate<Item>(pool, items.size());
+    std::ranges::uninitialized_copy(items, stored);
+    return stored;
+  }
 
   std::weak_ptr<MaskCache> cache;
   FlatMap<KeyPair, const Advance*> advances;
-  std::pmr::monotonic_buffer_resource storage;  // the advances, and what they view
+  FlatMap<KeyPair, const Mask*> masks;          // by the fingerprint of the stack
+  std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
 
-  // The last plain walk. Inside a string, token after token leaves the stack as it was.
-  StackRef last_stack;
-  std::vector<Contribution> last_contributions;
+  std::vector<Contribution> contributions;  // of the last walk
 
   // Scratch space. The `open_` vectors hold the results that are being put together, innermost last.
   std::vector<Piece> open_pieces;
   std::vector<Frontier> open_leaving;
   std::vector<TokenId> ids;
+  std::vector<TokenView> parts;
   std::vector<std::pair<const Stack*, Frontier>> worklist;
   FlatMap<KeyPair, bool> visited;
 };
 
-void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail,
-                std::vector<Contribution>& contributions);
+// Sets `memo.contributions`.
+void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail);
 
 }  // namespace grammarkit

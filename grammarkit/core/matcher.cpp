@@ -4,40 +4,6 @@
 
 namespace grammarkit {
 
-// A mask that is worked out but not written. It holds on to all that it views, so writing needs no lock.
-struct Matcher::Mask {
-  void write(MaskRow row) const {
-    // Starting from a copy of the first bitmap saves one pass over the row.
-    const Piece* base = nullptr;
-    for_each_certain([&](const Piece& piece) { base = !base && piece.tokens.is_bitmap ? &piece : base; });
-    auto rest = base ? std::ranges::copy(base->tokens.data, row.begin()).out : row.begin();
-    std::fill(rest, row.end(), 0);
-    for_each_certain([&](const Piece& piece) {
-      if (&piece != base) {
-        piece.tokens.add_to(row);
-      }
-    });
-    TokenView{confirmed}.add_to(row);
-  }
-
-  template <typename Visit>
-  void for_each_certain(Visit&& visit) const {
-    for (const Contribution& contribution : contributions) {
-      for (const Piece& piece : contribution.pieces) {
-        if (!piece.is_doubtful) {
-          visit(piece);
-        }
-      }
-    }
-  }
-
-  std::shared_ptr<MaskCache> cache;
-  std::shared_ptr<WalkMemo> memo;
-  std::vector<Contribution> contributions;
-  std::vector<TokenId> confirmed;  // the doubtful tokens that can be read
-  Length worst = 0;                // after any token of the mask, this many bytes can finish the output
-};
-
 Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
                  std::optional<uint64_t> budget)
     : program_(std::move(program)),
@@ -56,6 +22,7 @@ void Matcher::reset() {
   arena_ = program_->arena();
   auto start = std::make_shared<Position>();
   start->stack = arena_->start;
+  start->is_at_start = true;
   position_ = std::move(start);
   error_.reset();
   verdict_ = {};
@@ -116,33 +83,6 @@ bool Matcher::move_to_fresh_arena() {
   return true;
 }
 
-Matcher::Mask Matcher::walk(Detail detail) {
-  Mask mask;
-  mask.cache = index().cache();
-  mask.memo = arena_->memo_for(mask.cache);
-  if (is_finished()) {
-    return mask;
-  }
-  mask.contributions.reserve(16);
-  walk_stack({arena_->pool, index(), *mask.cache}, *mask.memo, position_->stack, detail, mask.contributions);
-  auto confirm = [&](TokenId id) {
-    if (StackRef next = arena_->read_token(position_->stack, index(), id)) {
-      mask.confirmed.push_back(id);
-      mask.worst = std::max(mask.worst, next->shortest);
-    }
-  };
-  for (const Contribution& contribution : mask.contributions) {
-    for (const Piece& piece : contribution.pieces) {
-      if (!piece.is_doubtful) {
-        mask.worst = std::max(mask.worst, plus(piece.worst, shortest_of(contribution.below)));
-      } else if (detail == Detail::Plain) {
-        piece.tokens.for_each(confirm);
-      }
-    }
-  }
-  return mask;
-}
-
 // The stack after a stop token, or null if it would cut the output short. A grammar may end in that very
 // token.
 StackRef Matcher::after_stop(const StackRef& stack, TokenId id) {
@@ -172,13 +112,16 @@ StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*paus
 }
 
 void Matcher::fill(MaskRow row, bool heed_budget) {
+  std::optional<Walker> walker;
   Mask mask;
   std::shared_ptr<const std::vector<uint32_t>> narrowed;
   std::vector<TokenId> closing_stops;
   bool succeeded = guarded(false, [&] {
-    mask = walk(Detail::Plain);
+    if (!is_finished()) {
+      mask = walker.emplace(*arena_, index()).mask(position_->stack);
+    }
     if (budget_ && heed_budget && !is_finished()) {
-      judge(mask);
+      judge(*walker);
       narrowed = verdict_.mask;
     }
     if (position_->stack->first_token) {
@@ -192,7 +135,7 @@ void Matcher::fill(MaskRow row, bool heed_budget) {
     return;
   }
   if (narrowed) {
-    std::fill(std::ranges::copy(*narrowed, row.begin()).out, row.end(), 0);
+    assign(row, *narrowed);
   } else {
     mask.write(row);
   }
@@ -205,20 +148,21 @@ void Matcher::fill(MaskRow row, bool heed_budget) {
   TokenView{closing_stops}.add_to(row);
 }
 
-Planner Matcher::planner(MaskCache& cache, uint64_t room) {
+Planner Matcher::planner(const Walker& walker, uint64_t room) {
   std::vector<TokenId> avoided = *stop_ids_;
   avoided.insert(avoided.end(), program_->barred_first().begin(), program_->barred_first().end());
-  return {*arena_, {arena_->pool, index(), cache}, std::move(avoided), room};
+  return {*arena_, walker.scope(), std::move(avoided), room};
 }
 
 std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {
-  return planner(*index().cache(), room).plan(stack);
+  return planner(Walker(*arena_, index()), room).plan(stack);
 }
 
-void Matcher::judge(const Mask& mask) {
+void Matcher::judge(Walker& walker) {
   if (verdict_.position == position_) {
     return;
   }
+  const Mask& mask = walker.mask(position_->stack);
   uint64_t left = tokens_left();
   if (left >= 2 && mask.worst <= left - 2 && mask.worst < kEndless - 1) {
     verdict_ = {position_, nullptr, nullptr, false};
@@ -229,8 +173,8 @@ void Matcher::judge(const Mask& mask) {
   mask.write(possible);
   std::shared_ptr<const Plan> plan = position_->plan;
   if (left >= 2) {  // one for this token, and one to stop
-    Mask detailed = walk(Detail::Detailed);
-    planner(*detailed.cache, left - 2).allow_fitting(position_->stack, detailed.contributions, fitting);
+    std::vector<Contribution> contributions = walker.contributions(position_->stack, Detail::Detailed);
+    planner(walker, left - 2).allow_fitting(position_->stack, contributions, fitting);
     if (!plan) {
       plan = std::make_shared<Plan>(plan_within(position_->stack, left - 1).value_or(Plan()));
     }
@@ -261,8 +205,8 @@ bool Matcher::fit_budget(TokenId id, Position& next) {
     plan.emplace(verdict_.plan->begin() + 1, verdict_.plan->end());
   }
   if (!plan) {
-    Mask detailed = walk(Detail::Detailed);
-    plan = planner(*detailed.cache, room).plan_behind(id, detailed.contributions);
+    Walker walker(*arena_, index());
+    plan = planner(walker, room).plan_behind(id, walker.contributions(position_->stack, Detail::Detailed));
   }
   if (plan) {
     next.plan = std::make_shared<Plan>(std::move(*plan));
@@ -296,7 +240,8 @@ bool Matcher::accept_token(TokenId id) {
     next->is_finished = stops;
     if (budget_ && !is_finished()) {
       if (verdict_.position != position_) {
-        judge(walk(Detail::Plain));
+        Walker walker(*arena_, index());
+        judge(walker);
       }
       if (!stops && !fit_budget(id, *next)) {
         return false;
@@ -318,6 +263,7 @@ bool Matcher::accept_bytes(std::string_view text, void (*pause)()) {
     next->input = std::string(text);
     if (text.empty()) {
       next->plan = position_->plan;
+      next->is_at_start = is_at_start();
     } else if (budget_ && stack->shortest >= tokens_left() && !plan_within(stack, tokens_left() - 1)) {
       return false;
     }
@@ -361,18 +307,26 @@ std::optional<uint64_t> Matcher::tokens_needed() {
 
 std::pair<size_t, size_t> Matcher::token_split() {
   std::unique_lock lock = arena_->begin_task();
-  Mask mask = walk(Detail::Plain);
+  if (is_finished()) {
+    return {0, 0};
+  }
+  Walker walker(*arena_, index());
+  std::vector<uint32_t> row(mask_words(vocabulary_size()));
   auto count_tokens = [&] {
-    std::vector<uint32_t> row(mask_words(vocabulary_size()));
-    mask.write(row);
     size_t count = 0;
     TokenView{row, true}.for_each([&](TokenId id) { count += !is_stop(id); });
     return count;
   };
-  size_t all = count_tokens();
-  std::erase_if(mask.contributions, [](const Contribution& each) { return !each.is_first; });
-  mask.confirmed.clear();
+  for (const Contribution& contribution : walker.contributions(position_->stack, Detail::Plain)) {
+    for (const Piece& piece : contribution.pieces) {
+      if (contribution.is_first && !piece.is_doubtful) {
+        piece.tokens.add_to(row);
+      }
+    }
+  }
   size_t independent = count_tokens();
+  walker.mask(position_->stack).write(row);
+  size_t all = count_tokens();
   return {independent, all - independent};
 }
 

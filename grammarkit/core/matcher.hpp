@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "budget.hpp"
+#include "mask.hpp"
 
 namespace grammarkit {
 
@@ -14,7 +15,7 @@ class Matcher {
 
   size_t vocabulary_size() const { return index().size(); }
   bool can_stop() const { return !error_ && position_->stack->can_end(); }
-  bool is_at_start() const { return position_->stack == arena_->start; }
+  bool is_at_start() const { return position_->is_at_start; }
   bool is_finished() const { return position_->is_finished; }
   bool budget_limited() const { return position_->was_limited; }
   // A matcher that has met a limit allows nothing until it is reset.
@@ -47,6 +48,7 @@ class Matcher {
     std::variant<TokenId, std::string> input;  // what was accepted to get here
     uint64_t accepts = 0;
     uint64_t tokens = 0;
+    bool is_at_start = false;  // nothing but empty texts has been accepted
     bool is_finished = false;
     bool was_limited = false;
   };
@@ -58,8 +60,6 @@ class Matcher {
     std::shared_ptr<const Plan> plan;                   // set with `mask`
     bool limits = false;
   };
-
-  struct Mask;
 
   TokenIndex& index() const { return *program_->index(); }
   bool is_stop(TokenId id) const { return std::ranges::find(*stop_ids_, id) != stop_ids_->end(); }
@@ -74,12 +74,11 @@ class Matcher {
   bool move_to_fresh_arena();
 
   // These run under the arena's mutex.
-  Mask walk(Detail detail);
   StackRef after_stop(const StackRef& stack, TokenId id);
   StackRef after_token(const StackRef& stack, TokenId id);
   StackRef after_bytes(StackRef stack, std::string_view text, void (*pause)() = nullptr);
-  Planner planner(MaskCache& cache, uint64_t room);
-  void judge(const Mask& mask);
+  Planner planner(const Walker& walker, uint64_t room);
+  void judge(Walker& walker);
   std::optional<Plan> plan_within(const StackRef& stack, uint64_t room);
   bool fit_budget(TokenId id, Position& next);
   std::shared_ptr<Position> successor(StackRef stack, uint64_t tokens) const;

@@ -47,9 +47,14 @@ Stack::~Stack() {
 }
 
 StackRef Stepper::read(const StackRef& stack, std::string_view text) {
+  auto loops = [&](char byte) { return loop_.bytes.has(static_cast<uint8_t>(byte)); };
+  if (stack->top == loop_.head && !stack->other && std::ranges::all_of(text, loops)) {
+    return stack;
+  }
   begin(stack);
   for (char byte : text) {
-    if (!advance(static_cast<uint8_t>(byte))) {
+    bool is_alone = threads_.size() == 1 && !pool_[threads_[0].head].nullable;
+    if (!(is_alone ? advance_alone(static_cast<uint8_t>(byte)) : advance(static_cast<uint8_t>(byte)))) {
       break;
     }
   }
@@ -71,7 +76,7 @@ StackRef Stepper::either(StackRef left, StackRef right) {
 
 void Stepper::begin(const StackRef& stack) {
   threads_.clear();
-  threads_.push_back({kEmpty, stack});
+  threads_.push_back(stack->other ? Thread{kEmpty, stack} : Thread{stack->top, stack->below});
 }
 
 StackRef Stepper::end() {
@@ -119,6 +124,28 @@ bool Stepper::advance(Symbol symbol) {
   return !threads_.empty();
 }
 
+// The usual case: one reading, whose head cannot end here. There is nothing to pop, and nothing to merge.
+bool Stepper::advance_alone(uint8_t byte) {
+  Thread& thread = threads_[0];
+  if (thread.head == loop_.head && loop_.bytes.has(byte)) {
+    return true;
+  }
+  Expr next = derive(pool_, thread.head, byte);
+  if (next == thread.head && pool_[next].kind == Kind::Lexeme) {
+    loop_ = {next, byte_class(pool_, next, byte) | (next == loop_.head ? loop_.bytes : ByteSet())};
+  } else if (next == kNothing) {
+    threads_.clear();
+  } else if (has_parts(next)) {
+    derived_.clear();
+    derived_.push_back({next, std::move(thread.below)});
+    threads_.clear();
+    settle();
+  } else {
+    thread.head = next;
+  }
+  return !threads_.empty();
+}
+
 // Takes the derived threads apart, largest expression first. Parts are smaller than their whole, so all the
 // threads with one head have arrived by the time that it is their turn, and are merged once.
 void Stepper::settle() {
@@ -143,6 +170,13 @@ void Stepper::settle() {
   }
 }
 
+// A literal's derivatives exist already, and so do the options of a choice that nothing has entered.
+bool Stepper::has_parts(Expr head) const {
+  const Node& node = pool_[head];
+  return node.kind == Kind::Concat ? pool_[node.left].kind != Kind::Bytes
+                                   : node.kind == Kind::Alt && pool_.is_derived(head);
+}
+
 void Stepper::split_up(Thread thread) {
   const Node& node = pool_[thread.head];
   auto enqueue = [&](Expr head, StackRef below) {
@@ -150,15 +184,14 @@ void Stepper::split_up(Thread thread) {
     derived_.push_back({head, std::move(below)});
     std::ranges::push_heap(derived_, {}, &Thread::head);
   };
-  // A literal's derivatives exist already, and so do the options of a choice that nothing has entered.
-  if (node.kind == Kind::Concat && pool_[node.left].kind != Kind::Bytes) {
+  if (!has_parts(thread.head)) {
+    threads_.push_back(std::move(thread));
+  } else if (node.kind == Kind::Concat) {
     enqueue(node.left, push(node.right, std::move(thread.below)));
-  } else if (node.kind == Kind::Alt && pool_.is_derived(thread.head)) {
+  } else {
     for (uint32_t index = 0; index < node.right; ++index) {
       enqueue(pool_.option(node, index), thread.below);
     }
-  } else {
-    threads_.push_back(std::move(thread));
   }
 }
 

@@ -59,9 +59,17 @@ class Stepper {
     StackRef below;
   };
 
+  // A lexeme that cannot end yet, such as the inside of a string, and bytes that leave it as it is.
+  struct Loop {
+    Expr head = kNothing;
+    ByteSet bytes;
+  };
+
   void begin(const StackRef& stack);
   bool advance(Symbol symbol);
+  bool advance_alone(uint8_t byte);
   void settle();
+  bool has_parts(Expr head) const;
   void split_up(Thread thread);
   StackRef end();
   StackRef push(Expr expr, StackRef below);
@@ -71,6 +79,7 @@ class Stepper {
 
   Pool& pool_;
   uint64_t reads_ = 0;
+  Loop loop_;                    // the last that was met
   std::vector<Thread> threads_;  // distinct heads
   std::vector<Thread> derived_;
   std::vector<const Stack*> popped_;

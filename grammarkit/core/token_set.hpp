@@ -20,6 +20,11 @@ inline bool is_allowed(std::span<const uint32_t> row, TokenId id) {
   return id / 32 < row.size() && ((row[id / 32] >> (id % 32)) & 1);
 }
 
+// The row is at least as wide as the bitmap. With pointers, since GCC 12 makes a slow loop of `ranges::copy`.
+inline void assign(MaskRow row, std::span<const uint32_t> bitmap) {
+  std::fill(std::copy_n(bitmap.data(), bitmap.size(), row.data()), row.data() + row.size(), 0);
+}
+
 // Setting one bit costs about as much as fetching and uniting two words.
 inline bool prefers_bitmap(size_t ids, size_t words) { return ids * 2 > words; }
 

@@ -1,0 +1,64 @@
+#include "mask.hpp"
+
+namespace grammarkit {
+
+void Mask::write(MaskRow row) const {
+  // Starting from a copy of the first bitmap saves one pass over the row.
+  bool has_base = !parts.empty() && parts.front().is_bitmap;
+  assign(row, has_base ? parts.front().data : std::span<const uint32_t>());
+  for (const TokenView& part : parts.subspan(has_base)) {
+    part.add_to(row);
+  }
+}
+
+std::vector<Contribution> Walker::contributions(const StackRef& stack, Detail detail) {
+  walk_stack(scope(), *memo_, stack, detail);
+  return memo_->contributions;
+}
+
+const Mask& Walker::mask(const StackRef& stack) {
+  KeyPair key{stack->print.first | 1, stack->print.second};
+  if (const Mask* const* known = memo_->masks.find(key)) {
+    return **known;
+  }
+  Mask gathered = gather(stack);
+  const Mask* stored = memo_->store<Mask>(arena_.pool, {&gathered, 1}).data();
+  memo_->masks.insert(key, stored);
+  return *stored;
+}
+
+Mask Walker::gather(const StackRef& stack) {
+  constexpr size_t kShortList =
+      16;  // such lists are joined, so that writing them reads one stretch of memory
+  walk_stack(scope(), *memo_, stack, Detail::Plain);
+  std::vector<TokenId>& ids = memo_->ids;
+  std::vector<TokenView>& parts = memo_->parts;
+  ids.clear();
+  parts.clear();
+  Length worst = 0;
+  auto confirm = [&](TokenId id) {
+    if (StackRef next = arena_.read_token(stack, index_, id)) {
+      ids.push_back(id);
+      worst = std::max(worst, next->shortest);
+    }
+  };
+  for (const Contribution& contribution : memo_->contributions) {
+    for (const Piece& piece : contribution.pieces) {
+      if (piece.is_doubtful) {
+        piece.tokens.for_each(confirm);
+        continue;
+      }
+      worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below)));
+      if (piece.tokens.is_bitmap || piece.tokens.data.size() > kShortList) {
+        parts.push_back(piece.tokens);
+      } else {
+        ids.insert(ids.end(), piece.tokens.data.begin(), piece.tokens.data.end());
+      }
+    }
+  }
+  std::ranges::partition(parts, &TokenView::is_bitmap);
+  parts.push_back({memo_->store<TokenId>(arena_.pool, ids)});
+  return {memo_->store<TokenView>(arena_.pool, parts), worst};
+}
+
+}  // namespace grammarkit
