@@ -75,6 +75,7 @@ std::vector<Length> meet_condition(Pool& pool, const MemberSpec& spec, const Pro
 // The cost of `wanted` more entries on which nothing else depends.
 Length fill_up(Pool& pool, const MemberSpec& spec, const Progress& progress, uint64_t wanted) {
   std::vector<std::pair<Length, uint64_t>> offers;  // the cost of one, and how many there are
+  pool.spend(spec.entries.size() / 8);
   for (uint32_t entry = 0; entry < spec.entries.size(); ++entry) {
     if (!spec.entries[entry].required && !spec.entries[entry].conditional &&
         is_available(spec, progress, entry)) {
@@ -134,9 +135,10 @@ Length entry_cost(const Pool& pool, const MemberSpec& spec, uint32_t entry) {
 Length cost_to_finish(Pool& pool, const MemberSpec& spec, const Progress& progress) {
   auto [count, cost] = cover_marks(pool, spec, progress.missing_marks);
   count += progress.count;
-  pool.spend(spec.entries.size() / 8);
-  for (uint32_t entry = progress.next; entry < spec.entries.size(); ++entry) {
-    if (spec.entries[entry].required && is_available(spec, progress, entry)) {
+  std::span ahead(std::ranges::lower_bound(spec.required, progress.next), spec.required.end());
+  pool.spend(ahead.size() / 8);
+  for (uint32_t entry : ahead) {
+    if (is_available(spec, progress, entry)) {
       cost = plus(cost, entry_cost(pool, spec, entry));
       ++count;
     }

@@ -50,6 +50,21 @@ Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
   return print;
 }
 
+void index_entries(MemberSpec& spec) {
+  spec.required.clear();
+  spec.by_key.clear();
+  for (uint32_t number = 0; number < spec.entries.size(); ++number) {
+    if (spec.entries[number].required) {
+      spec.required.push_back(number);
+    }
+    if (!spec.ordered) {
+      spec.by_key.push_back(number);
+    }
+  }
+  std::ranges::sort(spec.by_key, {},
+                    [&](uint32_t number) { return std::string_view(spec.entries[number].key); });
+}
+
 void measure_others(Pool& pool, MemberSpec& spec) {
   std::vector<std::string> keys;
   for (const MemberSpec::Entry& entry : spec.entries) {
@@ -87,13 +102,29 @@ Expr members_in(Pool& pool, const std::shared_ptr<const MemberSpec>& spec, Progr
   return pool.add(node);
 }
 
-// Lists the declared entries that may come next. Returns whether an undeclared one may as well.
-bool list_declared(Pool& pool, const MemberSpec& spec, const Progress& progress, WordList& keys) {
+// Where the entries that a state lists itself end. In order, a long list is cut into blocks that double in
+// size, and what lies beyond the first is left to the state that has passed it. States then share nearly all
+// their work: after entry 40 of 1,000 come the blocks up to 64, 128, 256, 512 and 1,000. The start is never
+// cut, since its facts may still be pending.
+uint32_t end_of_block(const MemberSpec& spec, uint32_t next) {
+  constexpr uint32_t kLeastBlock = 32;
+  auto size = static_cast<uint32_t>(spec.entries.size());
+  if (next == 0) {
+    return size;
+  }
+  uint32_t length = next % kLeastBlock == 0 ? 1u << std::countr_zero(next) : kLeastBlock - next % kLeastBlock;
+  return std::min(next + length, size);
+}
+
+// Lists the declared entries before `end` that may come next. Returns whether they may all be passed over.
+bool list_declared(Pool& pool, const MemberSpec& spec, const Progress& progress, uint32_t end,
+                   WordList& keys) {
   // Without a condition or counts, only required entries and marks cost anything, and one sum serves all.
   bool is_plain = spec.condition.empty() && !spec.counts_entries();
   Length outstanding = is_plain ? cost_to_finish(pool, spec, progress) : kEndless;
   bool sum_is_exact = outstanding < kEndless - 1;
-  for (uint32_t number = progress.next; number < spec.entries.size(); ++number) {
+  for (uint32_t place = progress.next; place < end; ++place) {
+    uint32_t number = spec.ordered ? place : spec.by_key[place];
     const MemberSpec::Entry& entry = spec.entries[number];
     if (!is_available(spec, progress, number)) {
       continue;
@@ -191,6 +222,7 @@ Expr members(Pool& pool, MemberSpec spec) {
   for (const MemberSpec::Layer& layer : spec.condition) {
     spec.entries[layer.entry].conditional = true;
   }
+  index_entries(spec);
   if (!spec.others.empty()) {
     measure_others(pool, spec);
   }
@@ -215,14 +247,25 @@ void work_out_members(Pool& pool, Node& node) {
   };
 
   auto keys = std::make_shared<WordList>(WordList{{}, state->spec, node.print, node.left});
-  bool admits_others = list_declared(pool, spec, state->progress, *keys);
-  std::ranges::sort(keys->items, {}, &WordList::Item::text);
+  uint32_t end = end_of_block(spec, state->progress.next);
+  bool may_pass = list_declared(pool, spec, state->progress, end, *keys);
+  if (spec.ordered) {
+    std::ranges::sort(keys->items, {}, &WordList::Item::text);
+  }
   for (const WordList::Item& item : keys->items) {
     offer(ByteSet::of(static_cast<uint8_t>(item.text[0])), plus(saturate(item.text.size()), item.after));
   }
   pool.charge(keys->items.size() * sizeof(WordList::Item));
   state->keys = std::move(keys);
 
+  if (may_pass && end < spec.entries.size()) {
+    Progress passed = state->progress;
+    passed.next = end;
+    state->beyond = members_in(pool, state->spec, std::move(passed), false);
+    offer(pool[state->beyond].first, pool[state->beyond].shortest);
+  }
+
+  bool admits_others = may_pass && end == spec.entries.size();
   state->other_keys.clear();
   for (uint32_t kind = 0; admits_others && kind < spec.others.size(); ++kind) {
     Expr key = except(pool, spec.others[kind].key, state->progress.used);
@@ -242,7 +285,7 @@ Expr next_entry(Pool& pool, Expr members) {
   uint32_t number = pool[members].left;
   const MemberState& state = pool.member_states[number];
   const MemberSpec& spec = *state.spec;
-  Expr options = all_words(pool, state.keys);
+  Expr options = pool.alt(all_words(pool, state.keys), state.beyond);
   for (auto [kind, key] : state.other_keys) {
     Expr entry = kNothing;
     if (spec.distinct) {
@@ -285,8 +328,8 @@ bool append_required(Pool& pool, const Node& members, size_t most, Text& text) {
   const MemberSpec& spec = *state.spec;
   std::vector<uint32_t> missing;
   Length cost = 0;
-  for (uint32_t number = state.progress.next; number < spec.entries.size(); ++number) {
-    if (spec.entries[number].required && is_available(spec, state.progress, number)) {
+  for (uint32_t number : spec.required) {
+    if (is_available(spec, state.progress, number)) {
       missing.push_back(number);
       cost = plus(cost, entry_cost(pool, spec, number));
     }

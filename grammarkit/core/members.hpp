@@ -47,7 +47,10 @@ struct MemberSpec {
   uint64_t low = 0;
   uint64_t high = kUnbounded;
   uint32_t marks = 0;
-  Expr declared = kNothing;  // set by `members` if there are others: all declared keys
+  // Set by `members`.
+  std::vector<uint32_t> required{};  // the numbers of those entries, ascending
+  std::vector<uint32_t> by_key{};    // in any order: the numbers of all entries, ascending by key
+  Expr declared = kNothing;          // if there are others: all declared keys
   Fingerprint print{};
 
   std::vector<Expr> parts() const;
@@ -67,9 +70,11 @@ struct Progress {
 struct MemberState {
   std::shared_ptr<const MemberSpec> spec;
   Progress progress;
-  std::shared_ptr<const WordList> keys{};  // the declared keys that may come next
-  std::vector<std::pair<uint32_t, Expr>>
-      other_keys{};  // the undeclared kinds that may, with their unused keys
+  // What may come next: a declared key of the first block, an entry after that block, or an undeclared kind
+  // with one of its unused keys.
+  std::shared_ptr<const WordList> keys{};
+  Expr beyond = kNothing;
+  std::vector<std::pair<uint32_t, Expr>> other_keys{};
 };
 
 Expr members(Pool& pool, MemberSpec spec);
