@@ -124,3 +124,9 @@ def test_a_warning_has_a_place_and_a_cause(schema, place, words):
 )
 def test_a_sound_schema_has_no_warning(schema):
     assert grammar(schema).warnings == []
+
+
+def test_a_malformed_keyword_is_reported_though_a_warning_is_about_the_same_object():
+    impossible = {"properties": {"a": {"type": "integer", "minimum": 2, "maximum": 1}}}
+    schema = {"type": "object", "allOf": [{"properties": 2.5, "required": ["b"]}, impossible]}
+    assert "#/allOf/0/properties" in str(refusal(schema))

@@ -287,7 +287,8 @@ def _warn_of_impossible(lowering: Lowering, shape: Objects, tails: Sequence[Expr
         return
     for (name, value), tail in zip(shape.properties.items(), tails, strict=True):
         if tail == NOTHING and value is not FALSE:
-            owner = shape.origin if shape.origin and name in shape.origin.raw.get("properties", ()) else None
+            declared = shape.origin.raw.get("properties") if shape.origin else None
+            owner = shape.origin if isinstance(declared, dict) and name in declared else None
             where = owner.pointer("properties", name) if owner else term.pointer()
             lowering.report.warn(
                 f"the property {brief(name)} can never appear: no value is valid for it", where
