@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from functools import cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import torch
 
 from grammarkit.masking.bitmask import WORD_BITS
+
+# CUDA takes this many bytes of ordinary memory into a buffer of its own without waiting for the device, which
+# costs less than half of what pinning them does.
+_BUFFERED_BY_CUDA = 64 * 1024
 
 
 def apply_with_torch(logits: torch.Tensor, mask: Any, rows: list[int] | None) -> None:
@@ -22,31 +27,43 @@ def apply_with_torch(logits: torch.Tensor, mask: Any, rows: list[int] | None) ->
         mask = mask[indexes] if getattr(mask, "device", None) == logits.device else mask[rows]
     words = upload(mask, logits.device)
 
-    if logits.is_cuda and not logits.requires_grad and _has_triton():
-        from grammarkit.masking.kernel import apply_with_triton
-
-        with torch.cuda.device(logits.device):
-            apply_with_triton(logits, words, indexes)
+    if suits_triton(logits):
+        with torch.cuda.device(logits.get_device()):
+            _kernels().apply_with_triton(logits, words, indexes)
     else:
         apply_plainly(logits, words, indexes)
+
+
+def suits_triton(logits: torch.Tensor) -> bool:
+    return logits.is_cuda and not logits.requires_grad and _kernels() is not None
+
+
+def copy_on_cuda(scores: torch.Tensor, lines: Any) -> torch.Tensor:
+    """`copy_with_triton` for scores that suit it, and lines on the host. It never waits for the device."""
+    with torch.cuda.device(scores.get_device()):
+        masked: torch.Tensor = _kernels().copy_with_triton(scores.contiguous(), upload(lines, scores.device))
+    return masked
 
 
 def upload(array: Any, device: torch.device) -> torch.Tensor:
     """A numpy array or a tensor, as a contiguous tensor on the device.
 
-    A copy to CUDA goes through pinned memory, so it does not block. The staging buffer comes from torch's
-    caching host allocator, which hands the same blocks out again, each only once the copy from it is done.
-    The caller's array is never the source, pinned or not, since it is refilled while the copy may be waiting.
+    A copy to CUDA does not block. A large one goes through pinned memory from torch's caching host allocator,
+    which hands the same blocks out again, each only once the copy from it is done. The caller's array is
+    never the source, pinned or not, since it is refilled while the copy may be waiting.
     """
     if isinstance(array, torch.Tensor):
         if not array.is_cpu:
             return array.to(device).contiguous()
         array = array.numpy()
-    dtype = torch.int32 if array.itemsize == 4 else torch.int64
-    pinned = device.type == "cuda"
-    staged = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=pinned)
-    staged.numpy()[...] = array
-    return staged.to(device, non_blocking=pinned)
+    to_cuda = device.type == "cuda"
+    if to_cuda and array.nbytes > _BUFFERED_BY_CUDA:
+        dtype = torch.int32 if array.itemsize == 4 else torch.int64
+        staged = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=True)
+        staged.numpy()[...] = array
+    else:
+        staged = torch.from_numpy(array.copy())
+    return staged.to(device, non_blocking=to_cuda)
 
 
 def apply_plainly(logits: torch.Tensor, words: torch.Tensor, rows: torch.Tensor | None) -> None:
@@ -62,5 +79,6 @@ def apply_plainly(logits: torch.Tensor, words: torch.Tensor, rows: torch.Tensor 
 
 
 @cache
-def _has_triton() -> bool:
-    return find_spec("triton") is not None
+def _kernels() -> Any:
+    """The module of Triton kernels, or None without Triton."""
+    return import_module("grammarkit.masking.kernel") if find_spec("triton") else None

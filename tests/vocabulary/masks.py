@@ -36,3 +36,25 @@ def assert_masks(apply, logits, mask, rows=None):
     expected = expected_logits(logits, mask, rows)
     apply(logits, mask, rows)
     np.testing.assert_array_equal(as_float64(logits), expected)
+
+
+def assert_copies(copy, device):
+    """Checks `copy(scores, lines)` on rows with no score banned, the probe's, all but one, and all."""
+    import torch
+
+    width, last = 5000, 4999
+    lines = random_mask(6, 1 + 160)
+    lines[:, 1] |= 1
+    lines[:, 1 + last // 32] |= 1 << last % 32
+    lines[:, 0] = [0, 0, 0, 0, 0, -1]
+    for dtype in (torch.float32, torch.float16, torch.bfloat16, torch.float64):
+        scores = torch.randn(6, width, device=device).to(dtype)
+        scores[1, 0] = scores[2, :last] = scores[3] = scores[5] = -torch.inf
+        scores[4] = torch.finfo(dtype).min
+        restored = scores.clone()
+        restored[3:5] = 0
+        before = scores.clone()
+        assert (as_float64(copy(scores, lines)) == expected_logits(restored, lines[:, 1:].copy())).all(), (
+            dtype
+        )
+        assert torch.equal(scores, before)

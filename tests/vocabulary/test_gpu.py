@@ -3,7 +3,14 @@
 import pytest
 
 import grammarkit as gk
-from tests.vocabulary.masks import SHAPES, as_float64, assert_masks, expected_logits, random_mask
+from tests.vocabulary.masks import (
+    SHAPES,
+    as_float64,
+    assert_copies,
+    assert_masks,
+    expected_logits,
+    random_mask,
+)
 
 torch = pytest.importorskip("torch")
 
@@ -15,7 +22,7 @@ def kernel(request, monkeypatch):
     if request.param == "triton":
         pytest.importorskip("triton")
     else:
-        monkeypatch.setattr("grammarkit.masking.devices._has_triton", lambda: False)
+        monkeypatch.setattr("grammarkit.masking.devices._kernels", lambda: None)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16, torch.float64])
@@ -34,15 +41,17 @@ def test_the_mask_may_be_on_the_device(rows):
     assert (as_float64(logits) == expected).all()
 
 
-def test_a_pinned_mask_may_be_refilled_while_the_device_is_busy():
-    mask = torch.zeros(1, 32, dtype=torch.int32).pin_memory()
-    steps = torch.zeros(20, 1, 1024, device="cuda")
+@pytest.mark.parametrize("words", [32, 2**14, 2**15], ids=["small", "largest buffered by CUDA", "staged"])
+def test_a_pinned_mask_may_be_refilled_while_the_device_is_busy(words):
+    mask = torch.zeros(1, words, dtype=torch.int32).pin_memory()
+    steps = torch.zeros(8, 1, 1024, device="cuda")
     gk.apply_bitmask(steps[0].clone(), mask)
-    torch.cuda._sleep(10**8)
+    torch.cuda._sleep(10**9)
     for step, logits in enumerate(steps):
         mask.fill_(1 << step)
         gk.apply_bitmask(logits, mask)
-    assert steps.argmax(dim=2).flatten().tolist() == list(range(20))
+    assert not torch.cuda.current_stream().query()
+    assert steps.argmax(dim=2).flatten().tolist() == list(range(8))
 
 
 def test_it_never_waits_for_the_device():
@@ -58,10 +67,18 @@ def test_it_never_waits_for_the_device():
 
 
 def test_pinned_memory_is_reused():
-    logits, mask = torch.zeros(4, 128256, device="cuda"), random_mask(4, 4008)
+    logits, mask = torch.zeros(8, 128256, device="cuda"), random_mask(8, 4008)
     allocations = []
     for _ in range(20):
         gk.apply_bitmask(logits, mask)
         torch.cuda.synchronize()
         allocations.append(torch.cuda.host_memory_stats()["num_host_alloc"])
     assert allocations[-1] == allocations[2]
+
+
+def test_a_masked_copy_restores_a_banned_row():
+    from grammarkit.masking.devices import copy_on_cuda, suits_triton
+
+    if not suits_triton(torch.zeros(1, device="cuda")):
+        pytest.skip("needs triton")
+    assert_copies(copy_on_cuda, "cuda")

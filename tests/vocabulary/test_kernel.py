@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.vocabulary.masks import SHAPES, assert_masks, random_mask
+from tests.vocabulary.masks import SHAPES, assert_copies, assert_masks, random_mask
 
 pytestmark = pytest.mark.skipif(importlib.util.find_spec("triton") is None, reason="needs triton")
 
@@ -35,22 +35,37 @@ def interpret():
                 assert torch.equal(*wholes)
 
 
+def interpret_copying():
+    import torch
+
+    from grammarkit.masking.kernel import copy_with_triton
+
+    assert_copies(lambda scores, lines: copy_with_triton(scores, torch.from_numpy(lines)), "cpu")
+
+
 def compile_for_sm_90():
     import triton
     from triton.backends.compiler import GPUTarget
 
-    from grammarkit.masking.kernel import BLOCK, mask_block
+    from grammarkit.masking.kernel import BLOCK, copy_block, mask_block
 
-    for dtype, picks_rows in [("fp32", False), ("fp16", True), ("bf16", False)]:
-        constants = {"PICKS_ROWS": picks_rows, "BLOCK": BLOCK} | ({} if picks_rows else {"rows": None})
-        signature = dict.fromkeys(mask_block.arg_names, "i32")
-        signature |= {"logits": f"*{dtype}", "words": "*i32", "rows": "*i64"}
-        signature |= dict.fromkeys(constants, "constexpr")
-        source = triton.compiler.ASTSource(mask_block, signature, constants)
+    def check(function, pointers, constants):
+        constants["BLOCK"] = BLOCK
+        signature = (
+            dict.fromkeys(function.arg_names, "i32") | pointers | dict.fromkeys(constants, "constexpr")
+        )
+        source = triton.compiler.ASTSource(function, signature, constants)
         kernel = triton.compile(source, target=GPUTarget("cuda", 90, 32))
         assert ".target sm_90" in kernel.asm["ptx"]
         assert "st.global" in kernel.asm["ptx"]
         assert kernel.asm["cubin"]
+
+    for dtype, picks_rows in [("fp32", False), ("fp16", True), ("bf16", False)]:
+        pointers = {"logits": f"*{dtype}", "words": "*i32", "rows": "*i64"}
+        check(mask_block, pointers, {"PICKS_ROWS": picks_rows} | ({} if picks_rows else {"rows": None}))
+        check(
+            copy_block, {"masked": f"*{dtype}", "scores": f"*{dtype}", "lines": "*i32"}, {"BANNED": -65504.0}
+        )
 
 
 def run_alone(check, **variables):
@@ -61,6 +76,10 @@ def run_alone(check, **variables):
 
 def test_the_interpreted_kernel_agrees_with_plain_torch():
     run_alone(interpret, TRITON_INTERPRET="1")
+
+
+def test_the_interpreted_copy_restores_a_banned_row():
+    run_alone(interpret_copying, TRITON_INTERPRET="1")
 
 
 def test_the_kernel_compiles_for_sm_90(tmp_path):

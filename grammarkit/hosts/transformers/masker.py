@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from grammarkit.hosts.transformers.rows import Prefix, RowTracker
 from grammarkit.hosts.transformers.scores import ScoreCopier
 from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
 from grammarkit.masking.bitmask import WORD_BITS
+from grammarkit.masking.devices import copy_on_cuda, suits_triton
 from grammarkit.matcher import Matcher
 
 
@@ -24,7 +26,9 @@ class Masker:
         self.end_ids = end_ids
         sizes = [len(prefix.matcher._vocabulary) for prefix in rows.prefixes if prefix.matcher is not None]
         size = max([width, *sizes, *(token + 1 for token in end_ids)])
-        self._mask = allocate_bitmask(len(rows.prefixes), size)
+        # Each row's mask, behind one word for `copy_on_cuda`'s probe, so that one upload carries both.
+        self._lines = allocate_bitmask(len(rows.prefixes), WORD_BITS + size)
+        self._mask = self._lines[:, 1:]
         self._unbudgeted = allocate_bitmask(1, size)
         is_end = np.zeros(self._mask.shape[1] * WORD_BITS, np.bool_)
         is_end[list(end_ids)] = True
@@ -38,17 +42,33 @@ class Masker:
             if prefix.is_over:
                 self._mask[row] = self._only_ends
         # One allowed token that has a score clears its row, which spares nearly every row a full scan.
-        masked, probed = self._copier.masked_copy(scores, self._mask)
+        probes = self._probes()
+        if suits_triton(scores) and None not in probes:
+            self._lines[:, 0] = cast("list[int]", probes)
+            return copy_on_cuda(scores, self._lines)
+        masked, probed = self._copier.masked_copy(scores, self._mask, probes)
         banned = torch.finfo(scores.dtype).min  # `remove_invalid_values` writes this for minus infinity
         for row, score in enumerate(probed):
             if score <= banned and masked[row].max() <= banned:
                 self._restore(row, masked[row])
         return masked
 
+    def _probes(self) -> list[int | None]:
+        """For each row a token that it allows; -1 if it has no grammar, and None if none was found."""
+        lines = self._lines.view(np.uint32)  # numpy would copy the mask alone, since its rows have gaps
+        lines[:, 0] = 0
+        probes: list[int | None] = []
+        for row, place in enumerate(lines.argmax(axis=1).tolist()):
+            bits = lines.item(row, place)
+            token = (place - 1) * WORD_BITS + bits.bit_length() - 1
+            found = token if bits and token < self.width else None
+            probes.append(-1 if self.rows.prefixes[row].is_free else found)
+        return probes
+
     def _restore(self, row: int, scores: torch.Tensor) -> None:
         """Earlier processors have banned all that the grammar allows, and the grammar wins."""
         prefix = self.rows.prefixes[row]
-        if prefix.matcher is None and not prefix.is_over:
+        if prefix.is_free:
             return
         if prefix.matcher is not None and prefix.matcher.error is not None:
             raise prefix.matcher.error

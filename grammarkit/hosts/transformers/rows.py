@@ -39,6 +39,11 @@ class Prefix:
         self.overruled = False  # the budget took away the next token that the model liked best
         self._children: dict[int, Prefix] = {}
 
+    @property
+    def is_free(self) -> bool:
+        """Whether the row has no grammar."""
+        return self.matcher is None and not self.is_over
+
     def after(self, token: int) -> Prefix:
         """This prefix with one more token."""
         if self.matcher is None:
@@ -57,9 +62,8 @@ class _Step(NamedTuple):
     """The rows of one step. Two of them with one key have one prefix."""
 
     columns: list[int]
-    prefixes: dict[
-        tuple[int, ...], Prefix
-    ]  # keyed by the index of the row's start, then its ids in `columns`
+    # Keyed by the index of the row's start, then its ids in `columns`.
+    prefixes: dict[tuple[int, ...], Prefix]
 
 
 class RowTracker:

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from grammarkit.core import apply_rows
 from grammarkit.masking import apply_bitmask
-from grammarkit.masking.bitmask import WORD_BITS
 
 _MOST_BUFFERS = 2  # `generate` still holds one step's scores while it asks for the next
 
@@ -27,8 +26,10 @@ class ScoreCopier:
         # Each buffer, and the view of it that the tensors hold.
         self._lent: list[tuple[NDArray[np.float32], weakref.ref[Any]]] = []
 
-    def masked_copy(self, scores: torch.Tensor, mask: NDArray[np.int32]) -> tuple[torch.Tensor, list[float]]:
-        """The masked copy, and for each row a score in it: of an allowed token, if there is one."""
+    def masked_copy(
+        self, scores: torch.Tensor, mask: NDArray[np.int32], probes: list[int | None]
+    ) -> tuple[torch.Tensor, list[float]]:
+        """The masked copy, and for each row a score in it: that of its probe, or a higher one."""
         if not scores.is_cpu or scores.dtype != torch.float32 or scores.requires_grad:
             masked = scores.clone()
             apply_bitmask(masked, mask)
@@ -38,7 +39,7 @@ class ScoreCopier:
         for row in range(len(copy)):  # A row at a time, so that it is masked while it is in the cache.
             copy[row] = source[row]
             apply_rows(copy, mask, [row])
-        return torch.from_numpy(copy), _probe(copy, mask.view(np.uint32))
+        return torch.from_numpy(copy), [copy.item(row, probe or 0) for row, probe in enumerate(probes)]
 
     def _borrow(self, shape: tuple[int, ...]) -> NDArray[np.float32]:
         free = next((place for place, (_, view) in enumerate(self._lent) if view() is None), None)
@@ -46,12 +47,3 @@ class ScoreCopier:
         view = buffer.view()
         self._lent = [(buffer, weakref.ref(view)), *self._lent][:_MOST_BUFFERS]
         return view
-
-
-def _probe(scores: NDArray[np.float32], mask: NDArray[np.uint32]) -> list[float]:
-    """Reads the mask, which is a 32nd of the scores, to find each row an allowed token."""
-    found = []
-    for row, word in enumerate(mask.argmax(axis=1).tolist()):
-        token = word * WORD_BITS + mask.item(row, word).bit_length() - 1
-        found.append(scores.item(row, token if 0 <= token < scores.shape[1] else 0))
-    return found
