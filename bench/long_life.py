@@ -30,8 +30,8 @@ def masks(compiled, token_ids):
 
 
 def many_schemas(count, encoding, vocabulary):
-    """Every 200th schema's masks are compared with those of a vocabulary whose cache never fills."""
-    _, witness = llama_vocabulary(cache_bytes=2**40)
+    """Every 200th schema's masks are compared with those of a vocabulary that caches nothing."""
+    _, witness = llama_vocabulary(cache_bytes=0)
     for number in trange(count, desc="schemas", leave=False, disable=None):
         schema, text = new_schema(number)
         token_ids = encoding.encode_ordinary(text)

@@ -84,7 +84,7 @@ class CompiledGrammar:
     @property
     def memory_bytes(self) -> int:
         """What the grammar and its derived states take now. The vocabulary's cache is not counted."""
-        return self._program.memory_bytes
+        return sum(program.memory_bytes for program in {self._program, self._last_refit[1]})
 
     @cached_property
     def min_tokens(self) -> int:
