@@ -8,6 +8,7 @@ state. The first and the last fifty steps are reported apart, for a short prompt
 """
 
 import argparse
+import gc
 import itertools
 import json
 import random
@@ -131,6 +132,7 @@ def main(arguments=None):
     makers = processor_makers(encoding, stop_ids, budget=2 * max(options.tokens, 2 * WINDOW))
     for make in makers.values():
         step_times(model, make(), torch.tensor([script(encoding, -1000, 100)]), 32)  # warms every engine
+    gc.freeze()  # A full collection of what torch and transformers import takes as long as a thousand steps.
 
     rows = []
     cases = list(itertools.product(options.batches, options.prompt_tokens))
