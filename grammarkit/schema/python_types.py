@@ -9,13 +9,10 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import math
 import re
 import sys
 import types
 import typing
-from decimal import Decimal
-from fractions import Fraction
 from typing import Any, TypeAlias
 
 import pydantic
@@ -25,8 +22,16 @@ from pydantic_core import PydanticOmit, PydanticSerializationError, SchemaError
 
 from grammarkit.errors import GrammarError
 from grammarkit.schema.formats import DATE, IPV4, LOCAL_TIME, URI_TAIL
-from grammarkit.schema.lint import UNCHECKED, UNSUPPORTED
+from grammarkit.schema.lint import UNCHECKED
 from grammarkit.schema.python_checks import keys_of, name_of, unchecked, validator_of
+from grammarkit.schema.python_numbers import (
+    BOUNDS,
+    decimal_schema,
+    fraction_schema,
+    numeric_keys,
+    range_of_multiples,
+)
+from grammarkit.schema.python_patterns import ASCII, pattern_schema
 from grammarkit.schema.report import brief
 
 _Json: TypeAlias = dict[str, Any]
@@ -43,22 +48,10 @@ _PORT = ":(?:[1-5][0-9]{4}|[1-9][0-9]{0,3})"
 _MAILBOX = r"[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*"
 _RESERVED_DOMAINS = r"\.(?i:arpa|invalid|local|localhost|onion|test)$"
 _MAIL_LABEL = "[A-Za-z0-9]{1,30}(?:-[A-Za-z0-9]{1,15}){0,2}"
-_ESCAPE = re.compile(r"\\.")
-_CLASS = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]")
-_ALL_SCRIPTS = {r"\d": r"\p{Nd}", r"\w": r"\p{Alphabetic}\p{M}\p{N}\p{Pc}\u200c\u200d"}
-_IN_NO_SCRIPT = {r"\D": r"\P{Nd}", r"\W": r"\x00-/:-@\[-^`{-\x7f\p{Z}\p{Po}\p{Pd}\p{Sc}\p{Sm}"}
 _STRIPPED = r"^(?:\S(?:[\s\S]*\S)?)?$"
-_SET_SYNTAX = re.compile(r"&&|--|~~|\[")
-_FLAGS = {re.IGNORECASE: "(?i)", re.MULTILINE: "(?m)", re.DOTALL: "(?s)", re.VERBOSE: "(?x)"}
-_ASCII = r"^[\x00-\x7f]*$"
 _BASE64 = "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$"
 # The three bytes of each group have their high bits in its first three digits.
 _BASE64_OF_ASCII = "^(?:[A-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589=].)*$"
-_EXACT_DIGITS = 15
-_EXACT_DOUBLES = 2**53
-_CLOSE_DOUBLES = 2**22  # below this, doubles are less than 5e-10 apart
-_MOST_LISTED_KEYS = 1000
-_BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 
 # What replaces or joins each `format` that pydantic reads differently from the standard.
 _FORMATS: dict[str, _Json] = {
@@ -184,21 +177,18 @@ class _Generator(GenerateJsonSchema):
         generated |= super().str_schema(schema)
         if "pattern" in generated:
             del generated["pattern"]
-            generated |= _pattern(schema["pattern"], schema.get("regex_engine", config.regex_engine))
+            generated |= pattern_schema(schema["pattern"], schema.get("regex_engine", config.regex_engine))
         is_stripped = schema.get("strip_whitespace", config.str_strip_whitespace)
         if is_stripped and ("pattern" in generated or "minLength" in generated):
             _require(generated, {"pattern": _STRIPPED})  # pydantic checks what is left
         if schema.get("ascii_only"):
-            _require(generated, {"pattern": _ASCII})
+            _require(generated, {"pattern": ASCII})
         return generated
 
     def float_schema(self, schema: Any) -> _Json:
         generated = super().float_schema(schema)
         if (step := generated.get("multipleOf")) is not None:
-            # pydantic multiplies doubles, and forgives an error of 1e-9.
-            is_exact = Fraction(step) == Fraction(str(step))
-            largest = _EXACT_DOUBLES // Fraction(step).denominator if is_exact else _CLOSE_DOUBLES
-            _require(generated, {"minimum": -largest, "maximum": largest})
+            _require(generated, range_of_multiples(step))
         return generated
 
     def bytes_schema(self, schema: Any) -> _Json:
@@ -211,13 +201,10 @@ class _Generator(GenerateJsonSchema):
             either = [_FORMATS["base64"], _FORMATS["base64url"]]
             return {"type": "string", "pattern": size, "anyOf": either}
         generated = super().bytes_schema(schema) | {"format": "binary"}
-        return generated | {"pattern": _ASCII} if "maxLength" in generated else generated
+        return generated | {"pattern": ASCII} if "maxLength" in generated else generated
 
     def fraction_schema(self, schema: Any) -> _Json:
-        """A number, or a string where no bound has to be checked."""
-        bounds = _exact_bounds(schema)
-        number = {"type": "number"} | bounds
-        return number if bounds else {"anyOf": [number, {"type": "string", "format": "fraction"}]}
+        return fraction_schema(schema)
 
     def complex_schema(self, schema: Any) -> _Json:
         part = r"[0-9]{1,18}(?:\.[0-9]{1,18})?"
@@ -237,31 +224,7 @@ class _Generator(GenerateJsonSchema):
         return self.url_schema(schema)
 
     def decimal_schema(self, schema: Any) -> _Json:
-        """A number, or a string where no bound has to be checked."""
-        bounds = _exact_bounds(schema)
-        if (step := schema.get("multiple_of")) is not None:
-            step = Decimal(str(step))
-            bounds["multipleOf"] = int(step) if step == int(step) else float(step)
-        number: _Json = {"type": "number"} | bounds
-        splits = _digit_splits(schema.get("max_digits"), schema.get("decimal_places"))
-        if splits:
-            number["anyOf"] = [
-                {
-                    "multipleOf": float(f"1e-{places}"),
-                    "exclusiveMinimum": -(10**whole),
-                    "exclusiveMaximum": 10**whole,
-                }
-                for whole, places in splits
-            ]
-        if splits and not splits[0][0]:
-            number["not"] = {"const": 0}  # which has a digit before the point
-        if step is not None:  # pydantic reads a double first, and its arithmetic is not exact either
-            largest = 10 ** (_EXACT_DIGITS + min(int(step.as_tuple().exponent), 0))
-            number["allOf"] = [{"minimum": -largest, "maximum": largest}]
-        if bounds:
-            return number
-        texts = "|".join(_decimal_pattern(whole, places) for whole, places in splits or [(32, 32)])
-        return {"anyOf": [number, {"type": "string", "pattern": f"^-?(?:{texts})$"}]}
+        return decimal_schema(schema)
 
     def dict_schema(self, schema: Any) -> _Json:
         values = self.generate_inner(schema["values_schema"]) if "values_schema" in schema else {}
@@ -331,7 +294,7 @@ class _Generator(GenerateJsonSchema):
             values = keys.get("enum") or ([keys["const"]] if "const" in keys else [True, False])
             names = {"enum": [value if isinstance(value, str) else json.dumps(value) for value in values]}
         elif kind in ("integer", "number"):
-            names = _numeric_keys(keys)
+            names = numeric_keys(keys)
         elif "anyOf" in keys and kind is None:
             names = {"anyOf": [self._key_names(option) for option in keys["anyOf"]]}
             names |= _renamed(keys, {"allOf": "allOf"})
@@ -368,7 +331,7 @@ def _translate_bounds(generated: _Json) -> None:
     A value that cannot have the bound fails, unless a validator has made another value of it.
     """
     is_as_read = UNCHECKED not in generated
-    for own, word in (_BOUNDS | {"multiple_of": "multipleOf"}).items():
+    for own, word in (BOUNDS | {"multiple_of": "multipleOf"}).items():
         if isinstance(generated.get(own), int | float):
             _require(generated, {word: generated.pop(own)} | ({"type": "number"} if is_as_read else {}))
         elif own in generated:
@@ -388,33 +351,6 @@ def _follow_own_validator(generated: _Json, function: Any) -> None:
         _require(generated, {"pattern": rf"^[0-9]{{1,18}}(?:\.[0-9]{{1,18}})?(?: ?(?i:{units}))?$"})
 
 
-def _pattern(pattern: str | re.Pattern[str], engine: str) -> _Json:
-    """pydantic gives a pattern to Rust's `regex`, and a compiled one to Python's `re`."""
-    if not isinstance(pattern, str):
-        pattern = "".join(text for flag, text in _FLAGS.items() if pattern.flags & flag) + pattern.pattern
-    elif engine == "rust-regex" and (piece := next(filter(_is_rust_only, _CLASS.findall(pattern)), None)):
-        return {UNSUPPORTED: f"pydantic reads {brief(piece)} in this pattern with Rust's own syntax"}
-    generated: _Json = {"pattern": _CLASS.sub(_without_other_scripts, pattern)}
-    if not {r"\b", r"\B"}.isdisjoint(_ESCAPE.findall(pattern)):
-        _require(generated, {"pattern": _ASCII})  # where the two kinds of word end alike
-    return generated
-
-
-def _is_rust_only(piece: str) -> bool:
-    """For an escape or a class: a word edge, a POSIX or nested class, or an operation on sets."""
-    return piece in (r"\<", r"\>") or _SET_SYNTAX.search(_ESCAPE.sub("a", piece), 1) is not None
-
-
-def _without_other_scripts(match: re.Match[str]) -> str:
-    r"""pydantic's `\d` and `\w` take every script, so their complements must leave all of those out."""
-    piece = match[0]
-    if piece[0] == "\\":
-        return f"[^{_ALL_SCRIPTS[piece.lower()]}]" if piece in (r"\D", r"\W") else piece
-    if piece[1] == "^":
-        return _ESCAPE.sub(lambda escape: _ALL_SCRIPTS.get(escape[0], escape[0]), piece)
-    return _ESCAPE.sub(lambda escape: _IN_NO_SCRIPT.get(escape[0], escape[0]), piece)
-
-
 def _closed(generated: _Json) -> _Json:
     if "properties" in generated:
         generated.setdefault("additionalProperties", False)
@@ -423,41 +359,3 @@ def _closed(generated: _Json) -> _Json:
 
 def _renamed(schema: Any, names: dict[str, str]) -> _Json:
     return {new: schema[old] for old, new in names.items() if schema.get(old) is not None}
-
-
-def _exact_bounds(schema: Any) -> _Json:
-    """Those of a decimal or a fraction as JSON numbers, each moved inwards if no double spells it."""
-    bounds: _Json = {}
-    for word, value in _renamed(schema, _BOUNDS).items():
-        near = bounds[word] = float(value)
-        if math.isfinite(near) and value == int(value):
-            bounds[word] = int(value)
-        elif math.isfinite(near) and Fraction(str(value)) != Fraction(str(near)):
-            bounds[word] = math.nextafter(near, math.inf if word.endswith("inimum") else -math.inf)
-    return bounds
-
-
-def _digit_splits(digits: int | None, places: int | None) -> list[tuple[int, int]]:
-    """The ways to share a decimal's digits between the two sides of its point."""
-    if places is not None:
-        return [(32 if digits is None else max(digits - places, 0), places)]
-    return [(whole, digits - whole) for whole in range(1, digits + 1)] if digits else []
-
-
-def _decimal_pattern(whole: int, places: int) -> str:
-    fraction = rf"\.[0-9]{{1,{places}}}" if places else ""
-    return f"(?:0|[1-9][0-9]{{0,{whole - 1}}})(?:{fraction})?" if whole else f"0{fraction}(?<=[1-9])"
-
-
-def _numeric_keys(keys: _Json) -> _Json:
-    low = keys["exclusiveMinimum"] + 1 if "exclusiveMinimum" in keys else keys.get("minimum")
-    high = keys["exclusiveMaximum"] - 1 if "exclusiveMaximum" in keys else keys.get("maximum")
-    if keys.keys().isdisjoint(("multipleOf", "allOf", "anyOf")):
-        positive = "[1-9][0-9]{0,17}"
-        fraction = r"(?:\.[0-9]{1,18})?" if keys["type"] == "number" else ""
-        if high is None and low in (None, 0, 1):
-            whole = {None: f"0|-?{positive}", 0: f"0|{positive}", 1: positive}[low]
-            return {"pattern": f"^(?:{whole}){fraction}$"}
-        if isinstance(low, int) and isinstance(high, int) and high - low < _MOST_LISTED_KEYS and not fraction:
-            return {"enum": [str(number) for number in range(low, high + 1)]}
-    return {UNSUPPORTED: "these bounds cannot be enforced on keys; a Literal or an Enum of strings can"}
