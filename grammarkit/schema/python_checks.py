@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -84,7 +85,8 @@ def _python_code(schema: Any) -> Iterator[str]:
             yield from (
                 f"{what} is not enforced" for own, what in _OWN_VALIDATORS.items() if name.startswith(own)
             )
-        elif not isinstance(function, operator.attrgetter):  # which is how `use_enum_values` works
+        # The first is how `use_enum_values` works, and the second how pydantic before 2.14 makes mappings.
+        elif not (isinstance(function, operator.attrgetter) or function in (OrderedDict, Counter)):
             yield f"`{name.rpartition('<locals>.')[2]}` is Python code, so what it checks is not enforced"
 
 

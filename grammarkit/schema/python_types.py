@@ -136,6 +136,8 @@ class _Generator(GenerateJsonSchema):
     def generate_inner(self, schema: Any) -> _Json:
         whole = super().generate_inner(schema)
         generated = self._resolved(whole) if "ref" in schema else whole
+        if schema["type"] == "lax-or-strict" and generated.get("format") == "fraction":
+            whole = generated = fraction_schema({})  # Before 2.14, pydantic leaves out the number.
         if schema["type"] == "function-after":
             _translate_bounds(generated)
             _follow_own_validator(generated, validator_of(schema))

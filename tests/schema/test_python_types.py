@@ -189,7 +189,7 @@ def test_a_model_accepts_its_own_dump():
         (IN_BASE64, [{"a": "YWI="}, {"a": "YWJjZA=="}], [{"a": "YQ=="}, {"a": "YWJjZGU="}]),
         (TWO_NAMES, [{"b": 1, "c": ""}], [{"a": ""}]),
         (constrained(float, multiple_of=3), [3e15], [3 * 10**19 + 3]),
-        (constrained(Decimal, ge=0.1, le=Decimal("0." + "9" * 20)), [0.1, 0.99], [1]),
+        (constrained(Decimal, ge=Decimal("0.1"), le=Decimal("0." + "9" * 20)), [0.1, 0.99], [1]),
     ],
 )
 def test_values(kind, accept, reject):
