@@ -36,16 +36,11 @@ Mask Walker::gather(const StackRef& stack) {
   ids.clear();
   parts.clear();
   Length worst = 0;
-  auto confirm = [&](TokenId id) {
-    if (StackRef next = arena_.read_token(stack, index_, id)) {
-      ids.push_back(id);
-      worst = std::max(worst, next->shortest);
-    }
-  };
+  std::vector<TokenId> doubtful;
   for (const Contribution& contribution : memo_->contributions) {
     for (const Piece& piece : contribution.pieces) {
       if (piece.is_doubtful) {
-        piece.tokens.for_each(confirm);
+        piece.tokens.for_each([&](TokenId id) { doubtful.push_back(id); });
         continue;
       }
       worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below)));
@@ -54,6 +49,15 @@ Mask Walker::gather(const StackRef& stack) {
       } else {
         ids.insert(ids.end(), piece.tokens.data.begin(), piece.tokens.data.end());
       }
+    }
+  }
+  // Each reading of an ambiguous output lists the same tokens, and reading one goes through all of them.
+  std::ranges::sort(doubtful);
+  doubtful.erase(std::unique(doubtful.begin(), doubtful.end()), doubtful.end());
+  for (TokenId id : doubtful) {
+    if (StackRef next = arena_.read_token(stack, index_, id)) {
+      ids.push_back(id);
+      worst = std::max(worst, next->shortest);
     }
   }
   std::ranges::partition(parts, &TokenView::is_bitmap);
