@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
-from grammarkit.schema.shapes import Arrays, Objects, Shape, Shapes
+from grammarkit.schema.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes
 from grammarkit.schema.terms import Term
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def exactly_one(algebra: Normaliser, branches: Sequence[Term], passing: Sequence
             rest: Shapes = (shape,)
             for rival in rivals.of(shape):
                 if rival != index and rest:
-                    rest = _without(algebra, rest, branches[rival])
+                    rest = _without(algebra, rivals, rest, branches[rival])
             result += rest
     return algebra.join(result)
 
@@ -30,7 +31,10 @@ def exactly_one(algebra: Normaliser, branches: Sequence[Term], passing: Sequence
 def not_exactly_one(algebra: Normaliser, branches: Sequence[Term]) -> Shapes:
     passing = [algebra.shapes(branch) for branch in branches]
     rivals = _Rivals(algebra, passing)
-    result = list(algebra.none_of(branches))
+    if rivals.discriminator is None:
+        result = list(algebra.none_of(branches))
+    else:
+        result = list(reduce(partial(_without, algebra, rivals), branches, ANY_VALUE))
     for index, shapes in enumerate(passing):
         for shape in shapes:
             for rival in rivals.of(shape):
@@ -39,11 +43,20 @@ def not_exactly_one(algebra: Normaliser, branches: Sequence[Term]) -> Shapes:
     return algebra.join(result)
 
 
-def _without(algebra: Normaliser, shapes: Shapes, branch: Term) -> Shapes:
+def _without(algebra: Normaliser, rivals: _Rivals, shapes: Shapes, branch: Term) -> Shapes:
+    """An object is first split by whether it has the branch's tag, since it then overlaps no other tag.
+
+    So for an untagged branch among tagged ones, their ways to fail add up, and do not multiply.
+    """
     rest: list[Shape] = []
     for shape in shapes:
-        overlaps = algebra.meet((shape,), algebra.shapes(branch))
-        rest += algebra.meet((shape,), algebra.failing(branch)) if overlaps else (shape,)
+        if not algebra.meet((shape,), algebra.shapes(branch)):
+            rest.append(shape)
+        elif isinstance(shape, Objects) and (tagged := rivals.objects_with_tag_of(branch)):
+            rest += algebra.meet((shape,), algebra.complement(tagged))
+            rest += algebra.meet(algebra.meet((shape,), tagged), algebra.failing(branch))
+        else:
+            rest += algebra.meet((shape,), algebra.failing(branch))
     return algebra.join(rest)
 
 
@@ -57,7 +70,7 @@ class _Rivals:
     def __init__(self, algebra: Normaliser, passing: Sequence[Shapes]) -> None:
         self._algebra = algebra
         objects = [shape for shapes in passing for shape in shapes if isinstance(shape, Objects)]
-        self._discriminator = self._find_discriminator(objects) if len(objects) > 1 else None
+        self.discriminator = self._find_discriminator(objects) if len(objects) > 1 else None
         self._by_type: dict[type, set[int]] = defaultdict(set)
         self._by_tag: dict[tuple[type, Hashable], set[int]] = defaultdict(set)
         for index, shapes in enumerate(passing):
@@ -72,6 +85,14 @@ class _Rivals:
         self._algebra.work.spend(sum(map(len, groups)) // 16)
         return sorted(set().union(*groups))
 
+    def objects_with_tag_of(self, branch: Term) -> Shapes:
+        """All objects whose discriminator the branch allows, if it is one tagged object; or else none."""
+        name = self.discriminator
+        objects = [shape for shape in self._algebra.shapes(branch) if isinstance(shape, Objects)]
+        if name is None or len(objects) != 1 or not self._tags(objects[0]):
+            return ()
+        return (Objects({name: objects[0].properties[name]}, (name,), origin=objects[0].origin),)
+
     def _find_discriminator(self, objects: list[Objects]) -> str | None:
         """The required key with the most different lists of values."""
         lists = {(name, self._listed(shape, name)): None for shape in objects for name in shape.required}
@@ -80,7 +101,7 @@ class _Rivals:
 
     def _tags(self, shape: Shape) -> Collection[Hashable] | None:
         if isinstance(shape, Objects):
-            name = self._discriminator
+            name = self.discriminator
             return self._listed(shape, name) if name is not None and name in shape.required else None
         return None if isinstance(shape, Arrays) else shape.values
 
