@@ -17,19 +17,33 @@ std::vector<Contribution> Walker::contributions(const StackRef& stack, Detail de
 }
 
 const Mask& Walker::mask(const StackRef& stack) {
+  constexpr uint32_t kUsesBeforeFlattening = 128;  // by then, adding the parts has cost more than a new row
   KeyPair key{stack->print.first | 1, stack->print.second};
-  if (const Mask* const* known = memo_->masks.find(key)) {
+  if (Mask* const* known = memo_->masks.find(key)) {
+    if (++(*known)->uses == kUsesBeforeFlattening) {
+      flatten(**known);
+    }
     return **known;
   }
   Mask gathered = gather(stack);
-  const Mask* stored = memo_->store<Mask>(arena_.pool, {&gathered, 1}).data();
+  Mask* stored = std::construct_at(memo_->allocate<Mask>(arena_.pool, 1).data(), gathered);
   memo_->masks.insert(key, stored);
   return *stored;
 }
 
+// Joins a bitmap with all that is added to it. The old parts stay, since other threads may be writing them.
+void Walker::flatten(Mask& mask) {
+  if (mask.parts.size() > 1 && mask.parts.front().is_bitmap) {
+    MaskRow row = memo_->allocate<uint32_t>(arena_.pool, mask_words(index_.size()));
+    mask.write(row);
+    TokenView whole{row, true};
+    mask.parts = memo_->store<TokenView>(arena_.pool, {&whole, 1});
+  }
+}
+
 Mask Walker::gather(const StackRef& stack) {
-  constexpr size_t kShortList =
-      16;  // such lists are joined, so that writing them reads one stretch of memory
+  // Such lists are joined, so that writing them reads one stretch of memory.
+  constexpr size_t kShortList = 16;
   walk_stack(scope(), *memo_, stack, Detail::Plain);
   std::vector<TokenId>& ids = memo_->ids;
   std::vector<TokenView>& parts = memo_->parts;

@@ -12,6 +12,7 @@ struct Mask {
 
   std::span<const TokenView> parts;  // bitmaps before lists
   Length worst = 0;                  // after any of its tokens, this many bytes can finish the output
+  uint32_t uses = 0;                 // how often it was found in the memo
 };
 
 // Walks the stacks of an arena, under its mutex. It keeps alive all that its results view, so they may be
@@ -27,6 +28,7 @@ class Walker {
 
  private:
   Mask gather(const StackRef& stack);
+  void flatten(Mask& mask);
 
   Arena& arena_;
   TokenIndex& index_;

@@ -74,7 +74,7 @@ struct WalkMemo {
 
   std::weak_ptr<MaskCache> cache;
   FlatMap<KeyPair, const Advance*> advances;
-  FlatMap<KeyPair, const Mask*> masks;          // by the fingerprint of the stack
+  FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
 

@@ -124,7 +124,7 @@ void Matcher::fill(MaskRow row, bool heed_budget) {
       judge(*walker);
       narrowed = verdict_.mask;
     }
-    if (position_->stack->first_token) {
+    if (position_->stack->first_token && !position_->stack->can_end()) {
       std::ranges::copy_if(*stop_ids_, std::back_inserter(closing_stops),
                            [&](TokenId id) { return !!after_stop(position_->stack, id); });
     }

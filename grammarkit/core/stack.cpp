@@ -47,14 +47,13 @@ Stack::~Stack() {
 }
 
 StackRef Stepper::read(const StackRef& stack, std::string_view text) {
-  auto loops = [&](char byte) { return loop_.bytes.has(static_cast<uint8_t>(byte)); };
-  if (stack->top == loop_.head && !stack->other && std::ranges::all_of(text, loops)) {
+  if (is_unmoved(*stack, text)) {
     return stack;
   }
   begin(stack);
-  for (char byte : text) {
-    bool is_alone = threads_.size() == 1 && !pool_[threads_[0].head].nullable;
-    if (!(is_alone ? advance_alone(static_cast<uint8_t>(byte)) : advance(static_cast<uint8_t>(byte)))) {
+  for (char character : text) {
+    auto byte = static_cast<uint8_t>(character);
+    if (!(reads_alone(byte) ? advance_alone(byte) : advance(byte))) {
       break;
     }
   }
@@ -124,7 +123,27 @@ bool Stepper::advance(Symbol symbol) {
   return !threads_.empty();
 }
 
-// The usual case: one reading, whose head cannot end here. There is nothing to pop, and nothing to merge.
+// Whether the text only goes round the last loop, and none of it could be read by what lies below instead.
+bool Stepper::is_unmoved(const Stack& stack, std::string_view text) const {
+  if (stack.top != loop_.head || stack.other) {
+    return false;
+  }
+  ByteSet staying = loop_.bytes;
+  if (pool_[stack.top].nullable && stack.below) {
+    staying &= ~stack.below->first;
+  }
+  return std::ranges::all_of(text, [&](char byte) { return staying.has(static_cast<uint8_t>(byte)); });
+}
+
+// The usual case: one reading, and only its head can take the byte. There is nothing to pop or to merge.
+bool Stepper::reads_alone(uint8_t byte) const {
+  if (threads_.size() != 1) {
+    return false;
+  }
+  const Thread& thread = threads_[0];
+  return !pool_[thread.head].nullable || !thread.below || !thread.below->first.has(byte);
+}
+
 bool Stepper::advance_alone(uint8_t byte) {
   Thread& thread = threads_[0];
   if (thread.head == loop_.head && loop_.bytes.has(byte)) {

@@ -59,7 +59,7 @@ class Stepper {
     StackRef below;
   };
 
-  // A lexeme that cannot end yet, such as the inside of a string, and bytes that leave it as it is.
+  // A lexeme, such as the inside of a string or free text, and bytes that leave it as it is.
   struct Loop {
     Expr head = kNothing;
     ByteSet bytes;
@@ -67,6 +67,8 @@ class Stepper {
 
   void begin(const StackRef& stack);
   bool advance(Symbol symbol);
+  bool is_unmoved(const Stack& stack, std::string_view text) const;
+  bool reads_alone(uint8_t byte) const;
   bool advance_alone(uint8_t byte);
   void settle();
   bool has_parts(Expr head) const;

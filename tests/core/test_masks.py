@@ -9,7 +9,7 @@ import pytest
 
 import grammarkit as gk
 from bench.data import llama_vocabulary
-from tests.core.walks import accepted, allowed, awkward_vocabulary, walk
+from tests.core.walks import accepted, after, allowed, awkward_vocabulary, token, walk
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 PERSON = {
@@ -99,6 +99,21 @@ def test_tokens_that_leave_a_run_of_letters(lexeme, onward):
     assert all(map(grammar.accepts, walks(gk.compile(grammar, awkward_vocabulary()))))
 
 
+@pytest.mark.parametrize("tail", [b"ab", b"abb", b"bab", b"aaaa", b"Za", b"bZ"])
+def test_a_loop_that_may_end_hands_on_what_follows_it(tail):
+    """The loop has gone round for every letter before, so that a token of them seems to change nothing."""
+    matcher = after(gk.Grammar.from_ebnf('root ::= Regex("[a-zA-Z]*") "b" root? "."'), "aZaZ")
+    assert matcher.accept_token(token(tail))
+    assert bool(matcher.validate_tokens([token(b".")])) == tail.endswith(b"b")
+
+
+def test_a_mask_stays_right_however_often_it_is_used():
+    matcher = after(PERSON, '{"name":"a')
+    expected = accepted(matcher)
+    for _ in range(300):
+        assert allowed(matcher.fork()) == expected
+
+
 @functools.cache
 def llama_3():
     pytest.importorskip("llama_models")
@@ -118,6 +133,6 @@ def llama_3():
 def test_masks_of_a_real_vocabulary(source, text):
     encoding, vocabulary = llama_3()
     matcher = gk.compile(source, vocabulary).matcher()
-    for token in encoding.encode_ordinary(text):
+    for token_id in encoding.encode_ordinary(text):
         checked_mask(matcher)
-        assert matcher.accept_token(token)
+        assert matcher.accept_token(token_id)
