@@ -114,8 +114,7 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
       allow_piece(piece, contribution.below, row, doubtful);
     }
   }
-  std::ranges::sort(doubtful);
-  doubtful.erase(std::unique(doubtful.begin(), doubtful.end()), doubtful.end());
+  sort_distinct(doubtful);
   for (TokenId id : doubtful) {
     StackRef next = arena_.read_token(stack, scope_.index, id);
     if (next && (next->shortest <= room_ || plan(next))) {

@@ -1,6 +1,7 @@
-// Two containers for the per-token path, where the standard ones allocate too often.
+// Containers for the per-token path, where the standard ones allocate too often.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -8,6 +9,13 @@
 #include "fingerprint.hpp"
 
 namespace grammarkit {
+
+// Makes a set of a vector: ascending, and without repeats.
+template <typename Item>
+void sort_distinct(std::vector<Item>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
 
 struct KeyPair {
   uint64_t first = 0;

@@ -172,6 +172,13 @@ Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
   return pool.remember(expr, symbol, derive_node(pool, expr, symbol));
 }
 
+bool matches(Pool& pool, Expr regular, std::string_view text) {
+  for (char byte : text) {
+    regular = derive(pool, regular, static_cast<uint8_t>(byte));
+  }
+  return pool[regular].nullable;
+}
+
 ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
   const Node& node = pool[expr];
   if (!node.first.has(byte)) {

@@ -37,6 +37,9 @@ inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
   return known ? *known : derive_slowly(pool, expr, symbol);
 }
 
+// Whether a regular expression has this text.
+bool matches(Pool& pool, Expr regular, std::string_view text);
+
 // Bytes, `byte` among them, that all have the same derivative.
 ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte);
 

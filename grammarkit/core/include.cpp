@@ -27,13 +27,7 @@ class Alphabet {
     texts_ = pool_.repeat(pool_.alt(pool_.byte_set(single_bytes), words(pool_, longer)), 0, kUnbounded);
   }
 
-  bool can_write(std::string_view text) {
-    Expr rest = texts_;
-    for (char byte : text) {
-      rest = derive(pool_, rest, static_cast<uint8_t>(byte));
-    }
-    return pool_[rest].nullable;
-  }
+  bool can_write(std::string_view text) { return matches(pool_, texts_, text); }
 
   // The writable texts of a regular expression in another pool.
   std::shared_ptr<const Automaton> writable(const Pool& source, Expr regular) {

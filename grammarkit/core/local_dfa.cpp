@@ -41,11 +41,6 @@ void RunMeter::Step::add(const Step& other) {
   some_accept |= other.some_accept;
 }
 
-void RunMeter::Step::settle() {
-  std::ranges::sort(reached);
-  reached.erase(std::unique(reached.begin(), reached.end()), reached.end());
-}
-
 // `within` is the state of the character's own automaton.
 const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
   if (const Step* const* known = step_of_.find({state, within})) {
@@ -73,7 +68,7 @@ const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
       }
     });
   }
-  result.settle();
+  sort_distinct(result.reached);
   step_of_.insert({state, within}, &steps_.emplace_back(std::move(result)));
   return steps_.back();
 }
@@ -94,7 +89,7 @@ RunMeter::Run RunMeter::measure(State start) {
     for (State state : states) {
       all.add(step(state, 0));
     }
-    all.settle();
+    sort_distinct(all.reached);
     if ((all.some_accept && may_leave_) || all.reached.size() > kMostStates) {
       return {count, false};
     }

@@ -73,7 +73,6 @@ class RunMeter {
     bool some_accept = false;
 
     void add(const Step& other);
-    void settle();
   };
 
   const Step& step(LocalDfa::State state, uint32_t within);

@@ -66,8 +66,7 @@ Mask Walker::gather(const StackRef& stack) {
     }
   }
   // Each reading of an ambiguous output lists the same tokens, and reading one goes through all of them.
-  std::ranges::sort(doubtful);
-  doubtful.erase(std::unique(doubtful.begin(), doubtful.end()), doubtful.end());
+  sort_distinct(doubtful);
   for (TokenId id : doubtful) {
     if (StackRef next = arena_.read_token(stack, index_, id)) {
       ids.push_back(id);

@@ -103,6 +103,7 @@ struct Node {
   ByteSet first{};      // holds every byte that a text starts with, and perhaps others
   Fingerprint print{};  // for a regular node, the same in every pool
 
+  bool is_star() const { return kind == Kind::Repeat && low == 0 && high == kUnbounded; }
   bool is_dead() const { return shortest == kEndless; }
   bool may_start(Symbol symbol) const { return symbol < kFirstToken ? first.has(symbol) : first_token; }
 };

@@ -257,8 +257,7 @@ Expr Pool::alt(std::span<const Expr> options) {
   if (std::ranges::any_of(flat, [&](Expr expr) { return expr != kEmpty && nodes_[expr].nullable; })) {
     std::erase(flat, kEmpty);
   }
-  std::ranges::sort(flat);
-  flat.erase(std::unique(flat.begin(), flat.end()), flat.end());
+  sort_distinct(flat);
   drop_covered(flat);
   if (flat.size() <= 1) {
     return flat.empty() ? kNothing : flat[0];
@@ -324,8 +323,7 @@ Expr Pool::repeat(Expr item, uint64_t low, uint64_t high) {
   if (high == 0 || item == kNothing || item == kEmpty) {
     return kEmpty;
   }
-  bool is_star = node.kind == Kind::Repeat && node.low == 0 && node.high == kUnbounded;
-  if (is_star || (high == 1 && (low == 1 || node.nullable))) {
+  if (node.is_star() || (high == 1 && (low == 1 || node.nullable))) {
     return item;
   }
   low = node.nullable ? 0 : low;

@@ -126,14 +126,6 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   return members(pool, std::move(spec));
 }
 
-bool matches(Pool& pool, nb::handle regular, const nb::bytes& text) {
-  Expr rest = regular_from(pool, regular);
-  for (char byte : view_of(text)) {
-    rest = derive(pool, rest, static_cast<uint8_t>(byte));
-  }
-  return pool[rest].nullable;
-}
-
 nb::list texts_of(Pool& pool, nb::handle regular, uint64_t count) {
   nb::list texts;
   for (const std::string& text : shortest_texts(pool, regular_from(pool, regular), count)) {
@@ -247,7 +239,9 @@ void bind_queries(nb::class_<Pool>& type) {
     Length longest = pool[regular_from(pool, regular)].longest;
     return longest == kEndless ? Count() : longest;
   });
-  type.def("matches", task(matches));
+  type.def("matches", task(+[](Pool& pool, Handle regular, const nb::bytes& text) {
+             return matches(pool, regular_from(pool, regular), view_of(text));
+           }));
   type.def("texts", task(texts_of), "regular"_a, "count"_a);
   type.def("view", task(view));
   type.def("branches", task(branches));

@@ -123,8 +123,7 @@ Split make_split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) 
     scope.cache.for_each_place(frontier, [&](Place place) { scope.pool.spend(walk.run(place)); });
   }
   if (frontier.set) {  // its places can lie below one another
-    std::ranges::sort(leaving);
-    leaving.erase(std::unique(leaving.begin(), leaving.end()), leaving.end());
+    sort_distinct(leaving);
   }
 
   Length worst = spaced ? spaced->worst : 0;

@@ -215,10 +215,8 @@ void Stepper::split_up(Thread thread) {
 }
 
 StackRef Stepper::push(Expr expr, StackRef below) {
-  const Node& node = pool_[expr];
-  bool is_star = node.kind == Kind::Repeat && node.low == 0 && node.high == kUnbounded;
   // x* x* is x*. Without this, `e ::= atom ("+" e)*` grows by a frame with each operator.
-  if (below && (expr == kEmpty || (is_star && below->top == expr && !below->other))) {
+  if (below && (expr == kEmpty || (pool_[expr].is_star() && below->top == expr && !below->other))) {
     return below;
   }
   return std::make_shared<Stack>(pool_, expr, std::move(below), nullptr);

@@ -28,8 +28,7 @@ Length shortest_outside(Pool& pool, Expr regular, Expr finite) {
 }  // namespace
 
 Expr words(Pool& pool, std::vector<std::string> texts) {
-  std::ranges::sort(texts);
-  texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
+  sort_distinct(texts);
   Expr empty_word = std::erase(texts, "") ? kEmpty : kNothing;
   auto owner = std::make_shared<const std::vector<std::string>>(std::move(texts));
   auto list = std::make_shared<WordList>();
