@@ -139,8 +139,6 @@ class TokenIndex:
     """A vocabulary's trie and mask cache. `None` or empty bytes mark an id that never matches text."""
 
     def __init__(self, tokens: Sequence[bytes | None], cache_bytes: int) -> None: ...
-    @property
-    def size(self) -> int: ...
     def cache_stats(self) -> dict[str, int]:
         """`entries`, `bytes`, `hits`, `misses` and `evictions`."""
     def extensions(self, prefix: bytes) -> list[int]:

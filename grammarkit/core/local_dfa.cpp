@@ -73,14 +73,7 @@ const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
   return steps_.back();
 }
 
-RunMeter::Run RunMeter::from(State state) {
-  if (!runs_.find(state)) {
-    runs_.insert(state, measure(state));
-  }
-  return *runs_.find(state);
-}
-
-RunMeter::Run RunMeter::measure(State start) {
+RunMeter::Run RunMeter::from(State start) {
   constexpr size_t kMostStates = 64;  // beyond that, the check would cost what the walk does
   std::vector<State> states{start};
   Step all;

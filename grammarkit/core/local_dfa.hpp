@@ -63,7 +63,7 @@ class RunMeter {
       : dfa_(dfa), character_(*slice.character), may_leave_(slice.bytes.meets(exit_bytes(exit))) {}
 
   // Afterwards the DFA holds every state that such a run leads to.
-  Run from(LocalDfa::State state);
+  Run from(LocalDfa::State start);
 
  private:
   // What the rest of one character, whichever it is, makes of a state.
@@ -76,14 +76,12 @@ class RunMeter {
   };
 
   const Step& step(LocalDfa::State state, uint32_t within);
-  Run measure(LocalDfa::State start);
 
   LocalDfa& dfa_;
   const Automaton& character_;
   bool may_leave_;
   std::deque<Step> steps_;
   FlatMap<KeyPair, const Step*> step_of_;
-  FlatMap<uint64_t, Run> runs_;
 };
 
 // Sees when a state takes all the tokens below a place, as `\w+` does with most of those that start with "_".

@@ -121,7 +121,7 @@ void Matcher::fill(MaskRow row, bool heed_budget) {
       mask = walker.emplace(*arena_, index()).mask(position_->stack);
     }
     if (budget_ && heed_budget && !is_finished()) {
-      judge(*walker);
+      judge(*walker, mask);
       narrowed = verdict_.mask;
     }
     if (position_->stack->first_token && !position_->stack->can_end()) {
@@ -158,11 +158,10 @@ std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {
   return planner(Walker(*arena_, index()), room).plan(stack);
 }
 
-void Matcher::judge(Walker& walker) {
+void Matcher::judge(Walker& walker, const Mask& mask) {
   if (verdict_.position == position_) {
     return;
   }
-  const Mask& mask = walker.mask(position_->stack);
   uint64_t left = tokens_left();
   if (left >= 2 && mask.worst <= left - 2 && mask.worst < kEndless - 1) {
     verdict_ = {position_, nullptr, nullptr, false};
@@ -241,7 +240,7 @@ bool Matcher::accept_token(TokenId id) {
     if (budget_ && !is_finished()) {
       if (verdict_.position != position_) {
         Walker walker(*arena_, index());
-        judge(walker);
+        judge(walker, walker.mask(position_->stack));
       }
       if (!stops && !fit_budget(id, *next)) {
         return false;

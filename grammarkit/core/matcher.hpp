@@ -78,7 +78,7 @@ class Matcher {
   StackRef after_token(const StackRef& stack, TokenId id);
   StackRef after_bytes(StackRef stack, std::string_view text, void (*pause)() = nullptr);
   Planner planner(const Walker& walker, uint64_t room);
-  void judge(Walker& walker);
+  void judge(Walker& walker, const Mask& mask);
   std::optional<Plan> plan_within(const StackRef& stack, uint64_t room);
   bool fit_budget(TokenId id, Position& next);
   std::shared_ptr<Position> successor(StackRef stack, uint64_t tokens) const;

@@ -177,7 +177,6 @@ void bind_cursor(nb::module_& module) {
 void bind_matcher(nb::module_& module) {
   nb::class_<TokenIndex>(module, "TokenIndex")
       .def("__init__", build_index, "tokens"_a, "cache_bytes"_a)
-      .def_prop_ro("size", &TokenIndex::size)
       .def("cache_stats", cache_stats)
       .def("extensions", extensions);
 
