@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -73,11 +72,10 @@ class Matcher(core.Matcher):
         forced = self.forced_bytes()
         settled = forced[: self._settled_length(forced)]
         token_ids, length = [], 0
-        for token_id in encode(_whole_characters(forced)):
+        for token_id in encode(whole_characters(forced)):
             token = self._vocabulary.token_bytes(token_id) if token_id < len(self._vocabulary) else None
-            if token is None or not settled.startswith(
-                token, length
-            ):  # A normaliser may change the text, too.
+            # A normaliser may change the text, too.
+            if token is None or not settled.startswith(token, length):
                 break
             token_ids.append(token_id)
             length += len(token)
@@ -95,9 +93,9 @@ class Matcher(core.Matcher):
         return len(forced)
 
 
-def _whole_characters(data: bytes) -> str:
+def whole_characters(data: bytes) -> str:
     """The text up to a character that is cut short; nothing if it starts in the middle of one."""
     try:
-        return codecs.getincrementaldecoder("utf-8")().decode(data)
+        return data.decode()
     except UnicodeDecodeError as error:
         return data[: error.start].decode()

@@ -11,6 +11,7 @@ import numpy as np
 from grammarkit.compiled import CompiledGrammar, compile
 from grammarkit.errors import GrammarkitError
 from grammarkit.hosts._serving.output import Output
+from grammarkit.masking import allocate_bitmask, apply_bitmask
 from grammarkit.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class LogitsProcessor:
         self._max_new_tokens = max_new_tokens
         self._context_length: int = llama.n_ctx()
         self._stop_ids = list(self._compiled.vocabulary.eos_token_ids)
-        self._mask = np.zeros((1, (llama.n_vocab() + 31) // 32), np.int32)
+        self._mask = allocate_bitmask(1, llama.n_vocab())
         # The prompt and the tokens that `_output` has accepted.
         self._seen: NDArray[np.intc] = np.zeros(0, np.intc)
         self._output: Output | None = None
@@ -127,8 +128,9 @@ class LogitsProcessor:
         output.fill(self._mask, 0)
         if output.error is not None:
             raise output.error
-        allowed = np.unpackbits(self._mask[0].view(np.uint8), count=len(scores), bitorder="little").view(bool)
-        masked = np.where(allowed, scores, np.float32(-np.inf))
+        masked = scores.copy()
+        apply_bitmask(masked, self._mask)
         if masked.max() == -np.inf:  # An earlier processor banned all that the grammar allows.
-            masked[allowed] = 0
+            masked.fill(0)
+            apply_bitmask(masked, self._mask)
         return masked

@@ -1,7 +1,8 @@
 import pytest
 
 import grammarkit as gk
-from grammarkit.hosts._serving.output import Output, set_bits
+from grammarkit.hosts._serving.output import Output
+from grammarkit.masking.bitmask import set_bits
 from tests.serving.toy import AMBIGUOUS, END, SIZE, TIGHT, ids_in, stale_mask, toy_vocabulary
 
 A, B = b"ab"

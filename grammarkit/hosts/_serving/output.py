@@ -12,11 +12,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from grammarkit.errors import GrammarkitError
+from grammarkit.masking.bitmask import set_bits
+from grammarkit.matcher import whole_characters
 
 if TYPE_CHECKING:
+    import numpy as np
     from numpy.typing import NDArray
 
     from grammarkit.compiled import CompiledGrammar
@@ -107,13 +108,7 @@ class Output:
 
     def forced_text(self) -> str:
         """The whole characters that must come next."""
-        if self.error is not None:
-            return ""
-        forced = self._matcher.forced_bytes()
-        try:
-            return forced.decode()
-        except UnicodeDecodeError as error:
-            return forced[: error.start].decode()
+        return whole_characters(self._matcher.forced_bytes()) if self.error is None else ""
 
     def _fail(self, error: Exception) -> None:
         if self.error is None:
@@ -122,11 +117,3 @@ class Output:
             )
             # A traceback would hold this object, and the host's frames, in a cycle.
             self.error = error.with_traceback(None)
-
-
-def set_bits(row: NDArray[np.int32], tokens: Sequence[int], allowed: bool) -> None:
-    """Allow or forbid these tokens in one row of a bitmask, and leave the others."""
-    words = row.view(np.uint32)
-    for token in tokens:
-        bit = np.uint32(1 << token % 32)
-        words[token // 32] = words[token // 32] | bit if allowed else words[token // 32] & ~bit

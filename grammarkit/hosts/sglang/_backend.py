@@ -27,9 +27,10 @@ from sglang.srt.utils.device import is_pin_memory_available
 from grammarkit.errors import GrammarError
 from grammarkit.hosts._serving.cache import GrammarCache, model_vocabulary
 from grammarkit.hosts._serving.constraint import Constraint
-from grammarkit.hosts._serving.output import Output, set_bits
+from grammarkit.hosts._serving.output import Output
 from grammarkit.hosts._serving.settings import Settings
 from grammarkit.masking import apply_bitmask
+from grammarkit.masking.bitmask import set_bits
 
 _TEXT_CACHE_BYTES = 64 * 2**20
 _UNUSED_COPY_BYTES = 1024

@@ -12,7 +12,7 @@ import torch
 from grammarkit.hosts.transformers.rows import Prefix, RowTracker
 from grammarkit.hosts.transformers.scores import ScoreCopier
 from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
-from grammarkit.masking.bitmask import WORD_BITS
+from grammarkit.masking.bitmask import WORD_BITS, set_bits
 from grammarkit.masking.devices import copy_on_cuda, suits_triton
 from grammarkit.matcher import Matcher
 
@@ -30,9 +30,8 @@ class Masker:
         self._lines = allocate_bitmask(len(rows.prefixes), WORD_BITS + size)
         self._mask = self._lines[:, 1:]
         self._unbudgeted = allocate_bitmask(1, size)
-        is_end = np.zeros(self._mask.shape[1] * WORD_BITS, np.bool_)
-        is_end[list(end_ids)] = True
-        self._only_ends = np.packbits(is_end, bitorder="little").view("<i4")
+        self._only_ends = np.zeros_like(self._unbudgeted[0])
+        set_bits(self._only_ends, end_ids, True)
         self._copier = ScoreCopier()
 
     def mask(self, scores: torch.Tensor) -> torch.Tensor:

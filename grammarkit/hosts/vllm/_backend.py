@@ -12,6 +12,7 @@ from grammarkit.hosts._serving.cache import GrammarCache, model_vocabulary
 from grammarkit.hosts._serving.constraint import Constraint
 from grammarkit.hosts._serving.output import Output
 from grammarkit.hosts._serving.settings import Settings
+from grammarkit.masking import allocate_bitmask
 
 if TYPE_CHECKING:
     import torch
@@ -93,7 +94,7 @@ class Backend:
     def allocate_token_bitmask(self, rows: int) -> torch.Tensor:
         import torch
 
-        return torch.full((rows, (self._width + 31) // 32), -1, dtype=torch.int32)
+        return torch.from_numpy(allocate_bitmask(rows, self._width))
 
     def destroy(self) -> None:
         self._cache.clear()
