@@ -12,13 +12,13 @@ from typing import NamedTuple
 from grammarkit.automaton.ranges import size
 from grammarkit.automaton.terms import (
     Characters,
-    Choice,
     Compiled,
     Node,
     Repeat,
     Series,
     Text,
     is_word_list,
+    joined,
     literal,
     word_list,
 )
@@ -76,7 +76,7 @@ def join_pieces(pool: Pool, node: Node, parts: Sequence[Piece]) -> Piece:
     if len(plains) < len(parts):
         return Piece(_structure(pool, node, parts))
     is_loop = isinstance(node, Repeat) and node.high != 1
-    plain = _join(pool, node, plains)
+    plain = joined(pool, node, plains)
     # The counts stop just past their bounds, since shared terms could double them at every level.
     loops = min(is_loop + sum(part.loops for part in parts), _MOST_LOOPS + 1)
     terms = min(1 + sum(part.terms for part in parts), _MOST_TERMS + 1)
@@ -90,12 +90,6 @@ def join_pieces(pool: Pool, node: Node, parts: Sequence[Piece]) -> Piece:
     )
 
 
-def _join(pool: Pool, node: Node, exprs: list[Expr]) -> Expr:
-    if isinstance(node, Repeat):
-        return pool.repeat(exprs[0], node.low, node.high)
-    return pool.alt(exprs) if isinstance(node, Choice) else pool.concat(exprs)
-
-
 def _structure(pool: Pool, node: Node, parts: Sequence[Piece]) -> Expr:
     """Join the pieces, except that a wide loop takes in the character that closes it."""
     exprs = [part.expr for part in parts]
@@ -104,4 +98,4 @@ def _structure(pool: Pool, node: Node, parts: Sequence[Piece]) -> Expr:
             if loop.runs_on and loop.plain is not None and closer.text:
                 exprs[index] = pool.lexeme(pool.concat([loop.plain, literal(pool, closer.text[0])]))
                 exprs[index + 1] = literal(pool, closer.text[1:])
-    return _join(pool, node, exprs)
+    return joined(pool, node, exprs)

@@ -164,6 +164,13 @@ def literal(pool: Pool, text: str) -> Expr:
         return NOTHING
 
 
+def joined(pool: Pool, node: Node, exprs: list[Expr]) -> Expr:
+    """A series, choice or repeat, over the expressions of its children."""
+    if isinstance(node, Repeat):
+        return pool.repeat(exprs[0], node.low, node.high)
+    return pool.alt(exprs) if isinstance(node, Choice) else pool.concat(exprs)
+
+
 def above_word_lists(node: Node) -> Sequence[Node]:
     """The `below` of a `fold` that takes a word list as a leaf."""
     return () if len(node.children) >= _MANY_WORDS and is_word_list(node) else node.children

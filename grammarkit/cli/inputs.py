@@ -17,7 +17,7 @@ from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import shortened
 from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning
 from grammarkit.files import Source, make_source, read_source, read_text
-from grammarkit.files.builtin import builtin_paths
+from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
 from grammarkit.grammar import Grammar
 
@@ -96,12 +96,11 @@ def _options_of(source: Source) -> list[str]:
 
 
 def _builtin_or_folder(name: str) -> Path:
-    builtins = builtin_paths()
-    for stem, path in builtins.items():
-        if name in (stem, path.name):
-            return path
+    if path := find_builtin(name):
+        return path
     if os.path.isdir(name):
         return Path(name)
+    builtins = builtin_paths()
     close = get_close_matches(os.path.basename(name).partition(".")[0].lower(), builtins, n=1)
     hint = (
         f"did you mean the built-in `{close[0]}`?"

@@ -20,11 +20,15 @@ def builtin_paths() -> dict[str, Path]:
     }
 
 
+def find_builtin(name: str) -> Path | None:
+    """By its short name, or that of its file."""
+    return next((path for stem, path in builtin_paths().items() if name in (stem, path.name)), None)
+
+
 def builtin_path(name: str) -> Path:
+    if path := find_builtin(name):
+        return path
     paths = builtin_paths()
-    for stem, path in paths.items():
-        if name in (stem, path.name):
-            return path
     close = get_close_matches(name[:100].lower(), paths, n=1)
     raise GrammarError(
         f"no built-in grammar is named {name[:100]!r}; there are {', '.join(paths)}",

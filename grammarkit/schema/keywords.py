@@ -15,7 +15,7 @@ from grammarkit.schema.formats import FORMATS
 from grammarkit.schema.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.references import References, typed_term
 from grammarkit.schema.report import Report, brief
-from grammarkit.schema.scalars import as_written, meet_numbers
+from grammarkit.schema.scalars import EXACT_DOUBLES, as_written, meet_numbers
 from grammarkit.schema.shapes import (
     ANY_VALUE,
     HUGE_COUNT,
@@ -314,5 +314,5 @@ def _as_number(value: object) -> int | float | None:
     if isinstance(value, Decimal) and value.is_finite():
         value = int(value) if value.adjusted() < 400 and value == value.to_integral_value() else float(value)
     if isinstance(value, float) and not math.isnan(value):
-        return int(value) if value.is_integer() and abs(value) < 2**53 else float(value)
+        return int(value) if value.is_integer() and abs(value) < EXACT_DOUBLES else float(value)
     return int(value) if isinstance(value, int) and not isinstance(value, bool) else None

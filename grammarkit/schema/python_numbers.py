@@ -8,9 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from grammarkit.schema.lint import UNSUPPORTED
+from grammarkit.schema.scalars import EXACT_DIGITS, EXACT_DOUBLES
 
-_EXACT_DIGITS = 15
-_EXACT_DOUBLES = 2**53
 _CLOSE_DOUBLES = 2**22  # below this, doubles are less than 5e-10 apart
 _MOST_LISTED_KEYS = 1000
 BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
@@ -19,7 +18,7 @@ BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exc
 def range_of_multiples(step: float) -> dict[str, Any]:
     """pydantic multiplies doubles, and forgives an error of 1e-9."""
     is_exact = Fraction(step) == Fraction(str(step))
-    largest = _EXACT_DOUBLES // Fraction(step).denominator if is_exact else _CLOSE_DOUBLES
+    largest = EXACT_DOUBLES // Fraction(step).denominator if is_exact else _CLOSE_DOUBLES
     return {"minimum": -largest, "maximum": largest}
 
 
@@ -50,7 +49,7 @@ def decimal_schema(schema: Any) -> dict[str, Any]:
     if splits and not splits[0][0]:
         number["not"] = {"const": 0}  # which has a digit before the point
     if step is not None:  # pydantic reads a double first, and its arithmetic is not exact either
-        largest = 10 ** (_EXACT_DIGITS + min(int(step.as_tuple().exponent), 0))
+        largest = 10 ** (EXACT_DIGITS + min(int(step.as_tuple().exponent), 0))
         number["allOf"] = [{"minimum": -largest, "maximum": largest}]
     if bounds:
         return number

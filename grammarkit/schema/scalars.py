@@ -14,6 +14,8 @@ from grammarkit.schema.shapes import Numbers, Strings, lesser
 if TYPE_CHECKING:
     from grammarkit.schema.patterns import Patterns
 
+EXACT_DOUBLES = 2**53  # every integer up to this is a double
+EXACT_DIGITS = 15  # decimals with no more digits than this round to different doubles
 _ONE = Fraction(1)
 
 

@@ -73,7 +73,7 @@ def _read_tools(tools: Entry, assembly: Assembly) -> dict[str, Entry]:
             if kind.value != "function" and not (kind.value == "custom" and tool.has("input_schema")):
                 subject = _subject(tool.value.get("name", kind.value))
                 raise kind.error(f"{subject}only tools of the type `function` have a schema to enforce")
-            function = tool.field("function") if tool.has("function") else tool
+            function = _function_of(tool)
             name = function.field("name").text(empty=False)
             if name in schemas:
                 raise function.field("name").error(f"{_subject(name)}an earlier tool has this name")
@@ -81,6 +81,11 @@ def _read_tools(tools: Entry, assembly: Assembly) -> dict[str, Entry]:
     if len(schemas) < len(tools.value):
         assembly.report.raise_errors()
     return schemas
+
+
+def _function_of(tool: Entry) -> Entry:
+    """OpenAI wraps a definition or a choice in `function`, and the others do not."""
+    return tool.field("function") if tool.has("function") else tool
 
 
 def _schema_of(function: Entry, name: str, assembly: Assembly) -> Entry:
@@ -131,7 +136,7 @@ def _choice(choice: Entry, names: list[str]) -> tuple[str, list[str]]:
 
 
 def _chosen_name(tool: Entry) -> str:
-    return (tool.field("function") if tool.has("function") else tool).field("name").text()
+    return _function_of(tool).field("name").text()
 
 
 def _objects(lowering: Lowering) -> Expr:

@@ -19,7 +19,7 @@ from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import UnsupportedError
 from grammarkit.limits import Limits
 from grammarkit.schema.lowering.digits import DIGITS, decimals, integers, scientific
-from grammarkit.schema.scalars import as_written, step_of
+from grammarkit.schema.scalars import EXACT_DIGITS, EXACT_DOUBLES, as_written, step_of
 from grammarkit.schema.shapes import ANY_NUMBER, Numbers
 
 # Digits before and after the point, so that a model cannot stall on them. Bounds and steps raise both.
@@ -28,8 +28,6 @@ _PLACES = 32
 _ZERO = Fraction(0)
 _LARGEST = 10**400
 _LARGEST_DOUBLE = as_written(sys.float_info.max)
-_EXACT_DOUBLES = 2**53
-_EXACT_DIGITS = 15  # decimals with no more digits than this round to different doubles
 _FIRST_EXPONENT = 5  # `json.dumps` writes 0.0001, but 1e-05
 _MULTIPLES_BELOW = 10**36  # what `Pool.multiples` can count
 _MOST_REMAINDERS = 1000
@@ -56,7 +54,7 @@ def spell_number(value: int | float, integer: bool) -> str:
 def listed_numbers(pool: Pool, values: Iterable[int | float], integer: bool) -> Expr:
     texts = [spell_number(value, integer) for value in values]
     if not integer:
-        texts += [f"{value}.0" for value in values if isinstance(value, int) and abs(value) <= _EXACT_DOUBLES]
+        texts += [f"{value}.0" for value in values if isinstance(value, int) and abs(value) <= EXACT_DOUBLES]
     return pool.words([text.encode() for text in texts])
 
 
@@ -122,7 +120,7 @@ def _magnitudes(low: int | float, low_open: bool, high: int | float, high_open: 
 
 def _integer_above(bound: int | float, is_open: bool) -> int:
     """The least integer that a lower bound allows, both as it was written and as a double."""
-    exact = bound if abs(bound) < _EXACT_DOUBLES else max(as_written(bound), Fraction(bound))
+    exact = bound if abs(bound) < EXACT_DOUBLES else max(as_written(bound), Fraction(bound))
     return math.floor(exact) + 1 if is_open else math.ceil(exact)
 
 
@@ -140,7 +138,7 @@ def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes) -> Expr:
     if shape.integer:
         high = Fraction(-1)
     # Far from zero a double has no room for a fraction, nor for every multiple.
-    plain_high = min(high, Fraction(_EXACT_DOUBLES if step or shape.not_steps else most + 1))
+    plain_high = min(high, Fraction(EXACT_DOUBLES if step or shape.not_steps else most + 1))
     if plain_high == most + 1:
         plain_high -= Fraction(1, 10**_PLACES)
     if step is None:
@@ -197,12 +195,12 @@ def _multiples(pool: Pool, magnitudes: _Magnitudes, step: Fraction, explorable: 
 def _without_multiples(pool: Pool, texts: Expr, steps: frozenset[Fraction]) -> Expr:
     """Keeps only texts that are short or well clear of every multiple, since others could round to one."""
     digit, point = pool.byte_set(DIGITS), pool.literal(b".")
-    safe = [pool.repeat(digit, 1, None), pool.repeat(pool.byte_set(DIGITS + b"."), 1, _EXACT_DIGITS + 1)]
-    scale, window = max(map(_scale, steps)), _EXACT_DIGITS // 2
+    safe = [pool.repeat(digit, 1, None), pool.repeat(pool.byte_set(DIGITS + b"."), 1, EXACT_DIGITS + 1)]
+    scale, window = max(map(_scale, steps)), EXACT_DIGITS // 2
     if scale < window:
         digits = pool.repeat(digit, window, window)
         clear = pool.excluding(digits, [b"0" * window, b"9" * window])
-        whole = pool.repeat(digit, 1, _EXACT_DIGITS - window - scale)
+        whole = pool.repeat(digit, 1, EXACT_DIGITS - window - scale)
         safe.append(
             pool.concat([whole, point, pool.repeat(digit, scale, scale), clear, pool.repeat(digit, 0, None)])
         )

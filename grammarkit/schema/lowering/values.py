@@ -148,11 +148,7 @@ class Lowering:
         self._depth -= 1
         if body is None:
             body = self._general(source)
-        rule = self._values[source]
-        if rule == _OPEN:
-            return body
-        self.pool.define(rule, body)
-        return rule
+        return self._close(self._values[source], body)
 
     def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
         if self._depth >= _DEEPEST:
@@ -163,7 +159,10 @@ class Lowering:
         self._depth += 1
         body = self._container(shape, term)
         self._depth -= 1
-        rule = self._shapes[shape]
+        return self._close(self._shapes[shape], body)
+
+    def _close(self, rule: Expr, body: Expr) -> Expr:
+        """The body itself or, if it met itself on the way, the rule that stands for it."""
         if rule == _OPEN:
             return body
         self.pool.define(rule, body)

@@ -19,7 +19,7 @@ from operator import mul
 
 from grammarkit.automaton.budget import spend
 from grammarkit.automaton.ranges import Ranges
-from grammarkit.automaton.terms import above_word_lists, children_of, is_word_list, literal, word_list
+from grammarkit.automaton.terms import above_word_lists, children_of, is_word_list, joined, literal, word_list
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.anchors import ANY_CHARACTER, ANY_TEXT, END, START
@@ -98,9 +98,7 @@ class _Lowering:
         exprs = [part for part in parts if isinstance(part, int)]
         if len(exprs) < len(parts):
             return self._distribute(node, [_ways(part) for part in parts if part is not None])
-        if isinstance(node, Repeat):
-            return pool.repeat(exprs[0], node.low, node.high)
-        return pool.alt(exprs) if isinstance(node, Choice) else pool.concat(exprs)
+        return joined(pool, node, exprs)
 
     def _distribute(self, node: Node, parts: list[list[_Sequence]]) -> _Lowered:
         """The ways through a node that holds assertions."""
