@@ -11,8 +11,9 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SK
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS grammarkit/core/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS grammarkit/core/*.cpp)
 nanobind_add_module(_grammarkit STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS ${sources})
+target_include_directories(_grammarkit PRIVATE grammarkit/core)
 target_link_libraries(_grammarkit PRIVATE Threads::Threads)
 target_compile_options(_grammarkit PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
 

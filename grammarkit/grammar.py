@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from grammarkit.automaton.built import Built
 from grammarkit.core import Cursor, Program
 from grammarkit.errors import GrammarError, GrammarWarning
+from grammarkit.expressions.built import Built
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.recipe import Recipe, add_reasoning, build, check_limits, rebuild
 
@@ -228,7 +228,7 @@ class Grammar:
 
     def sample(self, seed: int | None = None) -> str:
         """A random valid text; the same one for the same seed."""
-        from grammarkit.automaton.sample import sample_text
+        from grammarkit.expressions.sample import sample_text
 
         if seed is not None and not hasattr(seed, "__index__"):
             raise TypeError(f"seed must be an integer or None, not {type(seed).__name__}")

@@ -13,8 +13,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from grammarkit.automaton.budget import budget
-from grammarkit.automaton.built import Built
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import budget
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 
 FORMAT_VERSION = 1

@@ -76,8 +76,8 @@ def _generate(
     grammar: Any,
     on_text: Callable[[str], object] | None,
 ) -> list[list[Generation]]:
-    from grammarkit.decoding.run import run_model
-    from grammarkit.decoding.steps import Watcher
+    from grammarkit.decoding.transformers.processors import Watcher
+    from grammarkit.decoding.transformers.run import run_model
 
     size = min(len(vocabulary), model.config.get_text_config(decoder=True).vocab_size)
     params._check_token_ids(size)

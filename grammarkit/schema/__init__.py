@@ -11,9 +11,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from grammarkit.automaton.built import Built
+from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
-from grammarkit.schema.lowering.values import Lowering
+from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.options import Options
 from grammarkit.schema.sources import as_schema, parse_output
 

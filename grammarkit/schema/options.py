@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from grammarkit.schema.report import brief
+from grammarkit.report import brief
 
 _WHITESPACE = ("flexible", "compact", "spaced", "any")
 

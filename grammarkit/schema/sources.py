@@ -10,7 +10,7 @@ from typing import Any
 
 from grammarkit.errors import GrammarError, Position, limit_error
 from grammarkit.limits import DEFAULT_LIMITS, Limits
-from grammarkit.schema.report import brief
+from grammarkit.report import brief
 
 _WRAPPER_KEYS = frozenset({"name", "description", "schema", "strict"})
 _NOT_SCHEMAS = (type(None), int, float, list, tuple, set)
@@ -26,7 +26,7 @@ def as_schema(
     """The plain schema of any source. That of a Python type is closed to extra keys unless `extra_keys`."""
     if type(source) is not dict:
         if is_python_type(source):
-            from grammarkit.schema.python_types import schema_of_type
+            from grammarkit.schema.python_types.generator import schema_of_type
 
             return schema_of_type(source, closed=not extra_keys)
         if isinstance(source, str | bytes | bytearray):
@@ -48,7 +48,7 @@ def as_schema(
 def parse_output(source: Any, text: str) -> Any:
     """The JSON value of an output, or the instance if `source` is a Python type."""
     if is_python_type(source):
-        from grammarkit.schema.python_types import instance_of_type
+        from grammarkit.schema.python_types.generator import instance_of_type
 
         return instance_of_type(source, text)
     return json.loads(text)

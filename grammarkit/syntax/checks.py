@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable
 from difflib import get_close_matches
 from itertools import islice
 
-from grammarkit.automaton.analysis import components, finishing_nodes
-from grammarkit.automaton.built import Built
-from grammarkit.automaton.terms import references
 from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, Position, first_of
+from grammarkit.expressions.built import Built
+from grammarkit.syntax.rules.analysis import components, finishing_nodes
+from grammarkit.syntax.rules.nodes import references
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Reference, Rule
 

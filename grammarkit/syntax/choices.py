@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from grammarkit.automaton.built import Built
 from grammarkit.core import Pool
 from grammarkit.errors import GrammarError, limit_error
+from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
 
 

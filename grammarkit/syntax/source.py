@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from grammarkit.automaton.budget import spend
 from grammarkit.errors import (
     GrammarError,
     GrammarWarning,
@@ -17,6 +16,7 @@ from grammarkit.errors import (
     UnsupportedError,
     limit_error,
 )
+from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
 from grammarkit.syntax.tree import Choice, Node, Series, Text
 

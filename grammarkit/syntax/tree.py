@@ -7,8 +7,8 @@ Python's stack, so use `fold`. A node that has a `source` is best shown as that 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from grammarkit.automaton.terms import Characters, Choice, Node, Reference, Repeat, Series, Text, fold
 from grammarkit.errors import GrammarWarning
+from grammarkit.syntax.rules.nodes import Characters, Choice, Node, Reference, Repeat, Series, Text, fold
 
 __all__ = [
     "Anchor",

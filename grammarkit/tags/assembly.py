@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from grammarkit.automaton.budget import paying_for, spend
-from grammarkit.automaton.built import Built
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import paying_for, spend
 from grammarkit.limits import Limits
+from grammarkit.report import Report
 from grammarkit.schema import open_schema
-from grammarkit.schema.lowering.values import Lowering
+from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.options import Options
-from grammarkit.schema.report import Report
-from grammarkit.schema.work import Work
+from grammarkit.schema.values.work import Work
 from grammarkit.tags.entry import Entry
 
 # Which texts stand for the values of a schema.

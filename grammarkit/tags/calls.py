@@ -7,7 +7,7 @@ import re
 from typing import Any, NamedTuple
 
 from grammarkit.errors import GrammarError, Position
-from grammarkit.schema.report import brief
+from grammarkit.report import brief
 
 
 class CallFormat(NamedTuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from grammarkit.automaton.tokens import Token
 from grammarkit.errors import GrammarError
-from grammarkit.schema.report import brief
-from grammarkit.schema.terms import escape
+from grammarkit.expressions.token_labels import Token
+from grammarkit.report import brief
+from grammarkit.schema.values.terms import escape
 
 _COUNT_CEILING = 2**63
 

@@ -10,18 +10,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import product
 
-from grammarkit.automaton.dispatch import free_text
-from grammarkit.automaton.ranges import complement, ranges_of
 from grammarkit.core import EMPTY, Expr
 from grammarkit.errors import GrammarError, UnsupportedError
+from grammarkit.expressions.dispatch import free_text
+from grammarkit.expressions.ranges import complement, ranges_of
 from grammarkit.limits import Limits
+from grammarkit.report import brief
+from grammarkit.schema.algebra.scalars import meet_strings
+from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.lowering.objects import Entries
-from grammarkit.schema.lowering.values import Lowering
-from grammarkit.schema.report import brief
-from grammarkit.schema.scalars import meet_strings
-from grammarkit.schema.shapes import ANY_STRING, Objects, Strings
-from grammarkit.schema.spelling import Alphabet
-from grammarkit.schema.terms import Source, Term
+from grammarkit.schema.strings.spelling import Alphabet
+from grammarkit.schema.values.shapes import ANY_STRING, Objects, Strings
+from grammarkit.schema.values.terms import Source, Term
 
 _OPENER = b"<parameter="
 _CLOSER = "</parameter>"

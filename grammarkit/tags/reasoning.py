@@ -2,11 +2,11 @@
 
 import re
 
-from grammarkit.automaton.built import Built
-from grammarkit.automaton.dispatch import Route, text_dispatch
-from grammarkit.automaton.tokens import token_expr
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.dispatch import Route, text_dispatch
+from grammarkit.expressions.token_labels import token_expr
 from grammarkit.limits import Limits
 from grammarkit.tags.entry import Entry
 

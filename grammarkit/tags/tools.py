@@ -6,22 +6,22 @@ from collections.abc import Mapping, Sequence
 from string import ascii_letters, digits
 from typing import Any
 
-from grammarkit.automaton.built import Built
-from grammarkit.automaton.dispatch import Route, text_dispatch
-from grammarkit.automaton.markers import marked_text, marked_texts
-from grammarkit.automaton.ranges import ranges_of
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.dispatch import Route, text_dispatch
+from grammarkit.expressions.markers import marked_text, marked_texts
+from grammarkit.expressions.ranges import ranges_of
 from grammarkit.limits import Limits
-from grammarkit.schema.lowering.values import Lowering
-from grammarkit.schema.references import SIMPLE_TYPES
-from grammarkit.schema.report import brief
-from grammarkit.schema.shapes import Objects
-from grammarkit.schema.spelling import quoted
+from grammarkit.report import brief
+from grammarkit.schema.lowering.document import Lowering
+from grammarkit.schema.reading.references import SIMPLE_TYPES
+from grammarkit.schema.strings.spelling import quoted
+from grammarkit.schema.values.shapes import Objects
 from grammarkit.tags.assembly import Assembly, as_plain_data, check_size
 from grammarkit.tags.calls import ARGUMENTS, BARE_NAME, CALL_ID, CallFormat, call_format
 from grammarkit.tags.entry import Entry
-from grammarkit.tags.kinds import suggestion
+from grammarkit.tags.structural.kinds import suggestion
 
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
 _NO_ARGUMENTS = {"type": "object", "additionalProperties": False}

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterable, Sequence
 
-from grammarkit.automaton.built import Built
-from grammarkit.automaton.tokens import resolve_labels
 from grammarkit.core import Cursor, Expr, Pool, Program
 from grammarkit.errors import GrammarWarning, UnsupportedError
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.token_labels import resolve_labels
 from grammarkit.limits import Limits
 from grammarkit.vocabulary.alphabet import missing_characters
 from grammarkit.vocabulary.leading_space import with_leading_space

@@ -11,7 +11,7 @@ from typing import Any, SupportsIndex
 from grammarkit.core import TokenIndex
 from grammarkit.vocabulary.alphabet import find_alphabet
 from grammarkit.vocabulary.encoders import Encoder, load_encoder
-from grammarkit.vocabulary.readers import read_tokenizer
+from grammarkit.vocabulary.readers.detect import read_tokenizer
 from grammarkit.vocabulary.table import EncoderSource, TokenTable
 
 TokenIds = SupportsIndex | Iterable[SupportsIndex]
@@ -100,7 +100,7 @@ class Vocabulary:
         self._alphabet = find_alphabet(table.tokens)
         if len(table.tokens) >= _WARM_UP_FROM and cache_bytes:
             # The one import that reaches a later layer: the JSON lexemes come from the schema front end.
-            from grammarkit.warmup import warm_up
+            from grammarkit.vocabulary.warmup import warm_up
 
             warm_up(self)
 

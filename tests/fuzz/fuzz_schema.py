@@ -14,7 +14,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["grammarkit.schema"]):
-    import grammarkit.schema.registry
+    import grammarkit.schema.reading.registry
 
 from tests.schema.made import Maker, check_made
 

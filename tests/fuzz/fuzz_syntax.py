@@ -14,7 +14,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["grammarkit"]):
-    import grammarkit.automaton.sample
+    import grammarkit.expressions.sample
     import grammarkit.syntax.ebnf
     import grammarkit.syntax.lark
 

@@ -16,7 +16,7 @@ import atheris
 with atheris.instrument_imports(include=["grammarkit.tags", "grammarkit.automaton"]):
     import grammarkit.tags
 
-from grammarkit.tags.kinds import KINDS
+from grammarkit.tags.structural.kinds import KINDS
 from tests.tags.generated import TOKENS, Generator
 from tests.tags.shapes import POINT, Toy, envelope, walk
 

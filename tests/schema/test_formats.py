@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from grammarkit.schema.formats import FORMATS
+from grammarkit.schema.strings.formats import FORMATS
 from tests.schema.support import check, grammar
 
 ID = "123e4567-e89b-{}2d3-a456-426614174000"

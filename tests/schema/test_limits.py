@@ -3,7 +3,7 @@
 import pytest
 
 import grammarkit as gk
-from grammarkit.schema.kept import kept
+from grammarkit.expressions.cache import kept
 from tests import stress_inputs
 from tests.schema.support import grammar, refusal
 

@@ -44,7 +44,7 @@ def result(schema, key_order):
 )
 def test_both_paths_agree(schema, key_order):
     short = result(schema, key_order)
-    with mock.patch("grammarkit.schema.lowering.values.lower_plain", return_value=None):
+    with mock.patch("grammarkit.schema.lowering.document.lower_plain", return_value=None):
         general = result(schema, key_order)
     if isinstance(short, list) or isinstance(general, list):
         assert short == general
@@ -57,6 +57,6 @@ def test_a_plain_schema_needs_no_algebra():
     tags = {"type": "array", "items": {"enum": ["a"]}, "maxItems": 3}
     fields = {"name": {"type": "string", "maxLength": 9}, "tags": tags, "next": {"$ref": "#"}}
     grammar(True)
-    with mock.patch("grammarkit.schema.lowering.values.Normaliser", side_effect=AssertionError):
+    with mock.patch("grammarkit.schema.lowering.document.Normaliser", side_effect=AssertionError):
         built = grammar({"type": "object", "properties": fields, "required": ["name"]})
     assert built.accepts('{"name": "", "next": {"name": "", "tags": ["a"]}}')

@@ -6,8 +6,8 @@ import random
 import pytest
 
 from grammarkit import Limits
-from grammarkit.automaton.dispatch import Route, free_text, text_dispatch
 from grammarkit.core import Cursor, Pool, Program
+from grammarkit.expressions.dispatch import Route, free_text, text_dispatch
 
 LIMITS = Limits()
 TEXTS = ["".join(letters) for length in range(7) for letters in itertools.product("aé1", repeat=length)]

@@ -8,14 +8,14 @@ from itertools import product
 from typing import TYPE_CHECKING, TypeAlias
 
 from grammarkit.core import EMPTY, NOTHING, Expr
+from grammarkit.schema.algebra.scalars import step_of
 from grammarkit.schema.lowering.numbers import spell_number
-from grammarkit.schema.scalars import step_of
-from grammarkit.schema.shapes import Arrays, Count, Keywords, Numbers, Objects, Shape, Strings
-from grammarkit.schema.spelling import quoted
-from grammarkit.schema.terms import TRUE, Source, Term
+from grammarkit.schema.strings.spelling import quoted
+from grammarkit.schema.values.shapes import Arrays, Count, Keywords, Numbers, Objects, Shape, Strings
+from grammarkit.schema.values.terms import TRUE, Source, Term
 
 if TYPE_CHECKING:
-    from grammarkit.schema.lowering.values import Lowering
+    from grammarkit.schema.lowering.document import Lowering
 
 # The index of the next item, and how many items each `Count` has counted.
 _State: TypeAlias = tuple[int, tuple[int, ...]]

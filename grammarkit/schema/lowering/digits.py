@@ -12,8 +12,8 @@ from fractions import Fraction
 from functools import cache
 from math import ceil, floor
 
-from grammarkit.automaton.built import Built
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
+from grammarkit.expressions.built import Built
 from grammarkit.limits import DEFAULT_LIMITS
 
 DIGITS = b"0123456789"

@@ -14,13 +14,13 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from grammarkit.automaton.built import Built
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import UnsupportedError
+from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
+from grammarkit.schema.algebra.scalars import EXACT_DIGITS, EXACT_DOUBLES, as_written, step_of
 from grammarkit.schema.lowering.digits import DIGITS, decimals, integers, scientific
-from grammarkit.schema.scalars import EXACT_DIGITS, EXACT_DOUBLES, as_written, step_of
-from grammarkit.schema.shapes import ANY_NUMBER, Numbers
+from grammarkit.schema.values.shapes import ANY_NUMBER, Numbers
 
 # Digits before and after the point, so that a model cannot stall on them. Bounds and steps raise both.
 _WHOLE_DIGITS = 32

@@ -8,16 +8,16 @@ from dataclasses import replace
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from grammarkit.automaton.ranges import EVERYTHING
 from grammarkit.core import NOTHING, Expr
-from grammarkit.schema.presence import ALWAYS, NEVER
-from grammarkit.schema.report import brief
-from grammarkit.schema.shapes import KeyRule, Objects, Pattern, Strings, Witness, lesser
-from grammarkit.schema.spelling import JSON_ALPHABET, quoted
-from grammarkit.schema.terms import CONFLICT, FALSE, TRUE, Source, Term
+from grammarkit.expressions.ranges import EVERYTHING
+from grammarkit.report import brief
+from grammarkit.schema.strings.spelling import JSON_ALPHABET, quoted
+from grammarkit.schema.values.presence import ALWAYS, NEVER
+from grammarkit.schema.values.shapes import KeyRule, Objects, Pattern, Strings, Witness, lesser
+from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Source, Term
 
 if TYPE_CHECKING:
-    from grammarkit.schema.lowering.values import Lowering
+    from grammarkit.schema.lowering.document import Lowering
 
 _MOST_WITNESSES = 8  # the marks of `Pool.members`
 _PLENTY = 256

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 from grammarkit.core import NOTHING, Expr
 from grammarkit.schema.dialects import ANNOTATIONS
-from grammarkit.schema.lint import warn_of_idle_keywords
-from grammarkit.schema.references import typed_term
-from grammarkit.schema.shapes import ANY_OBJECT, HUGE_COUNT
-from grammarkit.schema.terms import FALSE, TRUE, Source
+from grammarkit.schema.reading.lint import warn_of_idle_keywords
+from grammarkit.schema.reading.references import typed_term
+from grammarkit.schema.values.shapes import ANY_OBJECT, HUGE_COUNT
+from grammarkit.schema.values.terms import FALSE, TRUE, Source
 
 if TYPE_CHECKING:
-    from grammarkit.schema.lowering.values import Lowering
+    from grammarkit.schema.lowering.document import Lowering
 
 _TYPED = ANNOTATIONS | {"type"}
 _RECORD = _TYPED | {"properties", "required", "additionalProperties"}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from grammarkit.automaton.ranges import EVERYTHING
 from grammarkit.core import EMPTY, Expr, Pool
-from grammarkit.schema.spelling import JSON_ALPHABET, free_character
+from grammarkit.expressions.ranges import EVERYTHING
+from grammarkit.schema.strings.spelling import JSON_ALPHABET, free_character
 
 _LONGEST_INDENT = 64
 

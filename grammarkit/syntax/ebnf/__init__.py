@@ -1,7 +1,7 @@
 """One reader for llama.cpp's GBNF and XGrammar's EBNF."""
 
-from grammarkit.automaton.budget import paying_for
-from grammarkit.automaton.built import Built
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
 from grammarkit.syntax.ebnf.lowering import Lowering

@@ -2,7 +2,7 @@
 
 import re
 
-from grammarkit.automaton.ranges import LAST_CODE_POINT, complement, merged
+from grammarkit.expressions.ranges import LAST_CODE_POINT, complement, merged
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Characters, Tokens
 

@@ -1,14 +1,14 @@
 """Builds EBNF's macros and rule options, and hands the rest to `automaton.rules`."""
 
-from grammarkit.automaton.analysis import components
-from grammarkit.automaton.dispatch import Route, text_dispatch, token_dispatch
-from grammarkit.automaton.ranges import EVERYTHING
-from grammarkit.automaton.rules import build_rules, reached
-from grammarkit.automaton.terms import Compiled, compiled, fold, literal, references, walk, with_children
-from grammarkit.automaton.tokens import token_expr
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.dispatch import Route, text_dispatch, token_dispatch
+from grammarkit.expressions.ranges import EVERYTHING
+from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.regex.lowering import compile_tree
+from grammarkit.syntax.rules.analysis import components
+from grammarkit.syntax.rules.lowering import build_rules, reached
+from grammarkit.syntax.rules.nodes import Compiled, compiled, fold, literal, references, walk, with_children
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Dispatch, Node, Pattern, Reference, Rule, Substring, Tokens
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-from grammarkit.automaton.ranges import EVERYTHING, complement, merged, ranges_of
 from grammarkit.errors import GrammarError, GrammarWarning
+from grammarkit.expressions.ranges import EVERYTHING, complement, merged, ranges_of
 from grammarkit.syntax.checks import did_you_mean
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.reader import read_tree

@@ -8,13 +8,13 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, TypeVar
 
-from grammarkit.automaton.ranges import EVERYTHING
-from grammarkit.automaton.terms import EMPTY_TEXT, walk
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
+from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.syntax.checks import MOST_ERRORS, missing_start, raise_all, undefined
 from grammarkit.syntax.ebnf.lint import suspects
 from grammarkit.syntax.ebnf.literals import read_class, read_string, read_tokens
 from grammarkit.syntax.ebnf.macros import MACROS, Argument, Call, with_options
+from grammarkit.syntax.rules.nodes import EMPTY_TEXT, walk
 from grammarkit.syntax.source import OPERATORS, Parser, Source, Token, TreeBuilder, Words, quoted
 from grammarkit.syntax.tree import Characters, Node, Reference, Repeat, Rule, RuleSet, Text
 

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-from grammarkit.automaton.budget import paying_for
-from grammarkit.automaton.built import Built
-from grammarkit.automaton.rules import build_rules, reached
-from grammarkit.automaton.terms import walk
 from grammarkit.core import Pool
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
 from grammarkit.syntax.lark.contexts import ROOT, with_contexts
 from grammarkit.syntax.lark.loader import Imports
 from grammarkit.syntax.lark.reader import read_rules
 from grammarkit.syntax.lark.terminals import Terminals
+from grammarkit.syntax.rules.lowering import build_rules, reached
+from grammarkit.syntax.rules.nodes import walk
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Pattern, RuleSet, Text
 

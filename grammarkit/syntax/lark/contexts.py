@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
-from grammarkit.automaton.terms import EMPTY_TEXT, NO_TEXT, choice, repeat, series
 from grammarkit.syntax.lark.terminals import Terminals
+from grammarkit.syntax.rules.nodes import EMPTY_TEXT, NO_TEXT, choice, repeat, series
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series, fold
 

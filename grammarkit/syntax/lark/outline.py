@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from grammarkit.automaton.analysis import components
+from grammarkit.syntax.rules.analysis import components
 from grammarkit.syntax.source import Source, quoted
 
 _PIECE = re.compile(

@@ -15,14 +15,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from grammarkit.automaton.ranges import EVERYTHING
-from grammarkit.automaton.terms import EMPTY_TEXT, choice, compiled, literal, series
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.syntax.regex.anchors import ANY_TEXT
 from grammarkit.syntax.regex.explorer import Automaton, Context, Explorer
 from grammarkit.syntax.regex.lowering import compile_tree, utf8
 from grammarkit.syntax.regex.measures import looks_outside, prefers_longest
+from grammarkit.syntax.rules.nodes import EMPTY_TEXT, choice, compiled, literal, series
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Atomic, Choice, Node, Pattern, Repeat, Text
 

@@ -2,10 +2,10 @@
 
 import re
 
-from grammarkit.automaton.budget import budget, paying_for
-from grammarkit.automaton.built import Built
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, Position
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import budget, paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.explorer import Spell

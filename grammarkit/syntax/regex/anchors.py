@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from grammarkit.automaton.ranges import EVERYTHING, complement, ranges_of
+from grammarkit.expressions.ranges import EVERYTHING, complement, ranges_of
 from grammarkit.syntax.regex.classes import Mode, class_ranges
 from grammarkit.syntax.tree import Anchor, Characters, Choice, Look, Node, Repeat, Series, Text
 

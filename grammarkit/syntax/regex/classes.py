@@ -10,7 +10,7 @@ a match rejects the text, so there a class takes what either reading does.
 from functools import lru_cache
 from typing import NamedTuple
 
-from grammarkit.automaton.ranges import EVERYTHING, Ranges, complement, intersection, merged, ranges_of
+from grammarkit.expressions.ranges import EVERYTHING, Ranges, complement, intersection, merged, ranges_of
 from grammarkit.syntax.regex.unicode import python_class, with_other_cases
 
 _ASCII = {

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from grammarkit.automaton.budget import spend_once
-from grammarkit.automaton.ranges import LAST_CODE_POINT, Ranges, complement
+from grammarkit.expressions.meter import spend_once
+from grammarkit.expressions.ranges import LAST_CODE_POINT, Ranges, complement
 from grammarkit.syntax.regex.classes import Member
 from grammarkit.syntax.regex.unicode import property_ranges
 from grammarkit.syntax.source import Source, quoted

@@ -18,10 +18,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from grammarkit.automaton.budget import spend
-from grammarkit.automaton.ranges import LAST_CODE_POINT, Ranges, merged
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import limit_error
+from grammarkit.expressions.meter import spend
+from grammarkit.expressions.ranges import LAST_CODE_POINT, Ranges, merged
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.nfa import FINAL, FOUND, Ahead, Behind, Enter, Fork, Guard, Leave, Nfa, Read
 from grammarkit.syntax.tree import Node

@@ -17,13 +17,20 @@ from itertools import accumulate, product
 from math import prod
 from operator import mul
 
-from grammarkit.automaton.budget import spend
-from grammarkit.automaton.ranges import Ranges
-from grammarkit.automaton.terms import above_word_lists, children_of, is_word_list, joined, literal, word_list
 from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.expressions.meter import spend
+from grammarkit.expressions.ranges import Ranges
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.anchors import ANY_CHARACTER, ANY_TEXT, END, START
 from grammarkit.syntax.regex.explorer import Explorer, Spell
+from grammarkit.syntax.rules.nodes import (
+    above_word_lists,
+    children_of,
+    is_word_list,
+    joined,
+    literal,
+    word_list,
+)
 from grammarkit.syntax.tree import Anchor, Atomic, Characters, Choice, Look, Node, Repeat, Series, Text, fold
 
 _MOST_SEQUENCES = 64

@@ -3,9 +3,9 @@
 from math import inf
 from typing import NamedTuple
 
-from grammarkit.automaton.budget import spend
-from grammarkit.automaton.ranges import Ranges, intersection, merged, ranges_of, size
-from grammarkit.automaton.terms import walk
+from grammarkit.expressions.meter import spend
+from grammarkit.expressions.ranges import Ranges, intersection, merged, ranges_of, size
+from grammarkit.syntax.rules.nodes import walk
 from grammarkit.syntax.tree import Characters, Choice, Look, Node, Repeat, Series, Text, fold
 
 _COST_OF_MERGING = 2  # for each range

@@ -8,9 +8,9 @@ through the earlier ones.
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from grammarkit.automaton.budget import spend
-from grammarkit.automaton.ranges import Ranges
 from grammarkit.errors import UnsupportedError, limit_error
+from grammarkit.expressions.meter import spend
+from grammarkit.expressions.ranges import Ranges
 from grammarkit.limits import Limits
 from grammarkit.syntax.tree import Atomic, Characters, Choice, Look, Node, Repeat, Text, fold
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from grammarkit.automaton.ranges import complement, size
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.ranges import complement, size
 from grammarkit.syntax.regex.anchors import anchor
 from grammarkit.syntax.regex.classes import Member, Mode, class_ranges
 from grammarkit.syntax.regex.escapes import as_member, read_class, read_escape

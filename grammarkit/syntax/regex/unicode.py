@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from functools import cache, lru_cache
 
-from grammarkit.automaton.ranges import LAST_CODE_POINT, Ranges, merged
+from grammarkit.expressions.ranges import LAST_CODE_POINT, Ranges, merged
 
 _PLANE = 0x10000
 _PLANES_WITH_CASE = 2

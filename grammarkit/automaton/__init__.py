@@ -1,1 +1,0 @@
-"""From rules and character classes to expressions that the core can run."""

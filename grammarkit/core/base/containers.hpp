@@ -1,0 +1,131 @@
+// Containers for the per-token path, where the standard ones allocate too often.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/fingerprint.hpp"
+
+namespace grammarkit {
+
+// Makes a set of a vector: ascending, and without repeats.
+template <typename Item>
+void sort_distinct(std::vector<Item>& items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+}
+
+struct KeyPair {
+  uint64_t first = 0;
+  uint64_t second = 0;
+  bool operator==(const KeyPair&) const = default;
+};
+
+inline uint64_t hash_key(uint64_t key) { return fold_product(key, 0x9E3779B97F4A7C15); }
+inline uint64_t hash_key(const KeyPair& key) { return hash_key(hash_key(key.first) ^ key.second); }
+
+// A hash map with open addressing and no erasure. The all-zero key marks a free slot and is never stored.
+template <typename Key, typename Value>
+class FlatMap {
+ public:
+  // The pointer lasts until the next insertion.
+  const Value* find(const Key& key) const {
+    const Slot& slot = slots_[place(key)];
+    return slot.key == key ? &slot.value : nullptr;
+  }
+
+  // Returns false, changing nothing, if the key is present.
+  bool insert(const Key& key, const Value& value) {
+    Slot& slot = slots_[place(key)];
+    if (slot.key == key) {
+      return false;
+    }
+    slot = {key, value};
+    ++size_;
+    if (size_ * 2 > slots_.size()) {
+      resize(slots_.size() * 4);
+    }
+    return true;
+  }
+
+  // `capacity` is a power of two.
+  void reserve(size_t capacity) {
+    if (capacity * 2 > slots_.size()) {
+      resize(capacity * 2);
+    }
+  }
+
+  void clear() {
+    if (size_ == 0) {
+      return;
+    }
+    slots_.assign(kFirstCapacity, Slot{});
+    size_ = 0;
+  }
+  size_t memory_bytes() const { return slots_.size() * sizeof(Slot); }
+
+ private:
+  struct Slot {
+    Key key{};
+    Value value{};
+  };
+  static constexpr size_t kFirstCapacity = 32;
+
+  size_t place(const Key& key) const {
+    size_t mask = slots_.size() - 1;
+    size_t index = hash_key(key) & mask;
+    while (slots_[index].key != key && slots_[index].key != Key{}) {
+      index = (index + 1) & mask;
+    }
+    return index;
+  }
+
+  void resize(size_t slots) {
+    std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slots));
+    for (const Slot& slot : old) {
+      if (slot.key != Key{}) {
+        slots_[place(slot.key)] = slot;
+      }
+    }
+  }
+
+  std::vector<Slot> slots_ = std::vector<Slot>(kFirstCapacity);  // a power of two, at most half full
+  size_t size_ = 0;
+};
+
+// A sequence that only grows, and whose items never move: a reference survives later additions.
+template <typename Item>
+class StableVector {
+ public:
+  StableVector() = default;
+  StableVector(const StableVector& other) : size_(other.size_) {
+    for (const std::vector<Item>& chunk : other.chunks_) {
+      add_chunk();
+      chunks_.back().assign(chunk.begin(), chunk.end());
+    }
+  }
+  StableVector(StableVector&&) = default;
+  StableVector& operator=(const StableVector&) = delete;
+
+  void push_back(const Item& item) {
+    if (size_ % kChunk == 0) {
+      add_chunk();
+    }
+    chunks_.back().push_back(item);
+    ++size_;
+  }
+  Item& operator[](size_t index) { return chunks_[index / kChunk][index % kChunk]; }
+  const Item& operator[](size_t index) const { return chunks_[index / kChunk][index % kChunk]; }
+  size_t size() const { return size_; }
+
+ private:
+  static constexpr size_t kChunk = 128;
+  void add_chunk() { chunks_.emplace_back().reserve(kChunk); }
+
+  std::vector<std::vector<Item>> chunks_;
+  size_t size_ = 0;
+};
+
+}  // namespace grammarkit

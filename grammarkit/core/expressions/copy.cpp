@@ -1,0 +1,238 @@
+#include "expressions/copy.hpp"
+
+#include <stdexcept>
+
+#include "expressions/derive.hpp"
+#include "expressions/dfa.hpp"
+#include "expressions/members.hpp"
+#include "expressions/multiples.hpp"
+#include "expressions/words.hpp"
+
+namespace grammarkit {
+namespace {
+
+// The texts that a vocabulary can write one character at a time.
+class Alphabet {
+ public:
+  Alphabet(const std::vector<std::string>& characters, const Limits& limits) : pool_(limits) {
+    std::vector<std::string> longer;
+    for (const std::string& character : characters) {
+      if (character.size() == 1) {
+        single_bytes.add(static_cast<uint8_t>(character[0]));
+      } else {
+        longer.push_back(character);
+      }
+    }
+    has_long_characters = !longer.empty();
+    texts_ = pool_.repeat(pool_.alt(pool_.byte_set(single_bytes), words(pool_, longer)), 0, kUnbounded);
+  }
+
+  bool can_write(std::string_view text) { return matches(pool_, texts_, text); }
+
+  // The writable texts of a regular expression in another pool.
+  std::shared_ptr<const Automaton> writable(const Pool& source, Expr regular) {
+    return intersection(pool_, include(pool_, source, regular), texts_);
+  }
+
+  ByteSet single_bytes;
+  bool has_long_characters;
+
+ private:
+  Pool pool_;
+  Expr texts_;
+};
+
+class Copier {
+ public:
+  Copier(Pool& target, const Pool& source, const Narrowing* narrowing)
+      : target_(target), source_(source), narrowing_(narrowing), copies_(source.size(), kNothing) {
+    if (narrowing && narrowing->alphabet) {
+      alphabet_.emplace(*narrowing->alphabet, target.limits);
+    }
+  }
+
+  Expr copy(Expr root) {
+    std::vector<Expr> reached = reach(root);
+    rebuild(reached, copies_, &Copier::copy_node);
+    if (!names_a_stop_) {
+      return copies_[root];
+    }
+    stopped_.resize(copies_.size());
+    rebuild(reached, stopped_, &Copier::stopped_node);
+    return target_.alt(copies_[root], stopped_[root]);
+  }
+
+ private:
+  void rebuild(const std::vector<Expr>& reached, std::vector<Expr>& results, Expr (Copier::*make)(Expr)) {
+    for (Expr expr : reached) {
+      results[expr] = (this->*make)(expr);
+    }
+    for (Expr expr : reached) {
+      if (source_[expr].kind == Kind::Call) {
+        target_.define(results[expr], results[source_.inside(source_[expr])]);
+      }
+    }
+  }
+
+  Expr alt_of(Expr choice, const std::vector<Expr>& results) {
+    std::vector<Expr> options = source_.children(choice);
+    for (Expr& option : options) {
+      option = results[option];
+    }
+    return target_.alt(options);
+  }
+
+  // Ascending, so that children come first.
+  std::vector<Expr> reach(Expr root) const {
+    std::vector<bool> seen(source_.size());
+    std::vector<Expr> reached{root};
+    seen[root] = true;
+    for (size_t next = 0; next < reached.size(); ++next) {
+      for (Expr child : source_.children(reached[next])) {
+        if (!seen[child]) {
+          seen[child] = true;
+          reached.push_back(child);
+        }
+      }
+    }
+    std::ranges::sort(reached);
+    return reached;
+  }
+
+  Expr copy_node(Expr expr) {
+    const Node& node = source_[expr];
+    switch (node.kind) {
+      case Kind::Nothing:
+      case Kind::Empty:
+        return expr;
+      case Kind::Bytes:
+        return target_.byte_set(alphabet_ ? node.first & alphabet_->single_bytes : node.first);
+      case Kind::Concat:
+        return target_.concat(copies_[node.left], copies_[node.right]);
+      case Kind::Alt:
+        return alt_of(expr, copies_);
+      case Kind::Repeat:
+        return target_.repeat(copies_[node.left], node.low, node.high);
+      case Kind::Call:
+        return target_.rule();
+      case Kind::Token:
+        return narrowing_ ? narrowed_token(node, false)
+                          : target_.token(source_.token_classes.shared(node.left));
+      case Kind::Character:
+        if (alphabet_ && alphabet_->has_long_characters) {
+          return automaton_start(target_, alphabet_->writable(source_, expr));
+        }
+        [[fallthrough]];
+      case Kind::Lexeme:
+        return target_.wrap(node.kind, copies_[node.left]);
+      case Kind::Words:
+        return copy_words(node);
+      case Kind::State:
+        return copy_state(node);
+      case Kind::Except:
+        return except(target_, copies_[node.left], copies_[node.right]);
+      case Kind::Multiples:
+        if (alphabet_ && !alphabet_->can_write("0123456789.")) {
+          return automaton_start(target_, alphabet_->writable(source_, expr));
+        }
+        return multiples(target_, source_.decimals[node.left]);
+      case Kind::Members:
+        return copy_members(*source_.member_states[node.left].spec);
+      default:
+        throw std::invalid_argument("a derived expression cannot be included");
+    }
+  }
+
+  Expr stopped_node(Expr expr) {
+    const Node& node = source_[expr];
+    switch (node.kind) {
+      case Kind::Concat:
+        return target_.alt(target_.concat(copies_[node.left], stopped_[node.right]),
+                           source_[node.right].nullable ? stopped_[node.left] : kNothing);
+      case Kind::Alt:
+        return alt_of(expr, stopped_);
+      case Kind::Repeat:
+        return target_.concat(target_.repeat(copies_[node.left], count_down(node.low), count_down(node.high)),
+                              stopped_[node.left]);
+      case Kind::Call:
+        return target_.rule();
+      case Kind::Token:
+        return narrowed_token(node, true);
+      default:
+        return kNothing;
+    }
+  }
+
+  // The ids of a label that are stop ids, or those that are not.
+  Expr narrowed_token(const Node& node, bool stops) {
+    const std::string& label = source_.token_classes[node.left].label;
+    auto found = narrowing_->tokens.find(label);
+    if (found == narrowing_->tokens.end()) {
+      return kNothing;
+    }
+    std::vector<TokenId> ids = found->second;
+    auto is_unwanted = [&](TokenId id) {
+      return std::ranges::binary_search(narrowing_->stop_ids, id) != stops;
+    };
+    names_a_stop_ |= std::erase_if(ids, is_unwanted) > 0;
+    if (ids.empty()) {
+      return kNothing;
+    }
+    return target_.token(
+        std::make_shared<TokenClass>(TokenClass{(stops ? "$" : "") + label, TokenSet({{ids}})}));
+  }
+
+  Expr copy_words(const Node& node) {
+    std::vector<std::string> texts;
+    for (uint64_t index = node.low; index < node.high; ++index) {
+      std::string_view text = source_.word_lists[node.left].items[index].text.substr(node.right);
+      if (!alphabet_ || alphabet_->can_write(text)) {
+        texts.emplace_back(text);
+      }
+    }
+    return words(target_, std::move(texts));
+  }
+
+  Expr copy_state(const Node& node) {
+    const std::shared_ptr<const Automaton>& automaton = source_.automata.shared(node.left);
+    if (!alphabet_) {
+      return automaton_start(target_, automaton, node.low, node.high);
+    }
+    Pool scratch(target_.limits);
+    Expr narrowed =
+        automaton_start(target_, alphabet_->writable(scratch, automaton_start(scratch, automaton)));
+    if (!automaton->unit) {
+      return narrowed;
+    }
+    return limit_length(target_, narrowed, automaton_start(target_, automaton->unit), node.low, node.high);
+  }
+
+  Expr copy_members(MemberSpec spec) {
+    spec.separator = copies_[spec.separator];
+    for (MemberSpec::Entry& entry : spec.entries) {
+      entry.tail = !alphabet_ || alphabet_->can_write(entry.key) ? copies_[entry.tail] : kNothing;
+    }
+    for (MemberSpec::Other& other : spec.others) {
+      other.key = copies_[other.key];
+      other.tail = copies_[other.tail];
+    }
+    return members(target_, std::move(spec));
+  }
+
+  Pool& target_;
+  const Pool& source_;
+  const Narrowing* narrowing_;
+  std::optional<Alphabet> alphabet_;
+  // By index in the source: its texts that hold no stop id, and those that hold one as their last symbol.
+  std::vector<Expr> copies_;
+  std::vector<Expr> stopped_;
+  bool names_a_stop_ = false;
+};
+
+}  // namespace
+
+Expr include(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing) {
+  return Copier(target, source, narrowing).copy(root);
+}
+
+}  // namespace grammarkit

@@ -1,0 +1,22 @@
+// Copying an expression between pools, and fitting it to a vocabulary on the way.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "expressions/pool.hpp"
+
+namespace grammarkit {
+
+struct Narrowing {
+  // Single bytes, or ASCII and whole characters: what the vocabulary can write by itself. Absent: everything.
+  std::optional<std::vector<std::string>> alphabet;
+  std::map<std::string, std::vector<TokenId>> tokens;  // by label; a label without ids matches nothing
+  std::vector<TokenId> stop_ids;  // ascending; each is kept only as the last symbol of a text
+};
+
+// The constructors run again, so whatever narrowing leaves without a text disappears. With stop ids, `root`
+// is resolved.
+Expr include(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing = nullptr);
+
+}  // namespace grammarkit

@@ -1,0 +1,74 @@
+// Reading expressions: Brzozowski derivatives, and the texts that they lead to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "expressions/pool.hpp"
+
+namespace grammarkit {
+
+// Topics of `Pool::remember` besides derivatives.
+enum Topic : uint32_t {
+  kByteClassTopics = 0xFFFFFE00,  // one for each byte
+  kBodyTopic = 0xFFFFFFF0,
+  kNextByteTopic,
+  kClampUpperTopic,
+  kClampBothTopic
+};
+
+Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol);
+
+// What may follow `symbol` in a text of `expr`: `kNothing`, or an expression that has a text.
+inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
+  const Node& node = pool[expr];
+  if (!node.may_start(symbol)) {
+    return kNothing;
+  }
+  // A byte and a literal are quicker to derive than to look up.
+  if (node.kind == Kind::Bytes) {
+    return kEmpty;
+  }
+  if (node.kind == Kind::Concat && pool[node.left].kind == Kind::Bytes) {
+    return node.right;
+  }
+  const Expr* known = pool.recall(expr, symbol);
+  return known ? *known : derive_slowly(pool, expr, symbol);
+}
+
+// Whether a regular expression has this text.
+bool matches(Pool& pool, Expr regular, std::string_view text);
+
+// Bytes, `byte` among them, that all have the same derivative.
+ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte);
+
+// Calls `visit(bytes, derivative)` for disjoint classes that cover all bytes that `expr` starts with.
+template <typename Visit>
+void for_each_branch(Pool& pool, Expr expr, Visit&& visit) {
+  for (ByteSet unseen = pool[expr].first; !unseen.empty();) {
+    uint8_t byte = unseen.least();
+    ByteSet bytes = byte_class(pool, expr, byte) & unseen;
+    unseen &= ~bytes;
+    if (Expr next = derive(pool, expr, byte)) {
+      visit(bytes, next);
+    }
+  }
+}
+
+// The byte of a set that a made-up text takes: the least printable one, if there is one.
+uint8_t preferred_byte(const ByteSet& bytes);
+
+// The first byte of a shortest text of `expr`, which is not nullable and starts with no whole token.
+uint8_t next_byte(Pool& pool, Expr expr);
+
+using Text = std::vector<Symbol>;
+
+// Appends a shortest text of `expr`, the same one whatever the pool has derived before. Gives up and returns
+// false once `text` is longer than `most`.
+bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text);
+
+// The `count` shortest texts of a regular expression, or all of them.
+std::vector<std::string> shortest_texts(Pool& pool, Expr regular, uint64_t count);
+
+}  // namespace grammarkit

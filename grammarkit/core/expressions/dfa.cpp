@@ -1,0 +1,279 @@
+#include "expressions/dfa.hpp"
+
+#include <queue>
+#include <stdexcept>
+
+#include "expressions/copy.hpp"
+#include "expressions/derive.hpp"
+
+namespace grammarkit {
+namespace {
+
+using State = Automaton::State;
+using Edge = Automaton::Edge;
+using Distance = Automaton::Distance;
+
+// How the right operand bears on the left one. `Count` restarts it each time that it ends.
+enum class Product { Intersect, Subtract, Count };
+
+void add_edge(State& state, const ByteSet& bytes, uint32_t target) {
+  auto parallel = std::ranges::find(state.edges, target, &Edge::target);
+  if (parallel == state.edges.end()) {
+    state.edges.push_back({bytes, target});
+  } else {
+    parallel->bytes |= bytes;
+  }
+}
+
+// A state for each pair of derivatives that some text reaches.
+std::vector<State> explore(Pool& source, Expr source_left, Expr source_right, Product product) {
+  constexpr uint64_t kWorkPerState = 16;
+  Pool pool(source.limits);  // takes the derivatives, which are not needed afterwards
+  pool.spend(source.explored);
+  struct Bill {
+    ~Bill() { payer.explored = worker.work(); }
+    Pool& payer;
+    const Pool& worker;
+  } bill_at_end{source, pool};
+  Expr start_left = include(pool, source, source_left);
+  Expr start_right = include(pool, source, source_right);
+  pool.resolve(start_left);
+
+  std::vector<std::pair<Expr, Expr>> pairs{{start_left, start_right}};
+  FlatMap<KeyPair, uint32_t> numbers;
+  numbers.insert({start_left, start_right + uint64_t{1}}, 0);
+  auto number_of = [&](Expr left, Expr right) {
+    KeyPair key{left, right + uint64_t{1}};
+    if (numbers.insert(key, static_cast<uint32_t>(pairs.size()))) {
+      pairs.emplace_back(left, right);
+      check_limit("states", pairs.size(), pool.limits.states);
+    }
+    return *numbers.find(key);
+  };
+
+  std::vector<State> states;
+  while (states.size() < pairs.size()) {
+    pool.spend(kWorkPerState);
+    Expr left = pairs[states.size()].first;
+    Expr right = pairs[states.size()].second;
+    State& state = states.emplace_back();
+    state.ends_unit = product == Product::Count && right == start_right;
+    bool right_agrees =
+        product == Product::Count ? state.ends_unit : pool[right].nullable == (product == Product::Intersect);
+    state.accepting = pool[left].nullable && right_agrees;
+    for_each_branch(pool, left, [&](ByteSet unseen, Expr next_left) {
+      while (!unseen.empty()) {
+        ByteSet bytes = byte_class(pool, right, unseen.least()) & unseen;
+        unseen &= ~bytes;
+        Expr next_right = derive(pool, right, bytes.least());
+        if (product == Product::Count && pool[next_right].nullable) {
+          next_right = start_right;
+        }
+        if (next_right != kNothing || product == Product::Subtract) {
+          add_edge(state, bytes, number_of(next_left, next_right));
+        }
+      }
+    });
+  }
+  return states;
+}
+
+std::vector<std::vector<uint32_t>> predecessors_of(const std::vector<State>& states) {
+  std::vector<std::vector<uint32_t>> predecessors(states.size());
+  for (uint32_t state = 0; state < states.size(); ++state) {
+    for (const Edge& edge : states[state].edges) {
+      predecessors[edge.target].push_back(state);
+    }
+  }
+  return predecessors;
+}
+
+Distance through(const State& target, const Distance& onward) {
+  return {plus(onward.units, target.ends_unit), plus(onward.bytes, 1)};
+}
+
+// Dijkstra's algorithm, backwards from the accepting states.
+std::vector<Distance> nearest_ends(const std::vector<State>& states) {
+  auto predecessors = predecessors_of(states);
+  using Entry = std::pair<Distance, uint32_t>;
+  std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue;
+  for (uint32_t state = 0; state < states.size(); ++state) {
+    if (states[state].accepting) {
+      queue.push({{0, 0}, state});
+    }
+  }
+  std::vector<Distance> distances(states.size());
+  while (!queue.empty()) {
+    auto [distance, state] = queue.top();
+    queue.pop();
+    if (distance < distances[state]) {
+      distances[state] = distance;
+      for (uint32_t before : predecessors[state]) {
+        queue.push({through(states[state], distance), before});
+      }
+    }
+  }
+  return distances;
+}
+
+// Peels states off from the ends. Those that remain reach a cycle.
+void measure_longest(std::vector<State>& states) {
+  auto predecessors = predecessors_of(states);
+  std::vector<size_t> unmeasured_edges;
+  std::vector<uint32_t> ready;
+  for (uint32_t state = 0; state < states.size(); ++state) {
+    unmeasured_edges.push_back(states[state].edges.size());
+    if (states[state].edges.empty()) {
+      ready.push_back(state);
+    }
+  }
+  while (!ready.empty()) {
+    uint32_t state = ready.back();
+    ready.pop_back();
+    states[state].longest = 0;
+    for (const Edge& edge : states[state].edges) {
+      states[state].longest = std::max(states[state].longest, plus(states[edge.target].longest, 1));
+    }
+    for (uint32_t before : predecessors[state]) {
+      if (--unmeasured_edges[before] == 0) {
+        ready.push_back(before);
+      }
+    }
+  }
+}
+
+// Adds the row of distances for the next value of `low`.
+void add_distance_row(Automaton& automaton) {
+  size_t count = automaton.states.size();
+  size_t row = automaton.distances.size();
+  automaton.distances.resize(row + count);
+  std::vector<bool> done(count);
+  // The recursion ends, because a unit is finite: each cycle passes a state that ends one.
+  auto measure = [&](auto& self, uint32_t state) -> Distance {
+    Distance& best = automaton.distances[row + state];
+    if (!done[state]) {
+      done[state] = true;
+      for (const Edge& edge : automaton.states[state].edges) {
+        const State& target = automaton.states[edge.target];
+        Distance onward =
+            target.ends_unit ? automaton.distances[row - count + edge.target] : self(self, edge.target);
+        best = std::min(best, through(target, onward));
+      }
+    }
+    return best;
+  };
+  for (uint32_t state = 0; state < count; ++state) {
+    measure(measure, state);
+  }
+}
+
+std::shared_ptr<Automaton> finish(std::vector<State> states, uint64_t low, const Limits& limits) {
+  auto automaton = std::make_shared<Automaton>();
+  automaton->distances = nearest_ends(states);
+  auto is_dead = [&](uint32_t state) { return automaton->distances[state].bytes == kEndless; };
+  for (State& state : states) {
+    std::erase_if(state.edges, [&](const Edge& edge) { return is_dead(edge.target); });
+  }
+  measure_longest(states);
+  automaton->is_endless = true;
+  for (uint32_t number = 0; number < states.size(); ++number) {
+    const State& state = states[number];
+    automaton->is_endless &= is_dead(number) || state.longest == kEndless;
+    automaton->print = automaton->print.with(state.edges.size() * 4 + state.accepting * 2u + state.ends_unit);
+    for (const Edge& edge : state.edges) {
+      automaton->print = automaton->print.with(edge.bytes).with(edge.target);
+    }
+  }
+  automaton->states = std::move(states);
+
+  constexpr uint64_t kDistancesPerState = 64;  // a distance is that much cheaper than a state
+  size_t count = automaton->states.size();
+  check_limit("states", saturate(Uint128{low} * count / kDistancesPerState), limits.states);
+  for (uint64_t row = 0; row < low; ++row) {
+    add_distance_row(*automaton);
+  }
+  for (size_t index = 0; index < automaton->distances.size(); ++index) {
+    Length units = automaton->distances[index].units;
+    if (units != kEndless) {
+      automaton->overshoot = std::max(automaton->overshoot, saturate(units - index / count));
+    }
+  }
+  automaton->print = automaton->print.with(low);
+  return automaton;
+}
+
+}  // namespace
+
+std::shared_ptr<const Automaton> intersection(Pool& source, Expr left, Expr right) {
+  return finish(explore(source, left, right, Product::Intersect), 0, source.limits);
+}
+
+std::shared_ptr<const Automaton> difference(Pool& source, Expr left, Expr right) {
+  return finish(explore(source, left, right, Product::Subtract), 0, source.limits);
+}
+
+Expr automaton_start(Pool& pool, std::shared_ptr<const Automaton> automaton, uint64_t low, uint64_t high) {
+  constexpr size_t kTypicalStateBytes = sizeof(State) + 4 * sizeof(Edge);
+  pool.charge(automaton->states.size() * kTypicalStateBytes + automaton->distances.size() * sizeof(Distance));
+  return automaton_state(pool, pool.automata.add(std::move(automaton)), 0, low, high);
+}
+
+Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t high) {
+  constexpr Length kLongestUnit = 256;
+  if (pool[unit].nullable || pool[unit].longest > kLongestUnit) {
+    throw std::invalid_argument("a unit of length must have between 1 and 256 bytes");
+  }
+  if (low > high || low > pool[regular].longest) {
+    return kNothing;
+  }
+  auto automaton = finish(explore(pool, regular, unit, Product::Count), low, pool.limits);
+  pool.explored += automaton->distances.size();
+  automaton->unit = difference(pool, unit, kNothing);
+  return automaton_start(pool, std::move(automaton), low, high);
+}
+
+Expr automaton_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high) {
+  const Automaton& automaton = pool.automata[number];
+  const State& here = automaton.states[state];
+  const Distance& distance = automaton.distance(state, low);
+  if (distance.bytes == kEndless || distance.units > high) {
+    return kNothing;
+  }
+  if (here.edges.empty() || high == 0) {
+    return kEmpty;
+  }
+  Fingerprint print = seal(automaton.print.with(state).with(low).with(high), Kind::State);
+  if (Expr known = pool.find(print)) {
+    return known;
+  }
+  Node node{.kind = Kind::State,
+            .nullable = here.accepting && low == 0,
+            .counted = low > 0 || high != kUnbounded,
+            .growth = automaton.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure,
+            .left = number,
+            .right = state,
+            .low = low,
+            .high = high,
+            .shortest = distance.bytes,
+            .longest = here.longest,
+            .stride = saturate(2 * automaton.states.size()),
+            .print = print};
+  if (automaton.unit) {
+    node.longest = std::min(node.longest, times(automaton.unit->states[0].longest, high));
+  }
+  for (const Edge& edge : here.edges) {
+    node.first |= edge.bytes;
+  }
+  return pool.add(node);
+}
+
+Expr derive_state(Pool& pool, const Node& node, uint8_t byte) {
+  const Automaton& automaton = pool.automata[node.left];
+  uint32_t target = automaton.edge(node.right, byte).target;
+  if (automaton.states[target].ends_unit) {
+    return automaton_state(pool, node.left, target, count_down(node.low), count_down(node.high));
+  }
+  return automaton_state(pool, node.left, target, node.low, node.high);
+}
+
+}  // namespace grammarkit

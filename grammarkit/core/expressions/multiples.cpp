@@ -1,0 +1,142 @@
+#include "expressions/multiples.hpp"
+
+#include <stdexcept>
+
+namespace grammarkit {
+namespace {
+
+// The phases of a text. After k digits of the fraction it is in phase `kAfterPoint + k`.
+constexpr uint32_t kStart = 0;
+constexpr uint32_t kInteger = 1;
+constexpr uint32_t kAfterPoint = 2;
+
+constexpr auto kPowersOfTen = [] {
+  std::array<Uint128, kMostDecimalDigits + 2> powers{1};
+  for (size_t exponent = 1; exponent < powers.size(); ++exponent) {
+    powers[exponent] = powers[exponent - 1] * 10;
+  }
+  return powers;
+}();
+
+// Whether `free` more digits after `digits` can give a valid value that has `places` digits of fraction.
+bool can_reach(const Decimals& decimals, Uint128 digits, uint32_t free, uint32_t places) {
+  Uint128 unit = kPowersOfTen[decimals.scale - places];
+  Uint128 common = unit;
+  for (Uint128 other = decimals.step; other != 0;) {
+    other = std::exchange(common, other) % other;
+  }
+  Uint128 step = decimals.step / common;
+  Uint128 low = std::max(digits * kPowersOfTen[free], (decimals.low + unit - 1) / unit);
+  Uint128 high = std::min((digits + 1) * kPowersOfTen[free] - 1, decimals.high / unit);
+  return high / step * step >= low;
+}
+
+Length shortest_in_fraction(const Decimals& decimals, Uint128 digits, uint32_t written) {
+  uint32_t places = std::min(written, decimals.scale);  // further digits are zeros, and not in `digits`
+  for (uint32_t free = 0; places + free <= decimals.scale; ++free) {
+    if (can_reach(decimals, digits, free, places + free)) {
+      return written == 0 ? std::max(free, 1u) : free;
+    }
+  }
+  return kEndless;
+}
+
+Length shortest_in_integer(const Decimals& decimals, Uint128 digits) {
+  uint32_t most_places = decimals.fraction_digits == 0 ? 0 : decimals.scale;
+  Uint128 largest = decimals.high / kPowersOfTen[decimals.scale];
+  Length least = kEndless;
+  for (uint32_t more = 0; more < least && digits * kPowersOfTen[more] <= largest; ++more) {
+    for (uint32_t places = 0; places <= most_places; ++places) {
+      if (can_reach(decimals, digits, more + places, places)) {
+        least = std::min(least, more + (places == 0 ? 0 : places + 1));
+        break;
+      }
+    }
+    if (digits == 0) {
+      break;  // no digit follows a leading zero
+    }
+  }
+  return least;
+}
+
+Length shortest_in(const Decimals& decimals, uint32_t phase, Uint128 digits) {
+  if (phase >= kAfterPoint) {
+    return shortest_in_fraction(decimals, digits, phase - kAfterPoint);
+  }
+  if (phase == kInteger) {
+    return shortest_in_integer(decimals, digits);
+  }
+  Length least = kEndless;
+  for (unsigned digit = 0; digit < 10; ++digit) {
+    least = std::min(least, shortest_in_integer(decimals, digit));
+  }
+  return plus(least, 1);
+}
+
+ByteSet next_bytes(const Decimals& decimals, uint32_t phase, Uint128 digits) {
+  constexpr ByteSet kDigits = ByteSet::range('0', '9');
+  if (phase == kStart) {
+    return kDigits;
+  }
+  if (phase == kInteger) {
+    return (digits == 0 ? ByteSet() : kDigits) |
+           (decimals.fraction_digits == 0 ? ByteSet() : ByteSet::of('.'));
+  }
+  uint32_t written = phase - kAfterPoint;
+  if (written == decimals.fraction_digits) {
+    return {};
+  }
+  return written < decimals.scale ? kDigits : ByteSet::of('0');
+}
+
+Fingerprint with_number(const Fingerprint& print, Uint128 number) {
+  return print.with(static_cast<uint64_t>(number)).with(static_cast<uint64_t>(number >> 64));
+}
+
+Expr multiples_state(Pool& pool, uint32_t number, uint32_t phase, Uint128 digits) {
+  const Decimals& decimals = pool.decimals[number];
+  Fingerprint print = Fingerprint().with(phase).with(decimals.scale).with(decimals.fraction_digits);
+  for (Uint128 part : {decimals.step, decimals.low, decimals.high, digits}) {
+    print = with_number(print, part);
+  }
+  print = seal(print, Kind::Multiples);
+  if (Expr known = pool.find(print)) {
+    return known;
+  }
+  Length shortest = shortest_in(decimals, phase, digits);
+  return pool.add({.kind = Kind::Multiples,
+                   .nullable = shortest == 0,
+                   .left = number,
+                   .right = phase,
+                   .low = static_cast<uint64_t>(digits),
+                   .high = static_cast<uint64_t>(digits >> 64),
+                   .shortest = shortest,
+                   .longest = plus(kMostDecimalDigits + 1, decimals.fraction_digits),
+                   .first = next_bytes(decimals, phase, digits),
+                   .print = print});
+}
+
+}  // namespace
+
+Expr multiples(Pool& pool, const Decimals& decimals) {
+  if (decimals.step == 0 || decimals.scale > kMostDecimalDigits ||
+      std::max({decimals.step, decimals.low, decimals.high}) >= kPowersOfTen[kMostDecimalDigits] ||
+      (decimals.fraction_digits != 0 && decimals.fraction_digits < decimals.scale)) {
+    throw std::invalid_argument("the step, bounds or scale of a decimal are out of range");
+  }
+  return multiples_state(pool, pool.decimals.add(std::make_shared<Decimals>(decimals)), kStart, 0);
+}
+
+Expr derive_multiples(Pool& pool, const Node& node, uint8_t byte) {
+  Uint128 digits = Uint128{node.high} << 64 | node.low;
+  uint32_t phase = node.right;
+  if (byte == '.') {
+    return multiples_state(pool, node.left, kAfterPoint, digits);
+  }
+  if (phase < kAfterPoint + pool.decimals[node.left].scale) {
+    digits = digits * 10 + static_cast<unsigned>(byte - '0');
+  }
+  return multiples_state(pool, node.left, phase < kAfterPoint ? kInteger : phase + 1, digits);
+}
+
+}  // namespace grammarkit

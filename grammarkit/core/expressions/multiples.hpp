@@ -1,0 +1,25 @@
+// Decimals that are multiples of a step and lie between two bounds.
+//
+// A DFA would need a state for each remainder and each place. Arithmetic does without: the digits "25" with
+// three more to come stand for the interval [25000, 25999], and are alive if it holds a multiple in bounds.
+#pragma once
+
+#include "expressions/pool.hpp"
+
+namespace grammarkit {
+
+constexpr unsigned kMostDecimalDigits = 36;  // leaves room in 128 bits for one more digit
+
+// Texts whose value times 10^scale is a multiple of `step` in `[low, high]`.
+struct Decimals {
+  Uint128 step;
+  Uint128 low;
+  Uint128 high;
+  uint32_t scale;
+  uint32_t fraction_digits;  // 0, or at least `scale`
+};
+
+Expr multiples(Pool& pool, const Decimals& decimals);
+Expr derive_multiples(Pool& pool, const Node& node, uint8_t byte);
+
+}  // namespace grammarkit

@@ -1,0 +1,298 @@
+#include "expressions/pool.hpp"
+
+#include <stdexcept>
+
+#include "expressions/members.hpp"
+
+namespace grammarkit {
+
+Pool::Pool(const Limits& pool_limits) : limits(pool_limits), table_(64, kNothing) {
+  nodes_.push_back({});
+  nodes_.push_back({.kind = Kind::Empty, .nullable = true, .shortest = 0, .print = seal({}, Kind::Empty)});
+}
+
+size_t Pool::place(const Fingerprint& print) const {
+  size_t mask = table_.size() - 1;
+  size_t index = print.first & mask;
+  while (table_[index] != kNothing && nodes_[table_[index]].print != print) {
+    index = (index + 1) & mask;
+  }
+  return index;
+}
+
+Expr Pool::find(const Fingerprint& print) {
+  Expr known = table_[place(print)];
+  // `resolve` settles only what its root reaches. Deriving can build again a node that was left out of that.
+  auto is_pending = [&](Expr expr) { return nodes_[expr].pending; };
+  if (is_pending(known) && std::ranges::none_of(children(known), is_pending)) [[unlikely]] {
+    resolve(known);
+  }
+  return known;
+}
+
+Expr Pool::add(Node node) {
+  if (node.is_dead() && !node.pending) {
+    return kNothing;
+  }
+  check_size();
+  if (node.shape == 0) {
+    node.shape = static_cast<uint32_t>(node.print.second);
+  }
+  auto expr = static_cast<Expr>(nodes_.size());
+  nodes_.push_back(node);
+  table_[place(node.print)] = expr;
+  if (nodes_.size() * 2 > table_.size()) {
+    resize_table(table_.size() * 4);
+  }
+  return expr;
+}
+
+void Pool::resize_table(size_t slots) {
+  table_.assign(slots, kNothing);
+  for (Expr known = kEmpty + 1; known < nodes_.size(); ++known) {
+    table_[place(nodes_[known].print)] = known;
+  }
+}
+
+void Pool::make_room_for_output() {
+  size_t before = memory_bytes();
+  memo_.reserve(kUsualOutput);
+  if (table_.size() < 2 * kUsualOutput) {
+    resize_table(2 * kUsualOutput);
+  }
+  frozen_bytes_ += memory_bytes() - before;
+}
+
+Expr Pool::intern(Node node) {
+  node.print = seal(node.print, node.kind);
+  if (Expr known = find(node.print)) {
+    return known;
+  }
+  work_out_facts(node);
+  return add(node);
+}
+
+Expr Pool::remember(Expr expr, uint32_t topic, Expr result) {
+  check_size();
+  memo_.insert(uint64_t{expr} << 32 | topic, result);
+  return result;
+}
+
+void Pool::check_size() const {
+  if (frozen_size_ == kUndefined) {
+    check_limit("nodes", nodes_.size() + options_.size() / 16, limits.nodes);
+  } else {
+    check_limit("arena_bytes", derived_bytes(), limits.arena_bytes);
+  }
+}
+
+size_t Pool::memory_bytes() const {
+  return nodes_.size() * sizeof(Node) + (table_.size() + options_.size()) * sizeof(Expr) +
+         memo_.memory_bytes() + side_bytes_;
+}
+
+void Pool::freeze() {
+  frozen_size_ = nodes_.size();
+  frozen_bytes_ = memory_bytes();
+}
+
+Expr Pool::byte_set(const ByteSet& members) {
+  if (members.empty()) {
+    return kNothing;
+  }
+  return intern({.kind = Kind::Bytes,
+                 .shortest = 1,
+                 .longest = 1,
+                 .first = members,
+                 .print = Fingerprint().with(members)});
+}
+
+Expr Pool::byte_chain(std::string_view text) {
+  Expr chain = kEmpty;
+  for (auto byte = text.rbegin(); byte != text.rend(); ++byte) {
+    chain = concat(byte_set(ByteSet::of(static_cast<uint8_t>(*byte))), chain);
+  }
+  return chain;
+}
+
+Expr Pool::concat(Expr left, Expr right) {
+  if (left == kNothing || right == kNothing) {
+    return kNothing;
+  }
+  if (left == kEmpty || right == kEmpty) {
+    return left == kEmpty ? right : left;
+  }
+  Fingerprint print = Fingerprint().with(nodes_[left].print).with(nodes_[right].print);
+  return intern({.kind = Kind::Concat, .left = left, .right = right, .print = print});
+}
+
+Expr Pool::alt(Expr left, Expr right) {
+  if (left == kNothing || right == kNothing || left == right) {
+    return std::max(left, right);
+  }
+  return alt(std::array{left, right});
+}
+
+Expr Pool::alt(std::span<const Expr> options) {
+  std::vector<Expr>& flat = scratch_;
+  flat.clear();
+  ByteSet bytes;
+  auto collect = [&](Expr expr) {
+    if (nodes_[expr].kind == Kind::Bytes) {
+      bytes |= nodes_[expr].first;
+    } else if (expr != kNothing) {
+      flat.push_back(expr);
+    }
+  };
+  for (Expr expr : options) {
+    const Node& node = nodes_[expr];
+    if (node.kind != Kind::Alt) {
+      collect(expr);
+      continue;
+    }
+    spend(node.right);
+    for (uint32_t index = 0; index < node.right; ++index) {
+      collect(option(node, index));
+    }
+  }
+  if (!bytes.empty()) {
+    flat.push_back(byte_set(bytes));
+  }
+  if (std::ranges::any_of(flat, [&](Expr expr) { return expr != kEmpty && nodes_[expr].nullable; })) {
+    std::erase(flat, kEmpty);
+  }
+  sort_distinct(flat);
+  drop_covered(flat);
+  if (flat.size() <= 1) {
+    return flat.empty() ? kNothing : flat[0];
+  }
+
+  Fingerprint members;
+  for (Expr expr : flat) {
+    members += nodes_[expr].print;
+  }
+  if (Expr known = find(seal(members, Kind::Alt))) {
+    return known;
+  }
+  auto offset = static_cast<uint32_t>(options_.size());
+  options_.insert(options_.end(), flat.begin(), flat.end());
+  return intern(
+      {.kind = Kind::Alt, .left = offset, .right = static_cast<uint32_t>(flat.size()), .print = members});
+}
+
+// Whether two expressions differ only in counters, each of `narrower` lying inside that of `wider`.
+bool Pool::covers(Expr wider, Expr narrower) {
+  if (wider == narrower) {
+    return true;
+  }
+  const Node& outer = nodes_[wider];
+  const Node& inner = nodes_[narrower];
+  if (outer.kind != inner.kind || outer.shape != inner.shape) {
+    return false;
+  }
+  Descent descent(*this);
+  switch (outer.kind) {
+    case Kind::Concat:
+      return covers(outer.left, inner.left) && covers(outer.right, inner.right);
+    case Kind::Repeat:
+      return outer.low <= inner.low && inner.high <= outer.high && covers(outer.left, inner.left);
+    case Kind::Lexeme:
+      return covers(outer.left, inner.left);
+    default:
+      return false;
+  }
+}
+
+// Without this, `([a-z]{1,30} ?){1,30}` keeps a term for every way to cut the letters into words.
+void Pool::drop_covered(std::vector<Expr>& options) {
+  constexpr size_t kMostCompared = 256;  // the comparison is quadratic
+  auto has_counter = [&](Expr expr) { return nodes_[expr].counted; };
+  if (options.size() > kMostCompared || std::ranges::none_of(options, has_counter)) {
+    return;
+  }
+  for (Expr& candidate : options) {
+    auto is_wider = [&](Expr other) { return other != candidate && covers(other, candidate); };
+    if (std::ranges::any_of(options, is_wider)) {
+      candidate = kNothing;
+    }
+  }
+  std::erase(options, kNothing);
+}
+
+Expr Pool::repeat(Expr item, uint64_t low, uint64_t high) {
+  const Node& node = nodes_[item];
+  if (low > high || (item == kNothing && low > 0)) {
+    return kNothing;
+  }
+  if (high == 0 || item == kNothing || item == kEmpty) {
+    return kEmpty;
+  }
+  if (node.is_star() || (high == 1 && (low == 1 || node.nullable))) {
+    return item;
+  }
+  low = node.nullable ? 0 : low;
+  Fingerprint print = node.print.with(low).with(high);
+  return intern({.kind = Kind::Repeat, .left = item, .low = low, .high = high, .print = print});
+}
+
+Expr Pool::wrap(Kind wrapper, Expr regular) {
+  const Node& node = nodes_[regular];
+  if (regular == kNothing || regular == kEmpty || node.kind == wrapper) {
+    return regular;
+  }
+  return intern({.kind = wrapper, .left = regular, .print = node.print});
+}
+
+Expr Pool::token(std::shared_ptr<const TokenClass> token_class) {
+  Fingerprint print = seal(Fingerprint().with(token_class->label), Kind::Token);
+  if (Expr known = find(print)) {
+    return known;
+  }
+  charge(token_class->ids.memory_bytes());
+  return add({.kind = Kind::Token,
+              .regular = false,
+              .first_token = true,
+              .left = token_classes.add(std::move(token_class)),
+              .shortest = 1,
+              .print = print});
+}
+
+Expr Pool::rule() {
+  auto number = static_cast<uint32_t>(rules_.size());
+  rules_.push_back(kUndefined);
+  Fingerprint print = seal(Fingerprint().with(number), Kind::Call);
+  return add({.kind = Kind::Call, .regular = false, .pending = true, .left = number, .print = print});
+}
+
+void Pool::define(Expr call, Expr body) {
+  if (nodes_[call].kind != Kind::Call || rules_[nodes_[call].left] != kUndefined) {
+    throw std::invalid_argument("only a rule that has no body yet can be defined");
+  }
+  rules_[nodes_[call].left] = body;
+}
+
+std::vector<Expr> Pool::children(Expr expr) const {
+  const Node& node = nodes_[expr];
+  switch (node.kind) {
+    case Kind::Concat:
+    case Kind::Except:
+      return {node.left, node.right};
+    case Kind::Alt:
+      return {options_.begin() + node.left, options_.begin() + node.left + node.right};
+    case Kind::Call:
+      if (inside(node) == kUndefined) {
+        throw std::invalid_argument("a rule is used before it is defined");
+      }
+      return {inside(node)};
+    case Kind::Repeat:
+    case Kind::Lexeme:
+    case Kind::Character:
+      return {node.left};
+    case Kind::Members:
+      return member_states[node.left].spec->parts();
+    default:
+      return {};
+  }
+}
+
+}  // namespace grammarkit

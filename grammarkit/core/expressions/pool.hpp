@@ -1,0 +1,157 @@
+// The expression DAG. Its constructors simplify and intern, so equal structures are one node.
+//
+// One engine reads every expression: `derive(e, b)` (derive.hpp) is the expression for what may follow byte b
+// in e. Derivatives are interned like all else, and remembered, so a regular expression grows into a DFA as
+// it is used. The kinds that have a theory of their own are built in words, automaton, multiples and members.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/containers.hpp"
+#include "base/limits.hpp"
+#include "base/machine_stack.hpp"
+#include "base/token_set.hpp"
+#include "expressions/node.hpp"
+
+namespace grammarkit {
+
+struct Automaton;
+struct Decimals;
+struct MemberState;
+struct WordList;
+
+// About how many entries one output adds to each table. Starting that large spares its steps the growing.
+constexpr size_t kUsualOutput = 1024;
+
+struct TokenClass {
+  std::string label;
+  TokenSet ids;  // empty until the grammar meets a vocabulary
+};
+
+// Immutable data that nodes refer to by number. Copies of a pool share it.
+template <typename Item>
+class SideTable {
+ public:
+  uint32_t add(std::shared_ptr<const Item> item) {
+    items_.push_back(std::move(item));
+    return size() - 1;
+  }
+  void replace(uint32_t number, std::shared_ptr<const Item> item) { items_[number] = std::move(item); }
+  const Item& operator[](uint64_t number) const { return *items_[number]; }
+  const std::shared_ptr<const Item>& shared(uint32_t number) const { return items_[number]; }
+  uint32_t size() const { return static_cast<uint32_t>(items_.size()); }
+
+ private:
+  std::vector<std::shared_ptr<const Item>> items_;
+};
+
+class Pool {
+ public:
+  explicit Pool(const Limits& pool_limits);
+
+  const Node& operator[](Expr expr) const { return nodes_[expr]; }
+  size_t size() const { return nodes_.size(); }
+  Expr option(const Node& alt, uint32_t index) const { return options_[alt.left + index]; }
+  // The body of a rule, or the content of a wrapper.
+  Expr inside(const Node& node) const { return node.kind == Kind::Call ? rules_[node.left] : node.left; }
+  std::vector<Expr> children(Expr expr) const;
+
+  Expr byte_set(const ByteSet& members);
+  Expr byte_chain(std::string_view text);
+  Expr concat(Expr left, Expr right);
+  Expr alt(Expr left, Expr right);
+  Expr alt(std::span<const Expr> options);
+  Expr repeat(Expr item, uint64_t low, uint64_t high);
+  Expr wrap(Kind wrapper, Expr regular);
+  Expr token(std::shared_ptr<const TokenClass> token_class);
+  Expr rule();
+  void define(Expr call, Expr body);
+  // Settles the facts of all that `root` reaches, as a least fixed point. Only then may it be derived.
+  void resolve(Expr root);
+
+  // For the constructors of other kinds: the node with this fingerprint, or `kNothing`.
+  Expr find(const Fingerprint& print);
+  // Adds a node that `find` does not know. One without texts becomes `kNothing`.
+  Expr add(Node node);
+
+  // Results that are worked out once per node. A topic is a symbol, or a value above all symbols.
+  const Expr* recall(Expr expr, uint32_t topic) const { return memo_.find(uint64_t{expr} << 32 | topic); }
+  Expr remember(Expr expr, uint32_t topic, Expr result);
+
+  // From now on the pool is an arena: what it adds is derived, and counts against `Limits::arena_bytes`.
+  void freeze();
+  void make_room_for_output();
+  bool is_derived(Expr expr) const { return expr >= frozen_size_; }
+  void charge(size_t bytes) { side_bytes_ += bytes; }
+  size_t memory_bytes() const;
+  size_t derived_bytes() const { return memory_bytes() - frozen_bytes_; }
+
+  // Work is counted per task: one call from outside.
+  void begin_task() { work_ = 0; }
+  void spend(uint64_t steps) {
+    work_ += steps;
+    check_limit("step_work", work_, limits.step_work);
+  }
+
+  uint64_t work() const { return work_; }
+
+  // One level of recursion over the DAG.
+  class Descent {
+   public:
+    explicit Descent(Pool& pool) : depth_(pool.depth_) {
+      pool.spend(1);
+      check_limit("depth", depth_ + 1, pool.limits.depth);
+      if (depth_ % kLevelsPerLook == kLevelsPerLook - 1 && is_stack_nearly_full()) {
+        throw LimitExceeded(kMachineStack, depth_ + 1, depth_);
+      }
+      ++depth_;
+    }
+    ~Descent() { --depth_; }
+
+   private:
+    static constexpr uint64_t kLevelsPerLook = 32;
+    uint64_t& depth_;
+  };
+
+  Limits limits;
+  uint64_t explored = 0;  // the work of all explorations so far, which together count as one task
+  SideTable<TokenClass> token_classes;
+  SideTable<WordList> word_lists;
+  SideTable<Automaton> automata;
+  SideTable<Decimals> decimals;
+  SideTable<MemberState> member_states;
+
+ private:
+  static constexpr Expr kUndefined = ~Expr{0};
+
+  size_t place(const Fingerprint& print) const;
+  Expr intern(Node node);
+  void work_out_facts(Node& node);
+  void resize_table(size_t slots);
+  void check_size() const;
+  bool covers(Expr wider, Expr narrower);
+  void drop_covered(std::vector<Expr>& options);
+
+  StableVector<Node> nodes_;
+  std::vector<Expr> table_;    // nodes by fingerprint: open addressing, a power of two, at most half full
+  std::vector<Expr> options_;  // per Alt: ascending, none of them an Alt, at most one of them Bytes
+  std::vector<Expr> rules_;
+  std::vector<Expr> scratch_;
+  FlatMap<uint64_t, Expr> memo_;
+  size_t frozen_size_ = kUndefined;
+  size_t frozen_bytes_ = 0;
+  size_t side_bytes_ = 0;
+  uint64_t work_ = 0;
+  uint64_t depth_ = 0;
+};
+
+// The last ingredient of every node's fingerprint.
+inline Fingerprint seal(const Fingerprint& parts, Kind kind) {
+  return parts.with(static_cast<uint64_t>(kind));
+}
+
+}  // namespace grammarkit

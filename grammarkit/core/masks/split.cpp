@@ -1,0 +1,177 @@
+#include "masks/split.hpp"
+
+#include <map>
+
+#include "masks/local_dfa.hpp"
+
+namespace grammarkit {
+namespace {
+
+using State = LocalDfa::State;
+
+// Walks a trie below some places. Calls `arrive(place, state)` for each place that the lexeme reaches, and
+// goes below it if that returns true. Calls `leave(place)` for each place whose parent the lexeme accepts and
+// whose byte is in `exit`.
+template <typename Arrive, typename Leave>
+class TrieWalk {
+ public:
+  TrieWalk(const Trie& trie, LocalDfa& dfa, Exit exit, Arrive arrive, Leave leave)
+      : trie_(trie), dfa_(dfa), exit_(exit), arrive_(arrive), leave_(leave) {}
+
+  // Returns the number of places that it went below.
+  size_t run(Place start) {
+    size_t count = 0;
+    for (enter(start, LocalDfa::kStart); !todo_.empty(); ++count) {
+      auto [place, state] = todo_.back();
+      todo_.pop_back();
+      bool may_leave = exit_ != Exit::None && dfa_.accepts(state);
+      Place first = trie_.first_child(place);
+      for (Place child = trie_.end_child(place); child-- != first;) {
+        if (may_leave && exit_bytes(exit_).has(trie_.byte(child))) {
+          leave_(child);
+        }
+        enter(child, state);
+      }
+    }
+    return count;
+  }
+
+ private:
+  void enter(Place place, State before) {
+    State state = dfa_.next(before, trie_.byte(place));
+    if (state != LocalDfa::kDead && arrive_(place, state) && trie_.has_children(place)) {
+      todo_.emplace_back(place, state);
+    }
+  }
+
+  const Trie& trie_;
+  LocalDfa& dfa_;
+  Exit exit_;
+  Arrive arrive_;
+  Leave leave_;
+  std::vector<std::pair<Place, State>> todo_;
+};
+
+// The widest slice whose tokens the lexeme takes up to some length and no further, and their bitmap.
+std::pair<const Slice*, TokenView> fitting_slice(const Scope& scope, LocalDfa& dfa, Frontier frontier,
+                                                 Exit exit) {
+  const ByteSet& first = scope.pool[dfa.expr(LocalDfa::kStart)].first;
+  for (const Slice& slice : scope.index.slices()) {
+    if (slice.parent != frontier.parent || slice.first.meets(~first)) {
+      continue;
+    }
+    RunMeter::Run run = RunMeter(dfa, slice, exit).from(LocalDfa::kStart);
+    if (run.is_exact && run.characters > 0) {
+      return {&slice, {slice.bitmaps[run.characters - 1], true}};
+    }
+  }
+  return {nullptr, {}};
+}
+
+// Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
+// Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
+const Split* split_after_space(const Scope& scope, LocalDfa& dfa, Exit exit, std::vector<Place>& leaving) {
+  const Trie& trie = scope.index.trie();
+  Frontier rests{nullptr, trie.child(kRoot, ' ')};
+  State state = dfa.next(LocalDfa::kStart, ' ');
+  if (rests.empty() || !scope.pool[dfa.expr(state)].first.has('e')) {
+    return nullptr;
+  }
+  scope.cache.for_each_place(rests, [&](Place place) {
+    if (dfa.accepts(state) && exit_bytes(exit).has(trie.byte(place))) {
+      leaving.push_back(place);
+    }
+  });
+  const Split& found = split(scope, dfa.expr(state), rests, exit);
+  scope.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
+  return &found;
+}
+
+Split make_split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) {
+  LocalDfa dfa(scope.pool, lexeme);
+  std::vector<TokenId> inside;
+  std::vector<Place> leaving;
+  const Slice* slice = nullptr;
+  TokenView sliced;
+  std::tie(slice, sliced) = fitting_slice(scope, dfa, frontier, exit);
+  bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
+  const Split* spaced = has_spaces_left ? split_after_space(scope, dfa, exit, leaving) : nullptr;
+
+  const Trie& trie = slice ? slice->others : scope.index.trie();
+  Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
+  SubtreeMeter subtrees(dfa, exit);
+  auto arrive = [&](Place place, State state) {
+    for (TokenId id : trie.tokens(place)) {
+      inside.push_back(id);
+    }
+    if (place == space) {
+      return false;
+    }
+    if (subtrees.takes_all_below(trie, place, state)) {
+      inside.insert(inside.end(), trie.tokens_below(place).begin(), trie.tokens_below(place).end());
+      return false;
+    }
+    return true;
+  };
+  auto leave = [&](Place place) { leaving.push_back(slice ? slice->origins[place] : place); };
+  TrieWalk walk(trie, dfa, exit, arrive, leave);
+  if (slice) {
+    for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
+      scope.pool.spend(walk.run(place));
+    }
+  } else {
+    scope.cache.for_each_place(frontier, [&](Place place) { scope.pool.spend(walk.run(place)); });
+  }
+  if (frontier.set) {  // its places can lie below one another
+    sort_distinct(leaving);
+  }
+
+  Length worst = spaced ? spaced->worst : 0;
+  for (State state = LocalDfa::kStart; state < dfa.size(); ++state) {
+    worst = std::max(worst, scope.pool[dfa.expr(state)].shortest);
+  }
+  TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
+  return {std::move(taken), scope.cache.frontier(leaving), worst};
+}
+
+Endings make_endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most) {
+  LocalDfa dfa(scope.pool, lexeme);
+  const Trie& trie = scope.index.trie();
+  std::vector<std::vector<TokenId>> by_state;
+  auto arrive = [&](Place place, State state) {
+    by_state.resize(dfa.size());
+    by_state[state].insert(by_state[state].end(), trie.tokens(place).begin(), trie.tokens(place).end());
+    return true;
+  };
+  TrieWalk walk(trie, dfa, Exit::None, arrive, [](Place) {});
+  scope.cache.for_each_place(frontier, [&](Place place) { scope.pool.spend(walk.run(place)); });
+
+  std::map<Text, std::vector<TokenId>> by_text;
+  for (State state = LocalDfa::kStart; state < by_state.size(); ++state) {
+    if (!by_state[state].empty() && scope.pool[dfa.expr(state)].shortest <= most) {
+      Text text;
+      append_shortest(scope.pool, dfa.expr(state), kEndless, text);
+      std::vector<TokenId>& ids = by_text[text];
+      ids.insert(ids.end(), by_state[state].begin(), by_state[state].end());
+    }
+  }
+  Endings groups;
+  for (auto& [text, ids] : by_text) {
+    groups.emplace_back(text, TokenSet({{ids}}));
+  }
+  return groups;
+}
+
+}  // namespace
+
+const Split& split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) {
+  Fingerprint key = scope.pool[lexeme].print.with(frontier.key()).with(static_cast<uint64_t>(exit));
+  return scope.cache.split(key, [&] { return make_split(scope, lexeme, frontier, exit); });
+}
+
+const Endings& endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most) {
+  Fingerprint key = scope.pool[lexeme].print.with(frontier.key()).with(most);
+  return scope.cache.endings(key, [&] { return make_endings(scope, lexeme, frontier, most); });
+}
+
+}  // namespace grammarkit

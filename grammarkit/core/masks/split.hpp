@@ -1,0 +1,21 @@
+// Runs all the tokens of a frontier through one lexeme. This is the only slow part of a mask, so its results
+// are kept with the vocabulary, keyed by the lexeme's structure: a string is split once for all grammars.
+#pragma once
+
+#include "tokens/token_index.hpp"
+
+namespace grammarkit {
+
+// A walk's view of a grammar and a vocabulary.
+struct Scope {
+  Pool& pool;
+  const TokenIndex& index;
+  MaskCache& cache;
+};
+
+// A token leaves after at least one byte, and only if its next byte is in `exit`.
+const Split& split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit);
+// Leaves out the tokens after which more than `most` bytes are needed.
+const Endings& endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most);
+
+}  // namespace grammarkit

@@ -1,0 +1,314 @@
+#include "masks/walk.hpp"
+
+#include "expressions/members.hpp"
+#include "masks/horizon.hpp"
+
+namespace grammarkit {
+namespace {
+
+class Walk {
+ public:
+  Walk(const Scope& scope, WalkMemo& memo, Detail detail)
+      : scope_(scope), pool_(scope.pool), memo_(memo), is_detailed_(detail == Detail::Detailed) {}
+
+  // `exit` covers the bytes that may follow the expression.
+  Advance advance(Expr expr, Frontier frontier, Exit exit) {
+    const Node& node = pool_[expr];
+    if (expr == kEmpty || node.is_dead() ||
+        (!frontier.is_root() && !scope_.cache.meets(frontier, node.first))) {
+      return {};
+    }
+    KeyPair key{frontier.key(), uint64_t{expr} * 8 + static_cast<uint64_t>(exit) * 2 + is_detailed_};
+    if (const Advance* const* known = memo_.advances.find(key)) {
+      return **known;
+    }
+    Pool::Descent descent(pool_);
+    size_t first_piece = memo_.open_pieces.size();
+    size_t first_leaving = memo_.open_leaving.size();
+    add_node(expr, frontier, exit);
+    Advance result{close_pieces(first_piece), close_leaving(first_leaving)};
+    memo_.advances.insert(key, memo_.store<Advance>(pool_, {&result, 1}).data());
+    return result;
+  }
+
+ private:
+  void add_node(Expr expr, Frontier frontier, Exit exit) {
+    const Node& node = pool_[expr];
+    switch (node.kind) {
+      case Kind::Concat:
+        add_sequence(node.left, node.right, frontier, exit);
+        return pool_[node.left].nullable ? add_node_once(node.right, frontier, exit) : void();
+      case Kind::Repeat:
+        return add_sequence(node.left, pool_.repeat(node.left, count_down(node.low), count_down(node.high)),
+                            frontier, exit);
+      case Kind::Alt:
+        pool_.spend(node.right);
+        for (uint32_t index = 0; index < node.right; ++index) {
+          add_node_once(pool_.option(node, index), frontier, exit);
+        }
+        return;
+      case Kind::Call:
+        return add_node_once(pool_.inside(node), frontier, exit);
+      case Kind::Members:
+        return add_node(next_entry(pool_, expr), frontier, exit);
+      case Kind::Capture:
+        return add_capture(node, frontier, exit);
+      case Kind::Unknown:
+        return add_unknown(node, frontier);
+      case Kind::Token:
+        return frontier.is_root() ? add_piece({pool_.token_classes[node.left].ids.view()}) : void();
+      case Kind::Words:
+        return add_words(WordRange::of(node), frontier, exit, longest_way_on(node));
+      case Kind::Bytes:
+        if (is_one_byte(expr)) {
+          return add_byte(node.first.least(), kEmpty, frontier, exit);
+        }
+        break;
+      default:
+        break;
+    }
+    auto [piece, leaving] = split_lexeme(node.kind == Kind::Lexeme ? node.left : expr, frontier, exit);
+    add_piece(piece);
+    add_leaving(leaving, exit);
+  }
+
+  // Through the memo, since other nodes may share this one.
+  void add_node_once(Expr expr, Frontier frontier, Exit exit) {
+    if (is_one_byte(expr)) {
+      return add_byte(pool_[expr].first.least(), kEmpty, frontier, exit);
+    }
+    Advance part = advance(expr, frontier, exit);
+    memo_.open_pieces.insert(memo_.open_pieces.end(), part.pieces.begin(), part.pieces.end());
+    memo_.open_leaving.insert(memo_.open_leaving.end(), part.leaving.begin(), part.leaving.end());
+  }
+
+  void add_piece(const Piece& piece) {
+    if (!piece.tokens.empty()) {
+      memo_.open_pieces.push_back(piece);
+    }
+  }
+
+  void add_leaving(Frontier frontier, Exit exit) {
+    if (scope_.cache.meets(frontier, exit_bytes(exit))) {
+      memo_.open_leaving.push_back(frontier);
+    }
+  }
+
+  // Following one byte is quicker than remembering it.
+  bool is_one_byte(Expr expr) const {
+    return pool_[expr].kind == Kind::Bytes && pool_[expr].first.is_single();
+  }
+
+  void add_byte(uint8_t byte, Expr next, Frontier frontier, Exit exit) {
+    if (std::optional<Followed> followed = scope_.cache.follow(frontier, byte)) {
+      add_piece(followed_by({{followed->ended}}, next));
+      add_continuation(next, followed->rest, exit);
+    }
+  }
+
+  Exit exit_before(Expr next, Exit exit) const {
+    return std::max(exit_for(pool_[next].first), pool_[next].nullable ? exit : Exit::None);
+  }
+
+  Piece followed_by(Piece piece, Expr next) {
+    piece.worst = plus(piece.worst, pool_[next].shortest);
+    piece.rest = is_detailed_ ? pool_.concat(piece.rest, next) : kEmpty;
+    return piece;
+  }
+
+  // The tokens that have just left something go on into `next`, or past it.
+  void add_continuation(Expr next, Frontier frontier, Exit exit) {
+    add_node_once(next, frontier, exit);
+    if (pool_[next].nullable) {
+      add_leaving(frontier, exit);
+    }
+  }
+
+  void add_sequence(Expr first, Expr second, Frontier frontier, Exit exit) {
+    if (is_one_byte(first)) {
+      return add_byte(pool_[first].first.least(), second, frontier, exit);
+    }
+    Advance head = advance(first, frontier, exit_before(second, exit));
+    for (const Piece& piece : head.pieces) {
+      add_piece(followed_by(piece, second));
+    }
+    for (Frontier leaving : head.leaving) {
+      add_continuation(second, leaving, exit);
+    }
+  }
+
+  Length longest_way_on(const Node& words) const {
+    Length after = 0;
+    for (uint64_t index = words.low; index < words.high; ++index) {
+      after = std::max(after, pool_.word_lists[words.left].items[index].after);
+    }
+    return plus(words.longest, after);
+  }
+
+  // Goes down the words and the trie together, and makes no nodes on the way.
+  void add_words(WordRange range, Frontier frontier, Exit exit, Length worst) {
+    Pool::Descent descent(pool_);
+    const WordList& list = pool_.word_lists[range.list];
+    while (range.low < range.high && !frontier.empty()) {
+      auto byte = static_cast<uint8_t>(list.items[range.low].text[range.depth]);
+      WordStep step = step_words(list, range, byte);
+      range.low = step.longer.high;
+      std::optional<Followed> followed = scope_.cache.follow(frontier, byte);
+      if (!followed) {
+        continue;
+      }
+      Expr after = step.ended ? after_word(pool_, list, *step.ended) : kNothing;
+      Expr rest = is_detailed_ ? pool_.alt(after, word_range(pool_, step.longer)) : kEmpty;
+      add_piece(
+          {.tokens = {followed->ended}, .worst = is_detailed_ ? pool_[rest].shortest : worst, .rest = rest});
+      if (after != kNothing) {
+        add_continuation(after, followed->rest, exit);
+      }
+      add_words(step.longer, followed->rest, exit, worst);
+    }
+  }
+
+  std::pair<Piece, Frontier> split_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
+    Expr nearby = lexeme;
+    Length hidden = 0;  // by how much the true state's texts can be longer than those of the shared one
+    if (has_sparse_exclusions(pool_, lexeme)) {
+      const Node& node = pool_[lexeme];
+      nearby = drop_distant_exclusions(scope_, lexeme, frontier);
+      hidden = plus(pool_[node.right].longest, pool_[node.left].stride);
+    }
+    Expr shared = clamp_counters(pool_, nearby, scope_.index.longest(), Clamp::Both);
+    const Split& found = split(scope_, shared, frontier, exit);
+    Length worst = plus(found.worst, hidden);
+    if (found.worst > 0 && shared != nearby) {
+      worst = plus(worst, hidden_by_clamping(pool_, nearby, scope_.index.longest()));
+    }
+    return {{found.inside.view(), worst, false, lexeme, frontier}, found.leaving};
+  }
+
+  void add_capture(const Node& node, Frontier frontier, Exit exit) {
+    AfterCapture after = after_capture(pool_, node);
+    auto [piece, leaving] = split_lexeme(node.left, frontier, exit_before(after.certain, exit));
+    piece.rest_has_keys = after.needs_texts;
+    add_piece(followed_by(piece, after.optimistic));
+    size_t first_beyond = memo_.open_pieces.size();
+    add_continuation(after.certain, leaving, exit);
+    // What remains after these depends on the text of the key, so the budget has to read each of them.
+    for (size_t index = first_beyond; is_detailed_ && index < memo_.open_pieces.size(); ++index) {
+      memo_.open_pieces[index].is_doubtful = true;
+    }
+  }
+
+  void add_unknown(const Node& node, Frontier frontier) {
+    const Trie& trie = scope_.index.trie();
+    memo_.ids.clear();
+    scope_.cache.for_each_place(frontier, [&](Place place) {
+      if (node.first.has(trie.byte(place))) {
+        trie.collect(place, memo_.ids);
+      }
+    });
+    add_piece({.tokens = {memo_.store<TokenId>(pool_, memo_.ids)}, .is_doubtful = true});
+  }
+
+  std::span<const Frontier> close_leaving(size_t first) {
+    std::span open = std::span(memo_.open_leaving).subspan(first);
+    std::ranges::sort(open, {}, &Frontier::key);
+    std::span stored = memo_.store<Frontier>(pool_, {open.begin(), std::ranges::unique(open).begin()});
+    memo_.open_leaving.resize(first);
+    return stored;
+  }
+
+  std::span<const Piece> close_pieces(size_t first) {
+    std::span open = std::span(memo_.open_pieces).subspan(first);
+    if (open.size() > 1) {
+      open = without_repeats(is_detailed_ ? open : with_lists_merged(open));
+    }
+    std::span stored = memo_.store<Piece>(pool_, open);
+    memo_.open_pieces.resize(first);
+    return stored;
+  }
+
+  std::span<Piece> with_lists_merged(std::span<Piece> pieces) {
+    // A long list is shared by many advances, so it is copied only when the pieces grow too many.
+    constexpr size_t kLongList = 16;
+    constexpr size_t kManyPieces = 12;
+    auto lists = std::ranges::partition(pieces, [&](const Piece& each) {
+      bool is_left_apart = each.tokens.data.size() > kLongList && pieces.size() < kManyPieces;
+      return each.tokens.is_bitmap || each.is_doubtful || is_left_apart;
+    });
+    if (lists.size() <= 1) {
+      return pieces;
+    }
+    size_t count = 0;
+    Length worst = 0;
+    for (const Piece& piece : lists) {
+      count += piece.tokens.data.size();
+      worst = std::max(worst, piece.worst);
+    }
+    size_t words = mask_words(scope_.index.size());
+    bool is_bitmap = prefers_bitmap(count, words);
+    std::span<uint32_t> merged = memo_.allocate<uint32_t>(pool_, is_bitmap ? words : count);
+    std::ranges::fill(merged, 0);
+    auto free = merged.begin();
+    for (const Piece& piece : lists) {
+      if (is_bitmap) {
+        piece.tokens.add_to(merged);
+      } else {
+        free = std::ranges::copy(piece.tokens.data, free).out;
+      }
+    }
+    lists.front() = {{merged, is_bitmap}, worst};
+    return {pieces.begin(), lists.begin() + 1};
+  }
+
+  // An ambiguous grammar reaches one piece in many ways.
+  static std::span<Piece> without_repeats(std::span<Piece> pieces) {
+    auto identity = [](const Piece& piece) {
+      return std::tuple(piece.tokens.data.data(), piece.lexeme, piece.rest, piece.is_doubtful,
+                        piece.rest_has_keys);
+    };
+    std::ranges::sort(pieces, {},
+                      [&](const Piece& piece) { return std::pair(identity(piece), ~piece.worst); });
+    return {pieces.begin(), std::ranges::unique(pieces, {}, identity).begin()};
+  }
+
+  const Scope& scope_;
+  Pool& pool_;
+  WalkMemo& memo_;
+  bool is_detailed_;
+};
+
+}  // namespace
+
+void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail) {
+  memo.contributions.clear();
+  memo.open_pieces.clear();
+  memo.open_leaving.clear();
+  memo.visited.clear();
+  memo.worklist.assign(1, {stack.get(), kAllTokens});
+  auto visit = [&](const Stack* next, Frontier frontier) {
+    if (next && (frontier.is_root() || scope.cache.meets(frontier, next->first)) &&
+        memo.visited.insert({frontier.key(), reinterpret_cast<uintptr_t>(next)}, true)) {
+      memo.worklist.emplace_back(next, frontier);
+    }
+  };
+  Walk walk(scope, memo, detail);
+  while (!memo.worklist.empty()) {
+    auto [frame, frontier] = memo.worklist.back();
+    memo.worklist.pop_back();
+    scope.pool.spend(1);
+    const Stack* below = frame->below.get();
+    Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
+    if (!advance.pieces.empty()) {
+      memo.contributions.push_back({advance.pieces, below, frontier.is_root()});
+    }
+    for (Frontier leaving : advance.leaving) {
+      visit(below, leaving);
+    }
+    if (scope.pool[frame->top].nullable) {
+      visit(below, frontier);
+    }
+    visit(frame->other.get(), frontier);
+  }
+}
+
+}  // namespace grammarkit

@@ -1,0 +1,59 @@
+// Finishing within a number of tokens.
+//
+// The invariant: a matcher with a budget always has a plan, a list of tokens that finishes its output in
+// time. The first of them is always allowed, so no mask is empty. Any other token is allowed if a plan can be
+// made after it: the shortest text that then finishes the output, spelled in the fewest tokens. Counting that
+// text in bytes is quick and safe, but three times too high to refuse a token by.
+#pragma once
+
+#include <map>
+
+#include "matching/program.hpp"
+#include "matching/speller.hpp"
+
+namespace grammarkit {
+
+using Plan = std::vector<TokenId>;
+
+// Answers questions about one step, under the arena's mutex. A plan fits if it has at most `room` tokens.
+class Planner {
+ public:
+  // Plans do not write bytes with the `avoided` ids.
+  Planner(Arena& arena, const Scope& scope, std::vector<TokenId> avoided, uint64_t room)
+      : arena_(arena),
+        scope_(scope),
+        avoided_(std::move(avoided)),
+        room_(std::min<uint64_t>(room, kEndless - 2)) {}
+
+  std::optional<Plan> plan(const StackRef& stack);
+
+  // Sets the bits of the tokens after which a plan fits. `contributions` come from a detailed walk of
+  // `stack`.
+  void allow_fitting(const StackRef& stack, std::span<const Contribution> contributions, MaskRow row);
+
+  // The plan for whose sake `allow_fitting` allowed a token. In an ambiguous grammar, `plan` may find
+  // another.
+  std::optional<Plan> plan_behind(TokenId id, std::span<const Contribution> contributions);
+
+ private:
+  size_t longest_text() const { return room_ * std::max<size_t>(scope_.index.longest(), 1); }
+  Speller* speller_for(const Stack* below);
+  Speller* spell_rest(const Piece& piece, const Stack* below, Text& rest);
+  const Endings& endings_of(const Piece& piece);
+  void allow_piece(const Piece& piece, const Stack* below, MaskRow row, std::vector<TokenId>& doubtful);
+  void collect_substrings(const Text& text, Frontier frontier, std::vector<TokenId>& ids);
+
+  // Holds the spelling of a frame's `below`, and in front of it whatever was last tried.
+  struct Ending {
+    Speller speller;
+    std::optional<size_t> size;  // of the text of `below`, if it is short enough to fit
+  };
+
+  Arena& arena_;
+  Scope scope_;
+  std::vector<TokenId> avoided_;
+  uint64_t room_;
+  std::map<const Stack*, Ending> endings_;
+};
+
+}  // namespace grammarkit

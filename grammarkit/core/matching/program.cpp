@@ -1,0 +1,66 @@
+#include "matching/program.hpp"
+
+#include <stdexcept>
+
+namespace grammarkit {
+namespace {
+
+// Memory is started afresh well before the limit, so that the readers which hold it have room to finish.
+bool is_due_for_renewal(size_t bytes, const Limits& limits) { return bytes > limits.arena_bytes / 4; }
+
+}  // namespace
+
+const std::shared_ptr<WalkMemo>& Arena::memo_for(const std::shared_ptr<MaskCache>& cache) {
+  bool fits = memo && !memo->cache.owner_before(cache) && !cache.owner_before(memo->cache);
+  if (!fits || is_due_for_renewal(memo->memory_bytes(), pool.limits)) {
+    memo = std::make_shared<WalkMemo>(cache);
+  }
+  return memo;
+}
+
+StackRef Arena::read_token(const StackRef& stack, const TokenIndex& index, TokenId id) {
+  std::string_view text = index.text(id);
+  StackRef as_text = text.empty() ? nullptr : stepper.read(stack, text);
+  return stack->first_token ? stepper.either(as_text, stepper.read(stack, kFirstToken + id)) : as_text;
+}
+
+Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_ptr<TokenIndex> index,
+                 std::vector<TokenId> barred_first)
+    : frozen_(pool), root_(root), index_(std::move(index)), barred_first_(std::move(barred_first)) {
+  frozen_.limits = limits;
+  frozen_.begin_task();
+  frozen_.resolve(root);
+  if (frozen_[root].is_dead()) {
+    throw std::invalid_argument("the grammar matches no text");
+  }
+  auto check_id = [&](TokenId id) {
+    if (index_ && id >= index_->size()) {
+      throw std::invalid_argument("the grammar names a token id that the vocabulary lacks");
+    }
+  };
+  std::ranges::for_each(barred_first_, check_id);
+  for (uint32_t number = 0; number < frozen_.token_classes.size(); ++number) {
+    frozen_.token_classes[number].ids.view().for_each(check_id);
+  }
+  frozen_.freeze();
+  arena_ = std::make_shared<Arena>(frozen_, root_);
+}
+
+std::shared_ptr<Arena> Program::arena() {
+  std::lock_guard lock(mutex_);
+  std::shared_ptr<Arena> current = arena_;
+  std::lock_guard arena_lock(current->mutex);
+  if (is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits)) {
+    arena_ = std::make_shared<Arena>(frozen_, root_);
+  }
+  return arena_;
+}
+
+size_t Program::memory_bytes() {
+  std::shared_ptr<Arena> current = arena();
+  std::lock_guard lock(current->mutex);
+  size_t memo_bytes = current->memo ? current->memo->memory_bytes() : 0;
+  return frozen_.memory_bytes() + current->pool.memory_bytes() + memo_bytes;
+}
+
+}  // namespace grammarkit

@@ -1,0 +1,298 @@
+#include "pushdown/stack.hpp"
+
+namespace grammarkit {
+
+void release_link(std::shared_ptr<const void> link) {
+  thread_local std::vector<std::shared_ptr<const void>>* waiting = nullptr;
+  if (link.use_count() != 1) {
+    return;
+  }
+  if (waiting) {
+    waiting->push_back(std::move(link));
+    return;
+  }
+  std::vector<std::shared_ptr<const void>> queue;
+  waiting = &queue;
+  link.reset();
+  while (!queue.empty()) {
+    link = std::move(queue.back());
+    queue.pop_back();
+    link.reset();
+  }
+  waiting = nullptr;
+}
+
+Stack::Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack)
+    : top(top_expr), below(std::move(below_stack)), other(std::move(other_stack)) {
+  const Node& node = pool[top];
+  shortest = plus(node.shortest, shortest_of(below.get()));
+  first = node.first;
+  first_token = node.first_token;
+  print = (below ? below->print : Fingerprint()).with(0).with(top).with(0);
+  if (node.nullable && below) {
+    first |= below->first;
+    first_token |= below->first_token;
+  }
+  if (other) {
+    shortest = std::min(shortest, other->shortest);
+    first |= other->first;
+    first_token |= other->first_token;
+    print += other->print;
+  }
+}
+
+Stack::~Stack() {
+  release_link(std::move(below));
+  release_link(std::move(other));
+}
+
+StackRef Stepper::read(const StackRef& stack, std::string_view text) {
+  if (is_unmoved(*stack, text)) {
+    return stack;
+  }
+  begin(stack);
+  for (char character : text) {
+    auto byte = static_cast<uint8_t>(character);
+    if (!(reads_alone(byte) ? advance_alone(byte) : advance(byte))) {
+      break;
+    }
+  }
+  return end();
+}
+
+StackRef Stepper::read(const StackRef& stack, Symbol symbol) {
+  begin(stack);
+  advance(symbol);
+  return end();
+}
+
+StackRef Stepper::either(StackRef left, StackRef right) {
+  if (!left || !right) {
+    return left ? left : right;
+  }
+  return std::make_shared<Stack>(pool_, kEmpty, std::move(left), std::move(right));
+}
+
+void Stepper::begin(const StackRef& stack) {
+  threads_.clear();
+  threads_.push_back(stack->other ? Thread{kEmpty, stack} : Thread{stack->top, stack->below});
+}
+
+StackRef Stepper::end() {
+  StackRef stack;
+  for (Thread& thread : threads_) {
+    bool is_alone = threads_.size() == 1;
+    stack = is_alone ? push(thread.head, std::move(thread.below))
+                     : std::make_shared<Stack>(pool_, thread.head, std::move(thread.below), std::move(stack));
+  }
+  threads_.clear();
+  return stack;
+}
+
+bool Stepper::advance(Symbol symbol) {
+  ++reads_;
+  derived_.clear();
+  popped_.clear();
+  auto pop = [&](const Stack* stack) {
+    if (stack && stack->may_start(symbol) && std::exchange(stack->visited, reads_) != reads_) {
+      popped_.push_back(stack);
+    }
+  };
+  for (Thread& thread : threads_) {
+    if (pool_[thread.head].nullable) {
+      pop(thread.below.get());
+    }
+    if (Expr next = derive(pool_, thread.head, symbol)) {
+      derived_.push_back({next, std::move(thread.below)});
+    }
+  }
+  while (!popped_.empty()) {
+    const Stack* stack = popped_.back();
+    popped_.pop_back();
+    pool_.spend(1);
+    if (Expr next = derive(pool_, stack->top, symbol)) {
+      derived_.push_back({next, stack->below});
+    }
+    if (pool_[stack->top].nullable) {
+      pop(stack->below.get());
+    }
+    pop(stack->other.get());
+  }
+  threads_.clear();
+  settle();
+  return !threads_.empty();
+}
+
+// Whether the text only goes round the last loop, and none of it could be read by what lies below instead.
+bool Stepper::is_unmoved(const Stack& stack, std::string_view text) const {
+  if (stack.top != loop_.head || stack.other) {
+    return false;
+  }
+  ByteSet staying = loop_.bytes;
+  if (pool_[stack.top].nullable && stack.below) {
+    staying &= ~stack.below->first;
+  }
+  return std::ranges::all_of(text, [&](char byte) { return staying.has(static_cast<uint8_t>(byte)); });
+}
+
+// The usual case: one reading, and only its head can take the byte. There is nothing to pop or to merge.
+bool Stepper::reads_alone(uint8_t byte) const {
+  if (threads_.size() != 1) {
+    return false;
+  }
+  const Thread& thread = threads_[0];
+  return !pool_[thread.head].nullable || !thread.below || !thread.below->first.has(byte);
+}
+
+bool Stepper::advance_alone(uint8_t byte) {
+  Thread& thread = threads_[0];
+  if (thread.head == loop_.head && loop_.bytes.has(byte)) {
+    return true;
+  }
+  Expr next = derive(pool_, thread.head, byte);
+  if (next == thread.head && pool_[next].kind == Kind::Lexeme) {
+    loop_ = {next, byte_class(pool_, next, byte) | (next == loop_.head ? loop_.bytes : ByteSet())};
+  } else if (next == kNothing) {
+    threads_.clear();
+  } else if (has_parts(next)) {
+    derived_.clear();
+    derived_.push_back({next, std::move(thread.below)});
+    threads_.clear();
+    settle();
+  } else {
+    thread.head = next;
+  }
+  return !threads_.empty();
+}
+
+// Takes the derived threads apart, largest expression first. Parts are smaller than their whole, so all the
+// threads with one head have arrived by the time that it is their turn, and are merged once.
+void Stepper::settle() {
+  std::ranges::make_heap(derived_, {}, &Thread::head);
+  auto take_largest = [&] {
+    std::ranges::pop_heap(derived_, {}, &Thread::head);
+    Thread thread = std::move(derived_.back());
+    derived_.pop_back();
+    return thread;
+  };
+  while (!derived_.empty()) {
+    check_limit("threads", derived_.size() + threads_.size(), pool_.limits.threads);
+    Thread thread = take_largest();
+    if (!derived_.empty() && derived_.front().head == thread.head) {
+      merging_.assign(1, thread.below);
+      while (!derived_.empty() && derived_.front().head == thread.head) {
+        merging_.push_back(take_largest().below);
+      }
+      thread.below = unite(merging_);
+    }
+    split_up(std::move(thread));
+  }
+}
+
+// A literal's derivatives exist already, and so do the options of a choice that nothing has entered.
+bool Stepper::has_parts(Expr head) const {
+  const Node& node = pool_[head];
+  return node.kind == Kind::Concat ? pool_[node.left].kind != Kind::Bytes
+                                   : node.kind == Kind::Alt && pool_.is_derived(head);
+}
+
+void Stepper::split_up(Thread thread) {
+  const Node& node = pool_[thread.head];
+  auto enqueue = [&](Expr head, StackRef below) {
+    pool_.spend(1);
+    derived_.push_back({head, std::move(below)});
+    std::ranges::push_heap(derived_, {}, &Thread::head);
+  };
+  if (!has_parts(thread.head)) {
+    threads_.push_back(std::move(thread));
+  } else if (node.kind == Kind::Concat) {
+    enqueue(node.left, push(node.right, std::move(thread.below)));
+  } else {
+    for (uint32_t index = 0; index < node.right; ++index) {
+      enqueue(pool_.option(node, index), thread.below);
+    }
+  }
+}
+
+StackRef Stepper::push(Expr expr, StackRef below) {
+  // x* x* is x*. Without this, `e ::= atom ("+" e)*` grows by a frame with each operator.
+  if (below && (expr == kEmpty || (pool_[expr].is_star() && below->top == expr && !below->other))) {
+    return below;
+  }
+  return std::make_shared<Stack>(pool_, expr, std::move(below), nullptr);
+}
+
+// A union is a chain of links with `kEmpty` on top. It is kept flat and free of equal members, or a loop that
+// two readings share would make it longer with every byte.
+StackRef Stepper::unite(std::vector<StackRef>& stacks) {
+  for (size_t index = 0; index < stacks.size(); ++index) {
+    while (stacks[index] && stacks[index]->top == kEmpty && stacks[index]->other) {
+      StackRef link = std::move(stacks[index]);
+      stacks[index] = link->other;
+      stacks.push_back(link->below);
+      pool_.spend(1);
+    }
+  }
+  auto identity = [](const StackRef& stack) {
+    using Identity = std::tuple<bool, uint64_t, uint64_t>;
+    return stack ? Identity{true, stack->print.first, stack->print.second} : Identity{};
+  };
+  std::ranges::sort(stacks, {}, identity);
+  stacks.erase(std::ranges::unique(stacks, {}, identity).begin(), stacks.end());
+  check_limit("threads", stacks.size(), pool_.limits.threads);
+  StackRef united = std::move(stacks.back());  // not null, unless it is the only one
+  for (stacks.pop_back(); !stacks.empty(); stacks.pop_back()) {
+    united = std::make_shared<Stack>(pool_, kEmpty, std::move(stacks.back()), std::move(united));
+  }
+  return united;
+}
+
+// The most preferred of the bytes that the stack's shortest readings start with.
+uint8_t Stepper::next_byte(const Stack& stack) {
+  ++reads_;
+  ByteSet bytes;
+  auto pop = [&](const Stack* next) {
+    if (next && next->shortest == stack.shortest && std::exchange(next->visited, reads_) != reads_) {
+      popped_.push_back(next);
+    }
+  };
+  popped_.clear();
+  pop(&stack);
+  while (!popped_.empty()) {
+    const Stack* frame = popped_.back();
+    popped_.pop_back();
+    pool_.spend(1);
+    if (pool_[frame->top].nullable) {
+      pop(frame->below.get());
+    } else if (own_shortest(*frame) == stack.shortest) {
+      bytes.add(grammarkit::next_byte(pool_, frame->top));
+    }
+    pop(frame->other.get());
+  }
+  return preferred_byte(bytes);
+}
+
+Length Stepper::own_shortest(const Stack& frame) const {
+  return plus(pool_[frame.top].shortest, shortest_of(frame.below.get()));
+}
+
+bool Stepper::append_shortest(StackRef stack, size_t most, Text& text) {
+  while (stack && !stack->can_end() && text.size() <= most) {
+    // The order of alternatives is an accident of what was derived first, so ties go by the text.
+    bool own_is_shortest = own_shortest(*stack) == stack->shortest;
+    bool other_is_shortest = stack->other && stack->other->shortest == stack->shortest;
+    if (own_is_shortest && other_is_shortest && !stack->first_token) {
+      uint8_t best = next_byte(*stack);
+      text.push_back(best);
+      stack = read(stack, best);
+    } else if (other_is_shortest) {
+      stack = StackRef(stack->other);
+    } else {
+      grammarkit::append_shortest(pool_, stack->top, most, text);
+      stack = StackRef(stack->below);
+    }
+  }
+  return text.size() <= most;
+}
+
+}  // namespace grammarkit

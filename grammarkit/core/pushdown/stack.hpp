@@ -1,0 +1,91 @@
+// The pushdown automaton: where a text stands in a grammar, and how one more symbol moves it.
+//
+// A derivative says all that may follow, but a recursive grammar has endlessly many. So each one is cut up:
+// of `Concat(a, b)`, b goes on a stack and only a is derived further. An ambiguous text has several readings;
+// those with the same expression on top become one, over the union of their stacks. That keeps the work
+// polynomial for any grammar without left recursion.
+#pragma once
+
+#include <memory>
+
+#include "expressions/derive.hpp"
+
+namespace grammarkit {
+
+// Drops a link of a long chain without recursing through all of its destructors.
+void release_link(std::shared_ptr<const void> link);
+
+struct Stack;
+using StackRef = std::shared_ptr<const Stack>;
+
+// The texts of `top` followed by those of `below`, together with those of `other`. A null `below` is the end
+// of the output. Stacks never change, so forks and history share them; every stack has a text.
+struct Stack {
+  Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack);
+  ~Stack();
+
+  bool can_end() const { return shortest == 0; }
+  bool may_start(Symbol symbol) const { return symbol < kFirstToken ? first.has(symbol) : first_token; }
+
+  Expr top;
+  Length shortest;
+  StackRef below;
+  StackRef other;
+  ByteSet first;
+  bool first_token;
+  Fingerprint print;
+  mutable uint64_t visited = 0;  // the last read that came by; guarded by the arena's mutex
+};
+
+inline Length shortest_of(const Stack* stack) { return stack ? stack->shortest : 0; }
+
+class Stepper {
+ public:
+  explicit Stepper(Pool& pool) : pool_(pool) {}
+
+  // Each returns null if the grammar does not allow it.
+  StackRef read(const StackRef& stack, std::string_view text);
+  StackRef read(const StackRef& stack, Symbol symbol);
+
+  // Either may be null.
+  StackRef either(StackRef left, StackRef right);
+
+  // As for an expression. `stack` may be null.
+  bool append_shortest(StackRef stack, size_t most, Text& text);
+
+ private:
+  struct Thread {
+    Expr head;
+    StackRef below;
+  };
+
+  // A lexeme, such as the inside of a string or free text, and bytes that leave it as it is.
+  struct Loop {
+    Expr head = kNothing;
+    ByteSet bytes;
+  };
+
+  void begin(const StackRef& stack);
+  bool advance(Symbol symbol);
+  bool is_unmoved(const Stack& stack, std::string_view text) const;
+  bool reads_alone(uint8_t byte) const;
+  bool advance_alone(uint8_t byte);
+  void settle();
+  bool has_parts(Expr head) const;
+  void split_up(Thread thread);
+  StackRef end();
+  StackRef push(Expr expr, StackRef below);
+  StackRef unite(std::vector<StackRef>& stacks);
+  uint8_t next_byte(const Stack& stack);
+  Length own_shortest(const Stack& frame) const;  // without its `other`
+
+  Pool& pool_;
+  uint64_t reads_ = 0;
+  Loop loop_;                    // the last that was met
+  std::vector<Thread> threads_;  // distinct heads
+  std::vector<Thread> derived_;
+  std::vector<const Stack*> popped_;
+  std::vector<StackRef> merging_;
+};
+
+}  // namespace grammarkit

@@ -1,0 +1,111 @@
+#include "tokens/mask_cache.hpp"
+
+namespace grammarkit {
+namespace {
+
+// A counting sort by byte.
+PlaceSet make_place_set(const Trie& trie, std::span<const Place> places) {
+  PlaceSet set;
+  std::array<uint32_t, 256> counts{};
+  size_t distinct = 0;
+  for (Place place : places) {
+    set.bytes.add(trie.byte(place));
+    distinct += counts[trie.byte(place)]++ == 0;
+  }
+  set.runs = std::vector<PlaceSet::Run>(distinct);
+  uint32_t offset = 0;
+  size_t run = 0;
+  set.bytes.for_each([&](uint8_t byte) {
+    set.run_of[byte] = static_cast<uint8_t>(run);
+    set.runs[run].begin = offset;
+    set.runs[run].end = offset;
+    offset += counts[byte];
+    ++run;
+  });
+  set.places.resize(places.size());
+  for (Place place : places) {
+    set.places[set.runs[set.run_of[trie.byte(place)]].end++] = place;
+  }
+  return set;
+}
+
+}  // namespace
+
+Frontier MaskCache::frontier(std::span<const Place> places) {
+  if (places.empty()) {
+    return {};
+  }
+  Fingerprint key;
+  for (Place place : places) {
+    key += Fingerprint().with(place).with(0);
+  }
+  return {&find_or_make(place_sets_, key, [&] { return make_place_set(trie_, places); })};
+}
+
+std::optional<Followed> MaskCache::follow(Frontier from, uint8_t byte) {
+  Place place = kNowhere;
+  if (from.set && from.set->bytes.has(byte)) {
+    const PlaceSet::Run& run = from.set->runs[from.set->run_of[byte]];
+    if (run.end - run.begin > 1) {
+      const Followed* known = run.followed.load(std::memory_order_acquire);
+      return known ? *known : follow_run(*from.set, run);
+    }
+    place = from.set->places[run.begin];
+  } else if (from.parent != kNowhere) {
+    place = trie_.child(from.parent, byte);
+  }
+  if (place == kNowhere) {
+    return std::nullopt;
+  }
+  return Followed{trie_.tokens(place), {nullptr, trie_.has_children(place) ? place : kNowhere}};
+}
+
+const Followed& MaskCache::follow_run(const PlaceSet& set, const PlaceSet::Run& run) {
+  std::vector<TokenId> ended;
+  std::vector<Place> onward;
+  for (uint32_t index = run.begin; index < run.end; ++index) {
+    Place place = set.places[index];
+    ended.insert(ended.end(), trie_.tokens(place).begin(), trie_.tokens(place).end());
+    for_each_place({nullptr, place}, [&](Place child) { onward.push_back(child); });
+  }
+  Frontier rest = frontier(onward);
+  std::lock_guard lock(mutex_);
+  bytes_ += sizeof(followed_.front()) + ended.capacity() * sizeof(TokenId);
+  auto& [followed, ids] = followed_.emplace_back(Followed{}, std::move(ended));
+  followed = {ids, rest};
+  run.followed.store(&followed, std::memory_order_release);
+  return followed;
+}
+
+bool MaskCache::meets(Frontier frontier, const ByteSet& bytes) const {
+  if (frontier.set || frontier.empty()) {
+    return frontier.set && frontier.set->bytes.meets(bytes);
+  }
+  for (Place place = trie_.first_child(frontier.parent); place != trie_.end_child(frontier.parent); ++place) {
+    if (bytes.has(trie_.byte(place))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+size_t MaskCache::entries() const {
+  std::lock_guard lock(mutex_);
+  return splits_.size() + endings_.size() + place_sets_.size();
+}
+
+size_t MaskCache::heap_bytes(const Split& split) { return split.inside.memory_bytes(); }
+
+size_t MaskCache::heap_bytes(const Endings& endings) {
+  size_t bytes = endings.capacity() * sizeof(Endings::value_type);
+  for (const auto& [text, tokens] : endings) {
+    bytes += text.capacity() * sizeof(Symbol) + tokens.memory_bytes();
+  }
+  return bytes;
+}
+
+size_t MaskCache::heap_bytes(const PlaceSet& set) {
+  return set.runs.size() * sizeof(PlaceSet::Run) + set.places.size() * sizeof(Place);
+}
+
+}  // namespace grammarkit

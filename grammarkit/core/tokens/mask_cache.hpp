@@ -1,0 +1,140 @@
+// What a vocabulary remembers about lexemes, for all of its grammars.
+//
+// Entries point at one another and are never removed one by one. When a cache outgrows its budget, the
+// vocabulary starts a new one, and the old one goes when the last mask that uses it is written.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include "expressions/derive.hpp"
+#include "tokens/trie.hpp"
+
+namespace grammarkit {
+
+struct PlaceSet;
+
+// The rests of some tokens, as the places of their next bytes: a set of places, or the children of one.
+struct Frontier {
+  const PlaceSet* set = nullptr;
+  Place parent = kNowhere;
+
+  bool empty() const { return !set && parent == kNowhere; }
+  bool is_root() const { return parent == kRoot; }
+  // Never zero. Sets are interned, so within one cache equal sets have equal keys.
+  uint64_t key() const { return set ? reinterpret_cast<uintptr_t>(set) : uint64_t{parent} * 2 + 1; }
+  bool operator==(const Frontier&) const = default;
+};
+constexpr Frontier kAllTokens{nullptr, kRoot};
+
+// What one byte makes of a frontier: the tokens that it ends, and the rests of those that go on.
+struct Followed {
+  std::span<const TokenId> ended;
+  Frontier rest;
+};
+
+struct PlaceSet {
+  // The places `[begin, end)`, which have the same byte.
+  struct Run {
+    uint32_t begin = 0;
+    uint32_t end = 0;
+    mutable std::atomic<const Followed*> followed = nullptr;  // worked out on first use
+  };
+  ByteSet bytes;
+  std::array<uint8_t, 256> run_of{};  // for the bytes in `bytes`
+  std::vector<Run> runs;
+  std::vector<Place> places;
+};
+
+// How a lexeme divides the tokens of a frontier.
+struct Split {
+  TokenSet inside;   // those that end within it: context-independent
+  Frontier leaving;  // the rests of those that run past its end: context-dependent
+  Length worst;      // after any token of `inside`, this many bytes can finish it
+};
+
+// The tokens that end within a lexeme, grouped by the shortest text that then finishes it.
+using Endings = std::vector<std::pair<Text, TokenSet>>;
+
+struct CacheCounters {
+  std::atomic<uint64_t> hits = 0;
+  std::atomic<uint64_t> misses = 0;
+  std::atomic<uint64_t> evictions = 0;
+};
+
+// Safe for threads. The mutex is held for a look-up or an insertion, never while an entry is worked out.
+class MaskCache {
+ public:
+  MaskCache(const Trie& trie, CacheCounters& counters) : trie_(trie), counters_(counters) {}
+
+  // The places are distinct.
+  Frontier frontier(std::span<const Place> places);
+  std::optional<Followed> follow(Frontier from, uint8_t byte);
+  bool meets(Frontier frontier, const ByteSet& bytes) const;
+
+  template <typename Visit>
+  void for_each_place(Frontier frontier, Visit&& visit) const {
+    if (frontier.empty()) {
+      return;
+    }
+    if (frontier.set) {
+      std::ranges::for_each(frontier.set->places, visit);
+      return;
+    }
+    for (Place place = trie_.first_child(frontier.parent); place != trie_.end_child(frontier.parent);
+         ++place) {
+      visit(place);
+    }
+  }
+
+  template <typename Make>
+  const Split& split(const Fingerprint& key, Make&& make) {
+    return find_or_make(splits_, key, make);
+  }
+  template <typename Make>
+  const Endings& endings(const Fingerprint& key, Make&& make) {
+    return find_or_make(endings_, key, make);
+  }
+
+  size_t entries() const;
+  size_t memory_bytes() const { return bytes_; }
+
+ private:
+  template <typename Entry>
+  using Table = std::unordered_map<Fingerprint, Entry, Fingerprint::Hash>;
+
+  template <typename Entry, typename Make>
+  const Entry& find_or_make(Table<Entry>& table, const Fingerprint& key, Make&& make) {
+    std::unique_lock lock(mutex_);
+    if (auto found = table.find(key); found != table.end()) {
+      counters_.hits.fetch_add(1, std::memory_order_relaxed);
+      return found->second;
+    }
+    lock.unlock();
+    counters_.misses.fetch_add(1, std::memory_order_relaxed);
+    Entry entry = make();
+    lock.lock();
+    constexpr size_t kTableOverhead = 80;
+    bytes_ += kTableOverhead + sizeof(Entry) + heap_bytes(entry);
+    return table.try_emplace(key, std::move(entry)).first->second;
+  }
+
+  static size_t heap_bytes(const Split& split);
+  static size_t heap_bytes(const Endings& endings);
+  static size_t heap_bytes(const PlaceSet& set);
+  const Followed& follow_run(const PlaceSet& set, const PlaceSet::Run& run);
+
+  const Trie& trie_;
+  CacheCounters& counters_;
+  mutable std::mutex mutex_;
+  std::atomic<size_t> bytes_ = 0;
+  Table<Split> splits_;
+  Table<Endings> endings_;
+  Table<PlaceSet> place_sets_;
+  std::deque<std::pair<Followed, std::vector<TokenId>>> followed_;  // each with the ids that it views
+};
+
+}  // namespace grammarkit

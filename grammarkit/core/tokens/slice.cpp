@@ -1,0 +1,110 @@
+#include "tokens/slice.hpp"
+
+#include "expressions/utf8.hpp"
+
+namespace grammarkit {
+namespace {
+
+std::vector<std::shared_ptr<const Automaton>> character_classes() {
+  using Ranges = std::vector<CodeRange>;
+  const Ranges lower = {{'a', 'z'}};
+  const Ranges upper = {{'A', 'Z'}};
+  const Ranges space = {{' ', ' '}};
+  const Ranges digits = {{'0', '9'}};
+  // Digits and letters too, but not the quote and backslash that JSON escapes.
+  const Ranges visible = {{'!', '!'}, {'#', '['}, {']', '~'}};
+  // Without the controls and spaces that `.` or `\S` leave out.
+  const Ranges beyond_ascii = {{0xA1, 0x167F},   {0x1681, 0x1FFF}, {0x200B, 0x2027}, {0x202A, 0x202E},
+                               {0x2030, 0x205E}, {0x2060, 0x2FFF}, {0x3001, 0xFEFE}, {0xFF00, 0x10FFFF}};
+  const std::vector<std::vector<Ranges>> classes = {{visible, beyond_ascii, space},
+                                                    {lower, upper, digits, beyond_ascii, space},
+                                                    {lower, upper, space},
+                                                    {visible, beyond_ascii},
+                                                    {lower, upper},
+                                                    {lower}};
+  Pool pool({kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded});
+  std::vector<std::shared_ptr<const Automaton>> automata;
+  for (const std::vector<Ranges>& parts : classes) {
+    Ranges ranges;
+    for (const Ranges& part : parts) {
+      ranges.insert(ranges.end(), part.begin(), part.end());
+    }
+    automata.push_back(difference(pool, characters(pool, ranges), kNothing));
+  }
+  return automata;
+}
+
+// How many characters of the class make up the text; 0 if it is not made of them.
+size_t count_characters(const Automaton& character, std::string_view text) {
+  size_t count = 0;
+  uint32_t state = 0;
+  for (char byte : text) {
+    const auto& edges = character.states[state].edges;
+    auto edge =
+        std::ranges::find_if(edges, [&](auto& each) { return each.bytes.has(static_cast<uint8_t>(byte)); });
+    if (edge == edges.end()) {
+      return 0;
+    }
+    bool is_whole = character.states[edge->target].accepting;
+    count += is_whole;
+    state = is_whole ? 0 : edge->target;
+  }
+  return state == 0 ? count : 0;
+}
+
+Slice make_slice(std::shared_ptr<const Automaton> character, std::span<const Spelling> tokens,
+                 const Trie& whole, Place parent, size_t vocabulary_size) {
+  std::vector bitmaps(Slice::kMostCharacters, std::vector<uint32_t>(mask_words(vocabulary_size)));
+  std::vector<Spelling> others;
+  for (const Spelling& token : tokens) {
+    size_t count = count_characters(*character, token.text);
+    if (count == 0 || count > Slice::kMostCharacters) {
+      others.push_back(token);
+    } else {
+      allow(bitmaps[count - 1], token.id);
+    }
+  }
+  for (size_t index = 1; index < bitmaps.size(); ++index) {
+    TokenView{bitmaps[index - 1], true}.add_to(bitmaps[index]);
+  }
+
+  Slice slice{std::move(character), {}, {}, parent, std::move(bitmaps), Trie(others), {}};
+  for (const Automaton::State& state : slice.character->states) {
+    for (const Automaton::Edge& edge : state.edges) {
+      slice.bytes |= edge.bytes;
+    }
+  }
+  for (const Automaton::Edge& edge : slice.character->states[0].edges) {
+    slice.first |= edge.bytes;
+  }
+  slice.origins.assign(slice.others.size(), parent);
+  for (Place place = kRoot; place < slice.others.size(); ++place) {
+    for (Place child = slice.others.first_child(place); child != slice.others.end_child(place); ++child) {
+      slice.origins[child] = whole.child(slice.origins[place], slice.others.byte(child));
+    }
+  }
+  return slice;
+}
+
+}  // namespace
+
+std::vector<Slice> make_slices(std::span<const Spelling> tokens, const Trie& whole, size_t vocabulary_size) {
+  static const auto kClasses = character_classes();
+  std::vector<Slice> slices;
+  for (const auto& character : kClasses) {
+    slices.push_back(make_slice(character, tokens, whole, kRoot, vocabulary_size));
+  }
+  std::vector<Spelling> after_space;
+  for (const Spelling& token : tokens) {
+    if (token.text.size() > 1 && token.text[0] == ' ') {
+      after_space.push_back({token.text.substr(1), token.id});
+    }
+  }
+  for (size_t number = 0; !after_space.empty() && number < kClasses.size(); ++number) {
+    slices.push_back(
+        make_slice(kClasses[number], after_space, whole, whole.child(kRoot, ' '), vocabulary_size));
+  }
+  return slices;
+}
+
+}  // namespace grammarkit

@@ -1,0 +1,26 @@
+// Most tokens consist of a few plain characters. A state that takes any run of such characters allows all of
+// those tokens, so its mask can start from a ready bitmap, and only the other tokens need a walk.
+#pragma once
+
+#include "expressions/dfa.hpp"
+#include "tokens/trie.hpp"
+
+namespace grammarkit {
+
+// The tokens that go on from one place of the trie with a run of up to `kMostCharacters` from one class.
+struct Slice {
+  static constexpr size_t kMostCharacters = 20;
+
+  std::shared_ptr<const Automaton> character;
+  ByteSet first;                               // the bytes that a character starts with
+  ByteSet bytes;                               // all that it holds
+  Place parent;                                // the root, or the space with which half of all tokens start
+  std::vector<std::vector<uint32_t>> bitmaps;  // at n - 1: the tokens of at most n characters
+  Trie others;                                 // the rests of the other tokens below `parent`
+  std::vector<Place> origins;                  // for each place of `others`, the same one in the whole trie
+};
+
+// For each parent, widest first. `tokens` are those of `whole`, in ascending order.
+std::vector<Slice> make_slices(std::span<const Spelling> tokens, const Trie& whole, size_t vocabulary_size);
+
+}  // namespace grammarkit

@@ -1,0 +1,1 @@
+"""Runs a request through transformers' own `generate`."""

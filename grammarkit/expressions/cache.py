@@ -1,0 +1,32 @@
+"""A cache for the parts that many schemas share, such as a pattern or a range of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+
+from grammarkit.core import NOTHING, Program
+from grammarkit.expressions.built import Built
+from grammarkit.limits import DEFAULT_LIMITS
+
+_MOST_PARTS = 512
+_LARGEST_PART = 256 * 2**10  # so that strangers' schemas cannot fill a server's memory
+
+
+def kept(key: Hashable, build: Callable[[], Built]) -> Built:
+    """What `build` returns, which is remembered under `key` if it is small."""
+    slot = _slot(key)
+    if slot:
+        return slot[0]
+    built = build()
+    if (
+        built.root != NOTHING
+        and Program(built.pool, built.root, DEFAULT_LIMITS).memory_bytes <= _LARGEST_PART
+    ):
+        slot.append(built)
+    return built
+
+
+@lru_cache(maxsize=_MOST_PARTS)
+def _slot(key: Hashable) -> list[Built]:
+    return []

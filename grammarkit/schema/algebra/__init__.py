@@ -1,0 +1,1 @@
+"""From terms to shapes, by intersection, union and complement."""

@@ -1,0 +1,318 @@
+"""Reads the keywords of one subschema that speak of a single JSON type, and checks their values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from grammarkit.errors import limit_error
+from grammarkit.limits import Limits
+from grammarkit.report import Report, brief
+from grammarkit.schema.algebra.operations import Algebra
+from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, meet_numbers
+from grammarkit.schema.dialects import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
+from grammarkit.schema.reading.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
+from grammarkit.schema.reading.references import References, typed_term
+from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.values.shapes import (
+    ANY_VALUE,
+    HUGE_COUNT,
+    NO_OTHER_KEYS,
+    TYPES,
+    Arrays,
+    Count,
+    KeyRule,
+    Keywords,
+    Mentions,
+    Numbers,
+    Objects,
+    Pattern,
+    Shape,
+    Shapes,
+    Strings,
+)
+from grammarkit.schema.values.terms import TRUE, Constant, Source, Term
+
+_RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
+_RARE_ARRAY_KEYWORDS = ARRAY_KEYWORDS - {"items"}
+_KEYWORDS = {None: "null", True: "true", False: "false"}
+
+
+class KeywordReader:
+    def __init__(
+        self, references: References, algebra: Algebra, limits: Limits, report: Report, closing: bool
+    ) -> None:
+        self._references = references
+        self._algebra = algebra
+        self._nesting = limits.nesting
+        self._report = report
+        self._closing = closing
+
+    def shapes(self, source: Source) -> Shapes:
+        """At most one shape for each type that `type` allows."""
+        raw = source.raw
+        allowed = self._types(source) if "type" in raw else ANY_VALUE
+        if "format" in raw:
+            self._check_format(source)
+        if raw.get("nullable") is True:
+            warn_of_idle_nullable(source, self._report)
+        shapes: list[Shape] = []
+        for shape in allowed:
+            kind = type(shape)
+            read: Shape | None = shape
+            if kind is Objects:
+                if not OBJECT_KEYWORDS.isdisjoint(raw) or (self._closing and "unevaluatedProperties" in raw):
+                    read = self._objects(source)
+            elif kind is Strings:
+                if not STRING_KEYWORDS.isdisjoint(raw):
+                    read = self._strings(source)
+            elif kind is Arrays:
+                if not ARRAY_KEYWORDS.isdisjoint(raw):
+                    read = self._arrays(source)
+            elif isinstance(shape, Numbers) and not NUMBER_KEYWORDS.isdisjoint(raw):
+                read = self._numbers(source, shape)
+            if read is not None:
+                shapes.append(read)
+        return tuple(shapes)
+
+    def constants(self, values: Sequence[Any], owner: Source, depth: int = 0) -> Shapes:
+        """The shapes of exactly these values."""
+        if values and _all_strings(values):
+            return (Strings(frozenset(values)),)
+        if depth > self._nesting:
+            raise limit_error("nesting", depth, self._nesting, owner.pointer())
+        shapes: list[Shape] = []
+        for value in values:
+            if value is None or isinstance(value, bool):
+                shapes.append(Keywords(frozenset({_KEYWORDS[value]})))
+            elif isinstance(value, str):
+                shapes.append(Strings(frozenset({value})))
+            elif (number := _as_number(value)) is not None and abs(number) != math.inf:
+                shapes.append(Numbers(frozenset({number})))
+            elif isinstance(value, list | tuple):
+                items = tuple(Constant(item, owner, depth + 1) for item in value)
+                shapes.append(Arrays(items, low=len(items), high=len(items), constant=value))
+            elif isinstance(value, dict) and _all_strings(value):
+                members: dict[str, Term] = {
+                    key: Constant(item, owner, depth + 1) for key, item in value.items()
+                }
+                shapes.append(Objects(members, tuple(members), (NO_OTHER_KEYS,), owner, constant=value))
+            else:
+                self._report.malformed(
+                    value, "a JSON value", owner.pointer("enum" if "enum" in owner.raw else "const")
+                )
+        if depth:
+            self._algebra.work.spend(3)
+        return self._algebra.join(shapes)
+
+    def sequence(self, source: Source, keyword: str) -> Sequence[Any] | None:
+        value = source.raw[keyword]
+        if isinstance(value, list | tuple):
+            return value
+        self._report.malformed(value, "an array", source.pointer(keyword))
+        return None
+
+    def mapping(self, source: Source, keyword: str) -> dict[str, Any]:
+        """The value of a keyword that is an object; empty if it is absent."""
+        value = source.raw.get(keyword, {})
+        if isinstance(value, dict) and _all_strings(value):
+            return value
+        self._report.malformed(value, "an object with string keys", source.pointer(keyword))
+        return {}
+
+    def child(self, source: Source, keyword: str) -> Term:
+        """The value of a keyword that is a schema; `TRUE` if it is absent."""
+        if keyword not in source.raw:
+            return TRUE
+        return self._references.subschema(source.raw[keyword], source, keyword)
+
+    def children(self, source: Source, keyword: str) -> tuple[Term, ...]:
+        values = self.sequence(source, keyword) or ()
+        subschema = self._references.subschema
+        return tuple([subschema(value, source, keyword, index) for index, value in enumerate(values)])
+
+    def _types(self, source: Source) -> Shapes:
+        names = source.raw["type"]
+        if source.raw.get("nullable") is True:
+            names = [*names, "null"] if isinstance(names, list | tuple) else [names, "null"]
+        term = typed_term(names)
+        if term is None or term.shapes is None:
+            hint = type_hint(names)
+            expected = f"one of {', '.join(TYPES)}, or an array of them"
+            self._report.malformed(source.raw["type"], expected, source.pointer("type"), hint)
+            return ANY_VALUE
+        warn_of_idle_keywords(source, self._report)
+        return term.shapes
+
+    def _count(self, source: Source, keyword: str) -> int | None:
+        if keyword not in source.raw:
+            return None
+        value = source.raw[keyword]
+        number = value if type(value) is int else _as_number(value)
+        if number is None or number < 0 or (isinstance(number, float) and not number.is_integer()):
+            self._report.malformed(value, "a non-negative integer", source.pointer(keyword))
+            return None
+        return int(min(number, HUGE_COUNT))
+
+    def _names(self, value: Any, source: Source, keyword: str, name: str | None = None) -> tuple[str, ...]:
+        if isinstance(value, list | tuple) and _all_strings(value):
+            return tuple(dict.fromkeys(value))
+        hint = "list the required keys in the object that holds them" if isinstance(value, bool) else None
+        self._report.malformed(value, "an array of strings", source.pointer(keyword, name), hint)
+        return ()
+
+    def _numbers(self, source: Source, typed: Numbers) -> Numbers | None:
+        raw = source.raw
+        low, low_open = self._bound(source, "minimum", "exclusiveMinimum", -1)
+        high, high_open = self._bound(source, "maximum", "exclusiveMaximum", 1)
+        step = None
+        if "multipleOf" in raw:
+            divisor = _as_number(raw["multipleOf"])
+            if divisor is not None and 0 < divisor < math.inf:
+                step = as_written(divisor)
+            else:
+                self._report.malformed(raw["multipleOf"], "a positive number", source.pointer("multipleOf"))
+        shape = Numbers(None, typed.integer, low, low_open, high, high_open, step)
+        return shape if low < high else meet_numbers(shape, typed)
+
+    def _bound(self, source: Source, inclusive: str, exclusive: str, sign: int) -> tuple[int | float, bool]:
+        """The tighter of two keywords, and whether it is open. `sign` points away from the range."""
+        raw = source.raw
+        bound, is_open = sign * math.inf, False
+        for keyword in (inclusive, exclusive):
+            if keyword not in raw:
+                continue
+            if keyword is exclusive and isinstance(raw[keyword], bool):  # draft 4's spelling
+                is_open = raw[keyword] and inclusive in raw
+            elif (number := _as_number(raw[keyword])) is None:
+                self._report.malformed(raw[keyword], "a number", source.pointer(keyword))
+            elif sign * number <= sign * bound:
+                bound, is_open = number, keyword is exclusive
+        return bound, is_open
+
+    def _check_format(self, source: Source) -> None:
+        name = source.raw["format"]
+        if not isinstance(name, str):
+            self._report.malformed(name, "a string", source.pointer("format"))
+        elif self._report.is_full:
+            return
+        elif name not in FORMATS:
+            self._report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
+        elif narrowed_to := FORMATS[name].narrowed_to:
+            self._report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))
+
+    def _strings(self, source: Source) -> Strings | None:
+        raw = source.raw
+        low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
+        matched = []
+        if isinstance(name := raw.get("format"), str) and name in FORMATS:
+            matched.append(Pattern(name, is_format=True))
+        if isinstance(text := raw.get("pattern"), str):
+            matched.append(self._algebra.patterns.add(text, source, "pattern"))
+        elif "pattern" in raw:
+            self._report.malformed(text, "a string", source.pointer("pattern"))
+        return Strings(None, low, high, tuple(matched)) if high is None or low <= high else None
+
+    def _arrays(self, source: Source) -> Arrays | None:
+        raw = source.raw
+        if isinstance(raw.get("items"), list | tuple):
+            shape = Arrays(self.children(source, "items"), self.child(source, "additionalItems"))
+        else:
+            shape = Arrays((), self.child(source, "items"))
+        if _RARE_ARRAY_KEYWORDS.isdisjoint(raw):
+            return shape
+        if "prefixItems" in raw:
+            if shape.prefix:
+                self._report.malformed(
+                    raw["items"], "one schema beside `prefixItems`", source.pointer("items")
+                )
+            shape.prefix = self.children(source, "prefixItems")
+        shape.low, shape.high = self._count(source, "minItems") or 0, self._count(source, "maxItems")
+        if raw.get("uniqueItems") is True:
+            shape.unique = source
+        elif raw.get("uniqueItems", False) is not False:
+            self._report.malformed(raw["uniqueItems"], "a boolean", source.pointer("uniqueItems"))
+        if "contains" in raw:
+            least, most = self._count(source, "minContains"), self._count(source, "maxContains")
+            shape.counts = (
+                Count(self._references.tested(source, "contains"), 0, 1 if least is None else least, most),
+            )
+        return shape if shape.high is None or shape.low <= shape.high else None
+
+    def _objects(self, source: Source) -> Objects | None:
+        raw, subschema = source.raw, self._references.subschema
+        declared = self.mapping(source, "properties")
+        properties = {name: subschema(value, source, "properties", name) for name, value in declared.items()}
+        required = self._names(raw["required"], source, "required") if "required" in raw else ()
+        rules: tuple[KeyRule, ...] = ()
+        if raw.get("additionalProperties") is False:
+            rules = (NO_OTHER_KEYS,)
+        elif (others := self.child(source, "additionalProperties")) is not TRUE:
+            rules = (KeyRule(others),)
+        shape = Objects(properties, required, rules, source)
+        patterns: tuple[Pattern, ...] = ()
+        if not _RARE_OBJECT_KEYWORDS.isdisjoint(raw):
+            patterns = self._add_patterns(source, shape)
+            self._add_dependencies(source, shape)
+            shape.names = self.child(source, "propertyNames")
+            shape.low, shape.high = (
+                self._count(source, "minProperties") or 0,
+                self._count(source, "maxProperties"),
+            )
+        if self._closing and not source.scope.testing:
+            names = frozenset([*properties, *required, *self._algebra.presence.names(shape.presence)])
+            speaks = "additionalProperties" in raw or "unevaluatedProperties" in raw or shape.relaxed
+            shape.mentions = Mentions(names, frozenset(patterns), "properties" in raw, speaks)
+        return shape if shape.high is None or shape.low <= shape.high else None
+
+    def _add_patterns(self, source: Source, shape: Objects) -> tuple[Pattern, ...]:
+        algebra = self._algebra
+        rules = []
+        patterns = []
+        for text, value in self.mapping(source, "patternProperties").items():
+            pattern = algebra.patterns.add(text, source, "patternProperties", text)
+            if not algebra.patterns.is_usable(pattern):
+                shape.relaxed = True
+                continue
+            patterns.append(pattern)
+            if (term := self._references.subschema(value, source, "patternProperties", text)) is not TRUE:
+                rules.append(KeyRule(term, pattern))
+        if rules:
+            for name, term in shape.properties.items():
+                shape.properties[name] = algebra.both(term, algebra.value_by_rules(rules, name))
+        if shape.rules and not shape.relaxed:
+            rules.append(shape.rules[0]._replace(unmatched=tuple(patterns)))
+        shape.rules = tuple(rules)
+        return tuple(patterns)
+
+    def _add_dependencies(self, source: Source, shape: Objects) -> None:
+        presence = self._algebra.presence
+        for keyword in ("dependencies", "dependentRequired"):
+            implications = []
+            for name, value in self.mapping(source, keyword).items():
+                if keyword == "dependentRequired" or isinstance(value, list | tuple):
+                    absent = presence.exactly(absent=[name])
+                    implications.append(
+                        presence.either(absent, presence.exactly(self._names(value, source, keyword, name)))
+                    )
+            for implication in reversed(implications):  # later keys are tested later, so this copies least
+                shape.presence = presence.both(implication, shape.presence)
+
+
+def _all_strings(values: Any) -> bool:
+    try:
+        "".join(values)
+    except TypeError:
+        return False
+    return True
+
+
+def _as_number(value: object) -> int | float | None:
+    """A JSON number. A whole one is an `int` wherever a float is exact."""
+    if isinstance(value, Decimal) and value.is_finite():
+        value = int(value) if value.adjusted() < 400 and value == value.to_integral_value() else float(value)
+    if isinstance(value, float) and not math.isnan(value):
+        return int(value) if value.is_integer() and abs(value) < EXACT_DOUBLES else float(value)
+    return int(value) if isinstance(value, int) and not isinstance(value, bool) else None

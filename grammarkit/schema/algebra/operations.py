@@ -1,0 +1,414 @@
+"""Intersection (`meet`), union (`join`) and complement of normal forms.
+
+All three are exact. They also drop what they can cheaply see to be empty, which keeps products small; what
+they miss is dropped when it is lowered. The complement of a shape needs more than the keywords offer:
+
+    not {"items": A}                  some item satisfies not A                a `Count`
+    not {"required": ["a", "b"]}      a or b is absent                         a presence formula
+    not {"additionalProperties": A}   some undeclared key's value is not A     a `Witness`
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from grammarkit.schema.algebra.scalars import (
+    cost_of_numbers,
+    cost_of_strings,
+    has_string,
+    meet_numbers,
+    meet_strings,
+    other_numbers,
+    other_strings,
+)
+from grammarkit.schema.strings.patterns import Patterns
+from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
+from grammarkit.schema.values.shapes import (
+    ANY_KEYWORD,
+    ANY_OBJECT,
+    ANY_OF_KIND,
+    ANY_VALUE,
+    NO_OTHER_KEYS,
+    Arrays,
+    Count,
+    KeyRule,
+    Keywords,
+    Mentions,
+    Numbers,
+    Objects,
+    Pattern,
+    Shape,
+    Shapes,
+    Strings,
+    Witness,
+    lesser,
+)
+from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Conjunction, Negation, Term
+from grammarkit.schema.values.work import Work
+
+
+class Algebra(ABC):
+    def __init__(self, patterns: Patterns, work: Work) -> None:
+        self.patterns = patterns
+        self.work = work
+        self.presence = Presence(work)
+        self._conjunctions: dict[tuple[Term, ...], Term] = {}
+
+    @abstractmethod
+    def peek(self, term: Term) -> Shapes | None:
+        """The term's normal form, unless that depends on the one being worked out."""
+
+    def is_void(self, term: Term) -> bool:
+        """True only if no value satisfies the term."""
+        return (self.peek(term) if term.shapes is None else term.shapes) == ()
+
+    def both(self, left: Term, right: Term) -> Term:
+        if right is TRUE or left is right:
+            return left
+        if left is TRUE:
+            return right
+        if left.shapes == () or right.shapes == ():
+            return CONFLICT
+        atoms = left.atoms
+        added = tuple([atom for atom in right.atoms if atom not in atoms])
+        if not added:
+            return left
+        if any(atom.contradicts(atoms) for atom in added):
+            return CONFLICT
+        atoms += added
+        if atoms not in self._conjunctions:
+            self.work.spend(1 + len(atoms) // 16)
+            self._conjunctions[atoms] = Conjunction(left, right, atoms)
+        return self._conjunctions[atoms]
+
+    def meet(self, lefts: Shapes, rights: Shapes) -> Shapes:
+        """Keys that both sides declare come in the order of the left."""
+        if lefts == ANY_VALUE:
+            return rights
+        if rights == ANY_VALUE:
+            return lefts
+        self.work.spend(1 + len(lefts) * len(rights) // 32)
+        shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
+        return self.join([shape for shape in shapes if shape is not None])
+
+    def join(self, shapes: Sequence[Shape]) -> Shapes:
+        if len(shapes) < 2:
+            return tuple(shapes)
+        kinds: dict[type, dict[Any, None]] = {}
+        for shape in shapes:
+            kinds.setdefault(type(shape), {})[shape] = None
+        joined: list[Shape] = []
+        for kind, everything in ANY_OF_KIND.items():
+            group = kinds.get(kind, ())
+            if len(group) < 2:
+                joined += group
+            elif everything in group:
+                joined.append(everything)
+            elif kind is Objects:
+                joined += self._join_objects(group)
+            elif kind is Arrays:
+                joined += _distinct_arrays(group)
+            elif kind is Strings:
+                joined += self._widest_strings(_join_values(group))
+            else:
+                joined += _join_values(group)
+        return tuple(joined)
+
+    def complement(self, shapes: Shapes) -> Shapes:
+        """Of shapes as they were read from one subschema's keywords, or from constants."""
+        others: list[Shape] = []
+        for kind, everything in ANY_OF_KIND.items():
+            rest: Shapes = (everything,)
+            for shape in shapes:
+                if type(shape) is kind:
+                    rest = self.meet(rest, self.join(list(self._others(shape))))
+            others += rest
+        return tuple(others)
+
+    def selects(self, rule: KeyRule, name: str) -> bool:
+        allows = self.patterns.allows
+        if rule.matched is not None and not allows(rule.matched, name):
+            return False
+        return not rule.unmatched or not any(allows(pattern, name) for pattern in rule.unmatched)
+
+    def value_by_rules(self, rules: Iterable[KeyRule], name: str) -> Term:
+        value = TRUE
+        for rule in rules:
+            if self.selects(rule, name):
+                value = self.both(value, rule.term)
+        return value
+
+    def value_of(self, shape: Objects, name: str) -> Term:
+        return shape.properties.get(name) or self.value_by_rules(shape.rules, name)
+
+    def has_name(self, names: Shapes, name: str) -> bool:
+        return any(isinstance(shape, Strings) and has_string(shape, name, self.patterns) for shape in names)
+
+    def _meet(self, left: Any, right: Any) -> Shape | None:
+        kind = type(left)
+        if left is right or right is ANY_OF_KIND[kind]:
+            return left  # type: ignore[no-any-return]
+        if left is ANY_OF_KIND[kind]:
+            return right  # type: ignore[no-any-return]
+        self.work.spend(1)
+        if kind is Objects:
+            return self._meet_objects(left, right)
+        if kind is Arrays:
+            return self._meet_arrays(left, right)
+        if kind is Strings:
+            self.work.spend(cost_of_strings(left, right) + cost_of_strings(right, left))
+            return meet_strings(left, right, self.patterns)
+        if kind is Numbers:
+            self.work.spend(cost_of_numbers(left, right) + cost_of_numbers(right, left))
+            return meet_numbers(left, right)
+        return Keywords(values) if (values := left.values & right.values) else None
+
+    def _others(self, shape: Shape) -> Iterable[Shape]:
+        if isinstance(shape, Objects):
+            return self._other_objects(shape)
+        if isinstance(shape, Arrays):
+            self.work.spend(len(shape.prefix) ** 2 // 64)
+            return _other_arrays(shape)
+        if isinstance(shape, Strings):
+            return other_strings(shape)
+        if isinstance(shape, Numbers):
+            return other_numbers(shape)
+        return [Keywords(values)] if (values := ANY_KEYWORD.values - shape.values) else []
+
+    def _meet_arrays(self, left: Arrays, right: Arrays) -> Arrays | None:
+        low, high = max(left.low, right.low), lesser(left.high, right.high)
+        if high is not None and low > high:
+            return None
+        size = max(len(left.prefix), len(right.prefix))
+        self.work.spend(size // 4)
+        shape = Arrays(
+            tuple([self.both(left.item(index), right.item(index)) for index in range(size)]),
+            self.both(left.rest, right.rest),
+            low,
+            high,
+            tuple(dict.fromkeys(left.counts + right.counts)),
+            left.unique or right.unique,
+            left.repeated or right.repeated,
+        )
+        if shape.unique and shape.repeated:
+            return None
+        if any(self.is_void(shape.item(index)) for index in range(min(low, size + 1))):
+            return None
+        for count in shape.counts:
+            items = (*shape.prefix[count.start :], shape.rest)
+            if count.low and all(self.is_void(self.both(item, count.term)) for item in items):
+                return None
+        return shape
+
+    def _meet_objects(self, left: Objects, right: Objects) -> Objects | None:
+        low, high = max(left.low, right.low), lesser(left.high, right.high)
+        required = tuple(dict.fromkeys(left.required + right.required))
+        presence = self.presence.both(left.presence, right.presence)
+        if presence == NEVER or (high is not None and max(low, len(required)) > high):
+            return None
+        self.work.spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6)
+        properties, absent = self._meet_properties(left, right)
+        if absent:
+            presence = self.presence.both(presence, self.presence.exactly((), absent))
+        rules = tuple(dict.fromkeys(left.rules + right.rules))
+        shape = Objects(
+            properties,
+            required,
+            (NO_OTHER_KEYS,) if NO_OTHER_KEYS in rules else rules,
+            left.origin or right.origin,
+            presence,
+            self.both(left.names, right.names),
+            low,
+            high,
+            tuple(dict.fromkeys(left.witnesses + right.witnesses)),
+            _all_mentions([left, right]),
+        )
+        if shape.witnesses:
+            self._settle_witnesses(shape)
+        return shape if self._has_room_for_keys(shape) else None
+
+    def _meet_properties(self, left: Objects, right: Objects) -> tuple[dict[str, Term], list[str]]:
+        """Also the keys that a negation leaves no value for: as absent keys, they let shapes be joined."""
+        properties, absent = dict(left.properties), []
+        if right.rules:
+            for name in left.properties:
+                if name not in right.properties:
+                    properties[name] = self.both(properties[name], self.value_by_rules(right.rules, name))
+        for name, value in right.properties.items():
+            combined = self.both(self.value_of(left, name), value)
+            if type(value) is Negation and self.is_void(combined):
+                absent.append(name)
+            else:
+                properties[name] = combined
+        return properties, absent
+
+    def _has_room_for_keys(self, shape: Objects) -> bool:
+        """False only if the keys that must be present cannot all have values."""
+        if any(self.is_void(self.value_of(shape, name)) for name in shape.required):
+            return False
+        if shape.presence in (ALWAYS, NEVER):
+            return shape.presence == ALWAYS
+        names = self.presence.names(shape.presence)
+        self.work.spend(len(names) // 4)
+        present = set(shape.required).intersection(names)
+        absent = [name for name in names if self.is_void(self.value_of(shape, name))]
+        return self.presence.both(shape.presence, self.presence.exactly(present, absent)) != NEVER
+
+    def bearers(self, shape: Objects, witness: Witness, names: Iterable[str]) -> dict[str, Term] | None:
+        """The keys that could be the witness, each with its value's term if it is; `None` if unknown."""
+        allowed = self.peek(witness.name)
+        if allowed is None:
+            return None
+        bearers = {}
+        for name in names:
+            if (
+                name not in witness.exempt
+                and self.selects(witness.rule, name)
+                and self.has_name(allowed, name)
+            ):
+                self.work.spend(1)
+                if not self.is_void(value := self.both(self.value_of(shape, name), witness.rule.term)):
+                    bearers[name] = value
+        return bearers
+
+    def _settle_witnesses(self, shape: Objects) -> None:
+        """Drop each witness that is sure to be there, or only asks for one of some keys to be present."""
+        unsettled = []
+        for witness in shape.witnesses:
+            bearers = self.bearers(shape, witness, shape.properties)
+            if bearers is not None:
+                sure = [name for name, value in bearers.items() if value is shape.properties[name]]
+                if not set(sure).isdisjoint(shape.required):
+                    continue
+                if len(sure) == len(bearers) and self.only_declared_keys_bear(shape, witness):
+                    some = self.presence.negate(self.presence.exactly(absent=sure))
+                    shape.presence = self.presence.both(shape.presence, some)
+                    continue
+            unsettled.append(witness)
+        shape.witnesses = tuple(unsettled)
+
+    def only_declared_keys_bear(self, shape: Objects, witness: Witness) -> bool:
+        wanted = witness.rule
+        return any(
+            rule.matched in (None, wanted.matched)
+            and set(rule.unmatched) <= set(wanted.unmatched)
+            and self.is_void(self.both(rule.term, wanted.term))
+            for rule in shape.rules
+        )
+
+    def _widest_strings(self, shapes: Iterable[Any]) -> list[Strings]:
+        """Drops each shape that only adds patterns to another, as most do in a product of unions."""
+        kept: dict[Strings, list[set[tuple[Pattern, bool]]]] = {}
+        widest = []
+        for shape in sorted(shapes, key=lambda shape: len(shape.matched + shape.unmatched)):
+            tests = {(pattern, True) for pattern in shape.matched}
+            tests |= {(pattern, False) for pattern in shape.unmatched}
+            others = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
+            self.work.spend(len(others) // 64)
+            if not any(map(tests.issuperset, others)):
+                others.append(tests)
+                widest.append(shape)
+        return widest
+
+    def _join_objects(self, shapes: Iterable[Objects]) -> Iterator[Objects]:
+        """Objects that differ only in which keys are present become one."""
+        groups: dict[object, list[Objects]] = {}
+        for shape in shapes:
+            values = tuple(shape.properties.items())
+            rest = (shape.rules, shape.names, shape.low, shape.high, frozenset(shape.witnesses))
+            groups.setdefault((values, rest, shape.mentions and shape.mentions[1:]), []).append(shape)
+        for group in groups.values():
+            if len(group) == 1:
+                yield group[0]
+                continue
+            shared = set(group[0].required).intersection(*(shape.required for shape in group))
+            formula = NEVER
+            for shape in group:
+                own = self.presence.exactly(name for name in shape.required if name not in shared)
+                formula = self.presence.either(formula, self.presence.both(own, shape.presence))
+            required = tuple(name for name in group[0].required if name in shared)
+            mentions = _all_mentions(group)
+            yield replace(group[0], required=required, presence=formula, mentions=mentions, constant=None)
+
+    def _other_objects(self, shape: Objects) -> Iterator[Objects]:
+        if shape.relaxed:
+            yield ANY_OBJECT
+            return
+        origin = shape.origin
+        # "Absent" and "present with a wrong value" are one shape, so a required key adds one alternative.
+        required = set(shape.required)
+        for name, value in shape.properties.items():
+            for failure in _failures(value):
+                yield Objects({name: failure}, () if name in required else (name,), origin=origin)
+        unconstrained = [name for name in shape.required if shape.properties.get(name, TRUE) is TRUE]
+        present = self.presence.both(self.presence.exactly(unconstrained), shape.presence)
+        if present != ALWAYS:
+            yield Objects(origin=origin, presence=self.presence.negate(present))
+        if shape.low:
+            yield Objects(origin=origin, high=shape.low - 1)
+        if shape.high is not None:
+            yield Objects(origin=origin, low=shape.high + 1)
+        for rule in shape.rules:
+            for failure in _failures(rule.term):
+                witness = Witness(rule._replace(term=failure), frozenset(shape.properties))
+                yield Objects(origin=origin, witnesses=(witness,))
+        for failure in _failures(shape.names):
+            yield Objects(origin=origin, witnesses=(Witness(KeyRule(TRUE), name=failure),))
+
+
+def _failures(term: Term) -> list[Term]:
+    """The ways of not satisfying a term."""
+    return [atom.negated() for atom in term.atoms if atom is not TRUE]
+
+
+def _other_arrays(shape: Arrays) -> Iterator[Arrays]:
+    if shape.low:
+        yield Arrays(high=shape.low - 1)
+    if shape.high is not None:
+        yield Arrays(low=shape.high + 1)
+    for index, item in enumerate(shape.prefix):
+        for failure in _failures(item):
+            yield Arrays((*[TRUE] * index, failure), low=index + 1)
+    size = len(shape.prefix)
+    if shape.rest is FALSE:
+        yield Arrays(low=size + 1)
+    else:
+        for failure in _failures(shape.rest):
+            yield Arrays(low=size + 1, counts=(Count(failure, size),))
+    for count in shape.counts:
+        if count.low == 1:
+            yield Arrays(rest=count.term.negated())
+        elif count.low:
+            yield Arrays(counts=(count._replace(low=0, high=count.low - 1),))
+        if count.high is not None:
+            yield Arrays(counts=(count._replace(low=count.high + 1, high=None),))
+    if shape.unique:
+        yield Arrays(low=2, repeated=shape.unique)
+
+
+def _distinct_arrays(shapes: Iterable[Arrays]) -> Iterable[Arrays]:
+    return {
+        (shape.prefix, shape.rest, shape.low, shape.high, shape.counts, shape.unique, shape.repeated): shape
+        for shape in shapes
+    }.values()
+
+
+def _join_values(shapes: Iterable[Keywords | Numbers | Strings]) -> Iterator[Shape]:
+    """Scalar shapes of one kind, with those that list their values made into one."""
+    listed: dict[Any, set[Any]] = {}
+    for shape in shapes:
+        if shape.values is None:
+            yield shape
+        else:
+            listed.setdefault(shape._replace(values=frozenset()), set()).update(shape.values)
+    for shape, values in listed.items():
+        yield shape._replace(values=frozenset(values))
+
+
+def _all_mentions(shapes: Iterable[Objects]) -> Mentions | None:
+    mentions = [shape.mentions for shape in shapes if shape.mentions is not None]
+    return reduce(Mentions.union, mentions) if mentions else None

@@ -1,0 +1,180 @@
+"""`unevaluatedProperties` and `unevaluatedItems`, which depend on every branch that a value satisfies.
+
+    {"anyOf": [{"properties": {"a": A}}, {"properties": {"b": B}}], "unevaluatedProperties": false}
+
+allows both keys only where both branches pass. So the values are split into *cases*, one for each set of keys
+(or items) that the branches can evaluate together, and in each the keyword acts like `additionalProperties`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from grammarkit.schema.dialects import REFERENCES
+from grammarkit.schema.reading.lint import drop_unknown_keywords
+from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, KeyRule, Objects, Pattern, Shape, Shapes
+from grammarkit.schema.values.terms import TRUE, Either, Source, Term
+
+if TYPE_CHECKING:
+    from grammarkit.schema.algebra.normal_form import Normaliser
+
+_DEEPEST = 40
+_KINDS: dict[str, type] = {"unevaluatedProperties": Objects, "unevaluatedItems": Arrays}
+
+
+class _Evaluated(NamedTuple):
+    everything: bool = False
+    names: frozenset[str] = frozenset()
+    patterns: frozenset[Pattern] = frozenset()
+    prefix: int = 0
+    contained: tuple[Term, ...] = ()
+
+    def union(self, other: _Evaluated) -> _Evaluated:
+        if self.everything or other.everything:
+            return _EVERYTHING
+        contained = tuple(dict.fromkeys(self.contained + other.contained))
+        prefix = max(self.prefix, other.prefix)
+        return _Evaluated(False, self.names | other.names, self.patterns | other.patterns, prefix, contained)
+
+
+_Cases: TypeAlias = dict[_Evaluated, Shapes]
+
+_NOTHING = _Evaluated()
+_EVERYTHING = _Evaluated(everything=True)
+_NO_CASES: _Cases = {_NOTHING: ANY_VALUE}
+
+
+class Unevaluated:
+    """Applies the two keywords of one subschema to the values that its other keywords allow."""
+
+    def __init__(self, algebra: Normaliser, source: Source) -> None:
+        self._algebra = algebra
+        self._source = source
+
+    def passing(self, shapes: Shapes) -> Shapes:
+        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self._source.raw]
+        result = [shape for shape in shapes if type(shape) not in kinds]
+        for values, condition in self._conditions(shapes, exact=False):
+            result += self._algebra.meet(values, (condition,))
+        return self._algebra.join(result)
+
+    def failing(self, shapes: Shapes) -> Iterator[Shape]:
+        for values, condition in self._conditions(shapes, exact=True):
+            yield from self._algebra.meet(values, self._algebra.complement((condition,)))
+
+    def _conditions(self, shapes: Shapes, exact: bool) -> Iterator[tuple[Shapes, Shape]]:
+        algebra, source = self._algebra, self._source
+        for keyword, kind in _KINDS.items():
+            values = tuple(shape for shape in shapes if type(shape) is kind)
+            if keyword not in source.raw or not values:
+                continue
+            rest = algebra.reader.child(source, keyword)
+            cases = (
+                {_EVERYTHING: values}
+                if rest is TRUE
+                else _Splitter(algebra, keyword, exact).split(source, values)
+            )
+            for evaluated, case in cases.items():
+                if evaluated.everything:
+                    yield case, Objects() if kind is Objects else Arrays()
+                elif kind is Objects:
+                    rule = KeyRule(rest, None, tuple(sorted(evaluated.patterns)))
+                    yield case, Objects(dict.fromkeys(sorted(evaluated.names), TRUE), (), (rule,), source)
+                else:
+                    item = Either((rest, *evaluated.contained)) if evaluated.contained else rest
+                    yield case, Arrays((TRUE,) * evaluated.prefix, item)
+
+
+class _Splitter:
+    """Unless `exact`, a value may also fall in cases that evaluate less, which only forbid more."""
+
+    def __init__(self, algebra: Normaliser, keyword: str, exact: bool) -> None:
+        self._algebra = algebra
+        self._keyword = keyword
+        self._exact = exact
+        self._known: dict[Term, _Cases] = {}
+        self._depth = 0
+
+    def split(self, source: Source, values: Shapes) -> _Cases:
+        """The cases of values that pass the subschema."""
+        drop_unknown_keywords(source, self._algebra.report)
+        cases = {self._own(source): values}
+        for keyword in source.raw:
+            for factor in (
+                self._factors(source, keyword) if _EVERYTHING not in cases or len(cases) > 1 else ()
+            ):
+                cases = self._product(cases, factor)
+        return cases
+
+    def _own(self, source: Source) -> _Evaluated:
+        algebra, raw = self._algebra, source.raw
+        if self._keyword == "unevaluatedItems":
+            is_tuple = isinstance(raw.get("items"), list | tuple)
+            if ("additionalItems" if is_tuple else "items") in raw:
+                return _EVERYTHING
+            prefix = raw["items"] if is_tuple else raw.get("prefixItems")
+            counts = "contains" in raw and "prefixItems" in source.scope.dialect.keywords  # since 2020-12
+            contained = (algebra.references.tested(source, "contains"),) if counts else ()
+            return _Evaluated(
+                prefix=len(prefix) if isinstance(prefix, list | tuple) else 0, contained=contained
+            )
+        if "additionalProperties" in raw:
+            return _EVERYTHING
+        texts = algebra.reader.mapping(source, "patternProperties")
+        patterns = [algebra.patterns.add(text, source, "patternProperties", text) for text in texts]
+        usable = frozenset(filter(algebra.patterns.is_usable, patterns))
+        if len(usable) < len(patterns) and not self._exact:
+            return _EVERYTHING
+        return _Evaluated(names=frozenset(algebra.reader.mapping(source, "properties")), patterns=usable)
+
+    def _factors(self, source: Source, keyword: str) -> Iterator[_Cases]:
+        algebra = self._algebra
+        if keyword == "allOf" or keyword in REFERENCES:
+            yield from map(self._cases, algebra.branches(source, keyword))
+        elif keyword == "anyOf":
+            for branch in algebra.branches(source, keyword):
+                if list(self._cases(branch)) != [_NOTHING]:
+                    skipped = algebra.failing(branch) if self._exact else ANY_VALUE
+                    yield self._merge(self._where_passing(branch), {_NOTHING: skipped})
+        elif keyword == "oneOf":
+            yield self._merge(*map(self._where_passing, algebra.branches(source, keyword)))
+        elif keyword == "if":
+            test = algebra.references.tested(source, keyword)
+            then, otherwise = (self._cases(algebra.reader.child(source, word)) for word in ("then", "else"))
+            failed = self._product({_NOTHING: algebra.failing(test)}, otherwise)
+            yield self._merge(self._product(self._where_passing(test), then), failed)
+        elif keyword in ("dependencies", "dependentSchemas"):
+            for having, without, term in algebra.dependents(source, keyword):
+                yield self._merge(self._product({_NOTHING: having}, self._cases(term)), {_NOTHING: without})
+
+    def _cases(self, term: Term) -> _Cases:
+        if not isinstance(term, Source):
+            return _NO_CASES
+        if term not in self._known:
+            drop_unknown_keywords(term, self._algebra.report)
+            if self._keyword in term.raw:
+                return {_EVERYTHING: ANY_VALUE}
+            if self._depth == _DEEPEST:
+                reason = f"`{self._keyword}` cannot see through more than {_DEEPEST} levels of schemas"
+                self._algebra.report.unsupported(reason, term.pointer())
+                return _NO_CASES if self._exact else {_EVERYTHING: ANY_VALUE}
+            self._depth += 1
+            self._known[term] = self.split(term, ANY_VALUE)
+            self._depth -= 1
+        return self._known[term]
+
+    def _where_passing(self, term: Term) -> _Cases:
+        return self._product({_NOTHING: self._algebra.shapes(term)}, self._cases(term))
+
+    def _product(self, lefts: _Cases, rights: _Cases) -> _Cases:
+        self._algebra.work.spend(len(lefts) * len(rights))
+        meet = self._algebra.meet
+        return self._merge(*({a.union(b): meet(lefts[a], rights[b])} for a in lefts for b in rights))
+
+    def _merge(self, *groups: _Cases) -> _Cases:
+        merged: dict[_Evaluated, list[Shape]] = {}
+        for group in groups:
+            for evaluated, shapes in group.items():
+                merged.setdefault(evaluated, []).extend(shapes)
+        return {evaluated: self._algebra.join(shapes) for evaluated, shapes in merged.items() if shapes}

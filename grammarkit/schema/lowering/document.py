@@ -1,0 +1,220 @@
+"""Walks the terms of one schema, lowering each once."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.errors import GrammarError, LimitError, UnsupportedError
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.cache import kept
+from grammarkit.limits import DEFAULT_LIMITS, Limits
+from grammarkit.report import Report, brief
+from grammarkit.schema.algebra.normal_form import Normaliser
+from grammarkit.schema.lowering.arrays import lower_array
+from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
+from grammarkit.schema.lowering.objects import JSON_ENTRIES
+from grammarkit.schema.lowering.plain import lower_plain
+from grammarkit.schema.lowering.punctuation import Punctuation
+from grammarkit.schema.options import Options
+from grammarkit.schema.reading.lint import drop_unknown_keywords
+from grammarkit.schema.reading.references import SIMPLE_TYPES, References, typed_term
+from grammarkit.schema.strings.patterns import Patterns
+from grammarkit.schema.strings.spelling import quoted
+from grammarkit.schema.values.shapes import Arrays, Keywords, Numbers, Objects, Shape, Strings
+from grammarkit.schema.values.terms import TRUE, Source, Term
+
+# How many arrays and objects may be open on Python's stack. A deeper one becomes a rule, defined afterwards.
+_DEEPEST = 32
+_OPEN: Expr = -1
+_CORE_STEPS = 100  # that take as long as one step of `Work`
+
+
+class _Prelude(NamedTuple):
+    """What a grammar starts from: a pool that already holds the punctuation and the plain types."""
+
+    pool: Pool
+    punctuation: Punctuation
+    values: dict[Term, Expr]
+    tails: dict[Term, Expr]
+    shapes: dict[Shape, Expr]
+
+
+@lru_cache(maxsize=32)
+def _prelude(whitespace: str | int, key_order: str) -> _Prelude:
+    pool = Pool(DEFAULT_LIMITS)
+    bare = _Prelude(pool, Punctuation(pool, whitespace), {}, {}, {})
+    lowering = Lowering(True, DEFAULT_LIMITS, Options(whitespace, key_order), bare)
+    nullable = (typed_term([name, "null"]) for name in SIMPLE_TYPES)
+    for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
+        lowering.tail(term)
+    return _Prelude(lowering.pool, bare.punctuation, lowering._values, lowering.tails, lowering._shapes)
+
+
+class Lowering:
+    """One schema on its way to a grammar: make expressions from `root`, then pass the whole to `finish`."""
+
+    def __init__(
+        self, schema: object, limits: Limits, options: Options, prelude: _Prelude | None = None
+    ) -> None:
+        prelude = prelude or _prelude(options.whitespace, options.key_order)
+        self.pool = prelude.pool.copy(limits)
+        self.punctuation = prelude.punctuation
+        self.ordered = options.key_order == "schema"
+        self.report = Report(relax=options.unsupported == "warn")
+        self.references = References(schema, options.resources, options.retrieve, limits, self.report)
+        self.root = self.references.root()
+        self.tails = prelude.tails.copy()
+        self._limits = limits
+        self._closing = options.extra_keys is False
+        # While a term or a shape is being lowered it maps to `_OPEN`, or to a rule once it has met itself.
+        self._values = prelude.values.copy()
+        self._shapes = prelude.shapes.copy()
+        self._depth = 0
+        self._postponed: list[tuple[Arrays | Objects, Term, Expr]] = []
+
+    @cached_property
+    def algebra(self) -> Normaliser:
+        patterns = Patterns(self.pool, self._limits, self.report)
+        return Normaliser(self.references, patterns, self._limits, self.report, self._closing)
+
+    def document(self) -> Built:
+        """The grammar of the root's values."""
+        root, margin = self.value(self.root), self.punctuation.margin
+        return self.finish(root if margin == EMPTY else self.pool.concat((margin, root, margin)))
+
+    def finish(self, expr: Expr) -> Built:
+        while self._postponed:
+            shape, term, rule = self._postponed.pop()
+            self.pool.define(rule, self._container(shape, term))
+        self.report.raise_errors()
+        if self.pool.is_empty(expr):
+            raise self.report.with_warnings(self._why_empty())
+        return Built(self.pool, expr, self.report.warnings)
+
+    def value(self, term: Term) -> Expr:
+        expr = self._values.get(term)
+        if expr is None:
+            try:
+                if type(term) is Source and self._depth < _DEEPEST and not self._closing:
+                    expr = self._source(term)
+                else:
+                    expr = self._general(term)
+            except UnicodeEncodeError as error:
+                message = f"{brief(error.object)} holds a lone surrogate, which UTF-8 cannot write"
+                raise UnsupportedError(message, _pointer(term)) from None
+            except LimitError as error:
+                error.location = error.location or _pointer(term)
+                raise
+            self._values[term] = expr
+        elif expr == _OPEN:
+            expr = self._values[term] = self.pool.rule()
+        return expr
+
+    def tail(self, term: Term) -> Expr:
+        """A colon and a value."""
+        expr = self.tails[term] = self.pool.concat((self.punctuation.colon, self.value(term)))
+        return expr
+
+    def shape(self, shape: Shape, term: Term = TRUE) -> Expr:
+        """`term` is where the shape comes from, for messages."""
+        expr = self._shapes.get(shape)
+        if expr is None:
+            if isinstance(shape, Strings):
+                expr = self._string(shape)
+            elif isinstance(shape, Numbers):
+                expr = self._number(shape, term)
+            elif isinstance(shape, Keywords):
+                expr = self.pool.words([value.encode() for value in shape.values])
+            else:
+                expr = self._nested(shape, term)
+            self._shapes[shape] = expr
+        elif expr == _OPEN:
+            expr = self._shapes[shape] = self.pool.rule()
+        return expr
+
+    def _general(self, term: Term) -> Expr:
+        shapes = self.algebra.normal_form(term)
+        if len(shapes) == 1:
+            return self.shape(shapes[0], term)
+        return self.pool.alt([self.shape(shape, term) for shape in shapes])
+
+    def _source(self, source: Source) -> Expr:
+        drop_unknown_keywords(source, self.report)
+        self._values[source] = _OPEN
+        self._depth += 1
+        body = lower_plain(self, source)
+        self._depth -= 1
+        if body is None:
+            body = self._general(source)
+        return self._close(self._values[source], body)
+
+    def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
+        if self._depth >= _DEEPEST:
+            rule = self.pool.rule()
+            self._postponed.append((shape, term, rule))
+            return rule
+        self._shapes[shape] = _OPEN
+        self._depth += 1
+        body = self._container(shape, term)
+        self._depth -= 1
+        return self._close(self._shapes[shape], body)
+
+    def _close(self, rule: Expr, body: Expr) -> Expr:
+        """The body itself or, if it met itself on the way, the rule that stands for it."""
+        if rule == _OPEN:
+            return body
+        self.pool.define(rule, body)
+        return rule
+
+    def _container(self, shape: Arrays | Objects, term: Term) -> Expr:
+        if isinstance(shape, Arrays):
+            return lower_array(self, shape)
+        entries, may_be_empty = JSON_ENTRIES.lower(self, shape, term)
+        return self.punctuation.enclose(self.pool, self.punctuation.braces, entries, may_be_empty)
+
+    def _string(self, shape: Strings) -> Expr:
+        pool = self.pool
+        if shape.values is not None:
+            return pool.words([quoted(value) for value in shape.values])
+        if shape.matched or shape.unmatched or shape.excluded:
+            return pool.lexeme(self.punctuation.in_quotes(pool, self.algebra.patterns.inside(shape)))
+        return self.punctuation.free_string(pool, shape.low, shape.high)
+
+    def _number(self, shape: Numbers, term: Term) -> Expr:
+        try:
+            if shape.values is not None:
+                return listed_numbers(self.pool, shape.values, shape.integer)
+            self.algebra.work.spend(cost_of_range(shape))
+            built = kept((shape, self._limits), lambda: ranged_numbers(shape, self._limits))
+        except UnsupportedError as error:
+            if not (shape.step or shape.not_steps):
+                raise UnsupportedError(error.message, _pointer(term)) from None
+            self.report.unsupported(error.message, _pointer(term) or "#")
+            looser = shape._replace(not_steps=frozenset()) if shape.not_steps else shape._replace(step=None)
+            return self._number(looser, term)
+        self.algebra.work.spend(built.pool.explored // _CORE_STEPS)
+        return self.pool.lexeme(self.pool.include(built.pool, built.root))
+
+    def _why_empty(self) -> GrammarError:
+        """Follows required properties down to the first that can have no value."""
+        term, where, message = self.root, "#", "no JSON value satisfies this schema"
+        seen: set[Term] = set()
+        while len(shapes := self.algebra.normal_form(term)) == 1 and isinstance(shape := shapes[0], Objects):
+            seen.add(term)
+            values = ((name, self.algebra.value_of(shape, name)) for name in shape.required)
+            empty = (pair for pair in values if self.pool.is_empty(self._values.get(pair[1], EMPTY)))
+            if (cause := next(empty, None)) is None:
+                break
+            where = _pointer(term) or where
+            name, term = cause
+            message = f"no JSON value satisfies this schema: the required property {brief(name)} "
+            if term in seen:
+                return GrammarError(message + "nests without end", where)
+            message += "can have no value"
+        return GrammarError(message, (_pointer(term) if term is not self.root else None) or where)
+
+
+def _pointer(term: Term) -> str | None:
+    return next((atom.pointer() for atom in term.atoms if isinstance(atom, Source)), None)

@@ -1,0 +1,1 @@
+"""From a Python type to its schema, through pydantic."""

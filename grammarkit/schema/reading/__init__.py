@@ -1,0 +1,1 @@
+"""From a schema's documents to terms."""

@@ -1,0 +1,282 @@
+"""Turns subschemas into terms, and follows `$ref` and its dynamic cousins from one to another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from grammarkit.errors import GrammarError, limit_error
+from grammarkit.limits import Limits
+from grammarkit.report import Report, brief
+from grammarkit.schema.dialects import ANNOTATIONS, ASSERTIONS, DEFAULT_DIALECT, Dialect, find_dialect
+from grammarkit.schema.reading.lint import drop_unknown_keywords
+from grammarkit.schema.values.shapes import ANY_KEYWORD, ANY_VALUE, TYPES
+from grammarkit.schema.values.terms import FALSE, TRUE, Source, Term
+
+if TYPE_CHECKING:
+    from grammarkit.schema.reading.registry import Place, Registry
+
+_ONLY_TYPE = ANNOTATIONS | {"type"}
+_ONLY_REF = ANNOTATIONS - {"$id", "id"} | {"$ref"}
+_BESIDE_REF = ASSERTIONS - {"$ref"}
+_MISSING = object()
+
+
+@cache
+def _typed(names: frozenset[str]) -> Term:
+    shapes = {type(TYPES[name]): TYPES[name] for name in sorted(names)}  # "number" replaces "integer"
+    if names >= {"null", "boolean"}:
+        shapes[type(ANY_KEYWORD)] = ANY_KEYWORD
+    return TRUE if set(shapes.values()) == set(ANY_VALUE) else Term(tuple(shapes.values()))
+
+
+# Most subschemas say no more than their type. Every grammar shares one term for each of those.
+SIMPLE_TYPES = {name: _typed(frozenset({name})) for name in TYPES}
+
+
+def typed_term(names: object) -> Term | None:
+    """The term for a value of `type`, or `None` if that is malformed."""
+    if isinstance(names, str):
+        return SIMPLE_TYPES.get(names)
+    if not isinstance(names, list | tuple):
+        return None
+    try:
+        return _typed(frozenset(names))
+    except (TypeError, KeyError):
+        return None
+
+
+class Scope:
+    """All that a subschema's meaning depends on besides its own text. One subschema may be read in several.
+
+    resource: the nearest enclosing subschema with an id, which "#/..." starts from.
+    dynamic: the resources with dynamic anchors that were entered on the way here, outermost first.
+    testing: under `if`, `not` or `contains`, which test a value rather than describe it.
+    """
+
+    __slots__ = ("dialect", "dynamic", "resource", "targets", "terms", "testing")
+
+    resource: Source
+
+    def __init__(self, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool) -> None:
+        self.dialect = dialect
+        self.dynamic = dynamic
+        self.testing = testing
+        self.terms: dict[int, Source] = {}  # by the identity of the subschema
+        self.targets: dict[str, Term] = {}  # by the text of `$ref`
+
+
+class References:
+    """Gives each subschema of each scope one term. A subschema that is only a `$ref` gets its target's."""
+
+    def __init__(
+        self,
+        document: Any,
+        resources: Mapping[str, Any] | None,
+        retrieve: Callable[[str], Any] | None,
+        limits: Limits,
+        report: Report,
+    ) -> None:
+        self._document = document
+        self._resources = resources
+        self._retrieve = retrieve
+        self._nesting = limits.nesting
+        self._report = report
+        self._scopes: dict[tuple[int, tuple[Place, ...], bool], Scope] = {}
+        self._registry: Registry | None = None
+
+    def root(self) -> Term:
+        if not isinstance(self._document, dict):
+            return TRUE if self._document else FALSE
+        scope = self._scope(Source(self._document, _OUTSIDE, None, "#", None), DEFAULT_DIALECT, (), False)
+        return self.subschema(self._document, scope.resource, "")
+
+    def subschema(
+        self, raw: Any, parent: Source, path: str, name: str | int | None = None, scope: Scope | None = None
+    ) -> Term:
+        """The term for the value at `path` and `name` inside `parent`, by default in the parent's scope."""
+        if scope is None:
+            scope = parent.scope
+        if type(raw) is dict:
+            if _ONLY_TYPE.issuperset(raw):
+                kind = raw.get("type", _MISSING)
+                term = SIMPLE_TYPES.get(kind) if type(kind) is str else typed_term(kind)
+                if term is not None:
+                    return term
+            elif _ONLY_REF.issuperset(raw) and type(raw["$ref"]) is str and raw["$ref"] in scope.targets:
+                return scope.targets[raw["$ref"]]
+        term = self._term(raw, parent, path, name, scope)
+        return self._through_aliases(term) if type(term) is Source and "$ref" in raw else term
+
+    def tested(self, parent: Source, keyword: str) -> Term:
+        """`subschema`, for the value of `if`, `not` or `contains`."""
+        scope = parent.scope
+        scope = self._scope(scope.resource, scope.dialect, scope.dynamic, True)
+        return self.subschema(parent.raw[keyword], parent, keyword, None, scope)
+
+    def target(self, source: Source, keyword: str) -> Term:
+        """What the `$ref`, `$dynamicRef` or `$recursiveRef` of a subschema refers to."""
+        term = self._follow(source, keyword)
+        return self._through_aliases(term) if type(term) is Source else term
+
+    def _term(self, raw: Any, parent: Source, path: str, name: str | int | None, scope: Scope) -> Term:
+        if not isinstance(raw, dict):
+            if not isinstance(raw, bool):
+                where = Source({}, scope, parent, path, name).pointer()
+                hint = f'write {{"type": "{raw}"}}' if isinstance(raw, str) and raw in TYPES else None
+                self._report.malformed(raw, "a schema (an object or a boolean)", where, hint)
+            return FALSE if raw is False else TRUE
+        source = scope.terms.get(id(raw))
+        if source is None:
+            if ANNOTATIONS.issuperset(raw):
+                return TRUE
+            source = Source(raw, scope, parent, path, name)
+            if source.depth > self._nesting:
+                raise limit_error("nesting", source.depth, self._nesting)
+            if scope.dialect.id_keyword in raw:
+                source.scope = self._enter(source)
+            scope.terms[id(raw)] = source
+        return source
+
+    def _through_aliases(self, source: Source) -> Term:
+        aliases: dict[Source, None] = {}
+        term: Term = source
+        while type(term) is Source and "$ref" in term.raw and self._is_alias(term):
+            if term in aliases:
+                self._report.fail(cycle_error(term))
+                return TRUE
+            aliases[term] = None
+            term = self._follow(term, "$ref")
+        for alias in aliases:
+            if isinstance(alias.raw["$ref"], str):
+                alias.scope.targets[alias.raw["$ref"]] = term
+        return term
+
+    def _is_alias(self, source: Source) -> bool:
+        if _ONLY_REF.issuperset(source.raw):
+            return True
+        if _BESIDE_REF.isdisjoint(source.raw):
+            drop_unknown_keywords(source, self._report)
+            return True
+        dialect = source.scope.dialect
+        if dialect.legacy:
+            for keyword in sorted(_BESIDE_REF.intersection(source.raw) - {"type"}):
+                message = f"{dialect.name} ignores `{keyword}` beside `$ref`"
+                self._report.warn(message, source.pointer(keyword), "put the `$ref` inside `allOf`")
+        return dialect.legacy
+
+    def _enter(self, source: Source) -> Scope:
+        """The scope inside a subschema, which is a new one if it has an id."""
+        outer, raw = source.scope, source.raw
+        if raw is outer.resource.raw or not starts_resource(raw, outer.dialect):
+            return outer
+        return self._scope(source, outer.dialect, outer.dynamic, outer.testing)
+
+    def _scope(self, resource: Source, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool) -> Scope:
+        raw = resource.raw
+        if "$schema" in raw:
+            dialect = self._dialect(resource)
+        if raw is not self._document and not dialect.legacy:
+            dynamic = self._documents().entering(raw, dynamic)
+        key = (id(raw), dynamic, testing)
+        if key not in self._scopes:
+            scope = self._scopes[key] = Scope(dialect, dynamic, testing)
+            scope.resource = Source(raw, scope, resource.parent, resource.path, resource.name)
+        return self._scopes[key]
+
+    def _dialect(self, resource: Source) -> Dialect:
+        uri = resource.raw["$schema"]
+        dialect = find_dialect(uri)
+        if dialect is None:
+            where = resource.pointer("$schema")
+            if not isinstance(uri, str):
+                self._report.malformed(uri, "a URI", where)
+            elif "json-schema.org/draft-0" in uri:
+                self._report.unsupported(f"{brief(uri)} is not draft 4, 6, 7, 2019-09 or 2020-12", where)
+            else:
+                self._report.warn(f"unknown dialect {brief(uri)}, read as draft 2020-12", where)
+        return dialect or DEFAULT_DIALECT
+
+    def _documents(self) -> Registry:
+        if self._registry is None:
+            from grammarkit.schema.reading.registry import Registry
+
+            self._registry = Registry(self._document, self._resources or {}, self._retrieve)
+        return self._registry
+
+    def _follow(self, source: Source, keyword: str) -> Term:
+        reference, scope = source.raw[keyword], source.scope
+        if not isinstance(reference, str):
+            self._report.malformed(reference, "a URI reference", source.pointer(keyword))
+            return TRUE
+        if keyword == "$ref" and reference in scope.targets:
+            return scope.targets[reference]
+        address, _, fragment = reference.partition("#")
+        fragment = unquote(fragment)
+        is_pointer = not fragment or fragment[0] == "/"
+        try:
+            if not address and is_pointer and keyword != "$recursiveRef":
+                return self._walk(scope, fragment)
+            registry = self._documents()
+            place = registry.find(scope.resource.raw, address, "" if is_pointer else fragment)
+            if keyword != "$ref":
+                place = registry.rebind(place, "" if is_pointer else fragment, scope.dynamic)
+            return self._arrive(place, fragment if is_pointer else "", scope)
+        except GrammarError as error:
+            if error.location is not None or type(error) is not GrammarError:
+                raise
+            message = f"cannot resolve {brief(reference)}: {error.message}"
+            self._report.fail(GrammarError(message, source.pointer(keyword), error.hint))
+            return TRUE
+
+    def _arrive(self, place: Place, pointer: str, origin: Scope) -> Term:
+        if not isinstance(place.raw, dict) and not pointer:
+            return self._term(place.raw, Source({}, origin, None, place.pointer, None), "", None, origin)
+        home = place.resource
+        resource = Source(home.raw if isinstance(home.raw, dict) else {}, origin, None, home.pointer, None)
+        scope = self._scope(resource, home.dialect, origin.dynamic, origin.testing)
+        if place is home:
+            return self._walk(scope, pointer)
+        return self._term(place.raw, scope.resource, place.pointer[len(home.pointer) + 1 :], None, scope)
+
+    def _walk(self, scope: Scope, pointer: str) -> Term:
+        """The term at a JSON pointer from the scope's resource."""
+        start = scope.resource
+        value: Any = start.raw
+        steps = pointer.split("/")[1:]
+        for index, step in enumerate(steps):
+            if index and isinstance(value, dict) and scope.dialect.id_keyword in value:
+                scope = self._enter(Source(value, scope, start, "/".join(steps[:index]), None))
+            value = _child(value, step.replace("~1", "/").replace("~0", "~"))
+        return self._term(value, start, pointer[1:], None, scope)
+
+
+_OUTSIDE = Scope(DEFAULT_DIALECT, (), False)
+
+
+def starts_resource(raw: dict[str, Any], dialect: Dialect) -> bool:
+    """Whether a subschema has an id that moves the base of the references in it."""
+    uri = raw.get(dialect.id_keyword)
+    return isinstance(uri, str) and uri[:1] not in ("", "#") and not (dialect.legacy and "$ref" in raw)
+
+
+def cycle_error(source: Source) -> GrammarError:
+    message = "this schema refers back to itself without descending into a property or an item"
+    return GrammarError(message, source.pointer())
+
+
+def _child(value: Any, step: str) -> Any:
+    if isinstance(value, dict):
+        if step in value:
+            return value[step]
+        from difflib import get_close_matches
+
+        close = get_close_matches(step[:100], [key for key in value if isinstance(key, str)][:200], n=1)
+        hint = f"did you mean {brief(close[0])}?" if close else None
+        raise GrammarError(f"there is no {brief(step)}", hint=hint)
+    is_index = step.isascii() and step.isdigit() and len(step) < 10
+    if isinstance(value, list | tuple) and is_index and int(step) < len(value):
+        return value[int(step)]
+    raise GrammarError(f"there is no {brief(step)}")

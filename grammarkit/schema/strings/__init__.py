@@ -1,0 +1,1 @@
+"""The languages of strings: formats, patterns, and how their characters are spelt."""

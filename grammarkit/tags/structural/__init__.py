@@ -1,0 +1,1 @@
+"""XGrammar's structural tags."""
