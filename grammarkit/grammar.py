@@ -15,7 +15,7 @@ from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.recipe import Recipe, add_reasoning, build, check_limits, rebuild
 
 if TYPE_CHECKING:
-    from grammarkit.files import Source
+    from grammarkit.files import GrammarFile
 
 Whitespace = Literal["flexible", "compact", "spaced", "any"]
 KeyOrder = Literal["schema", "any"]
@@ -190,7 +190,7 @@ class Grammar:
         return cls.from_file(builtin_path(_text(name, "the name of a grammar")), limits=limits, **options)
 
     @classmethod
-    def _from_source(cls, source: Source, limits: Limits, options: dict[str, Any]) -> Grammar:
+    def _from_source(cls, source: GrammarFile, limits: Limits, options: dict[str, Any]) -> Grammar:
         kind, content = source.parse(limits)
         if kind == "json_schema" and source.path is not None:
             from grammarkit.files import Neighbours

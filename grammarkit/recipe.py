@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from grammarkit.expressions.built import Built
-from grammarkit.expressions.meter import budget
+from grammarkit.expressions.meter import metered
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 
 FORMAT_VERSION = 1
@@ -80,7 +80,7 @@ def build(
     kind: str, arguments: tuple[Any, ...], options: dict[str, Any], limits: Limits
 ) -> tuple[Built, Recipe]:
     """Run a front end, and record how."""
-    with budget(check_limits(limits)):
+    with metered(check_limits(limits)):
         built = _front_end(kind)(*arguments, limits, **options)
     if kind == "json_schema" and not isinstance(arguments[0], dict):
         from grammarkit.schema.sources import is_python_type
@@ -100,7 +100,7 @@ def _snapshot(arguments: tuple[Any, ...], options: dict[str, Any]) -> bytes | st
 def add_reasoning(built: Built, recipe: Recipe, end: str) -> tuple[Built, Recipe]:
     from grammarkit.tags import build_after_reasoning
 
-    with budget(recipe.limits):
+    with metered(recipe.limits):
         built = build_after_reasoning(built, end, recipe.limits)
     return built, recipe._replace(reasoning_ends=(*recipe.reasoning_ends, end))
 

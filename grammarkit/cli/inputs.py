@@ -16,7 +16,7 @@ from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import shortened
 from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning
-from grammarkit.files import Source, make_source, read_source, read_text
+from grammarkit.files import GrammarFile, make_source, read_source, read_text
 from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
 from grammarkit.grammar import Grammar
@@ -59,7 +59,7 @@ def blaming(places: Places) -> Iterator[None]:
 def reading(name: str) -> Iterator[None]:
     """Turns a file that cannot be opened or decoded into a `Failure`."""
     try:
-        with blaming(Places(name, Source("", "text"))):
+        with blaming(Places(name, GrammarFile("", "text"))):
             yield
     except OSError as error:
         raise usage_error(f"cannot read it: {error.strerror or error}", file=name) from None
@@ -89,7 +89,7 @@ def open_one_grammar(arguments: Namespace) -> Places:
     return places
 
 
-def _options_of(source: Source) -> list[str]:
+def _options_of(source: GrammarFile) -> list[str]:
     if source.is_data:
         return [name for name in _FLAGS if name != "start"]
     return [] if source.notation == "regex" else ["start"]

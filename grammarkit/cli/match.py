@@ -24,7 +24,7 @@ from grammarkit.cli.inputs import (
 from grammarkit.cli.places import Places, as_pointer
 from grammarkit.cli.terminal import quoted, styled, visible
 from grammarkit.core import Cursor, Program
-from grammarkit.files import Source
+from grammarkit.files import GrammarFile
 from grammarkit.files.encoding import decode, with_line_feeds
 from grammarkit.files.json_file import path_at, walk_json
 from grammarkit.grammar import Grammar
@@ -126,4 +126,4 @@ def mismatch(program: Program, name: str, text: str, spelling: Spelling) -> Diag
     if completion := cursor.completion():
         notes.append(f"the shortest way to finish from here is {quoted(completion)}")
     diagnostic = Diagnostic(name, message, notes=tuple(notes))
-    return Places(name, Source(text, "text")).at_offset(diagnostic, spelling.original_offset(length))
+    return Places(name, GrammarFile(text, "text")).at_offset(diagnostic, spelling.original_offset(length))

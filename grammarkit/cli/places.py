@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from grammarkit.cli.diagnostics import Diagnostic
 from grammarkit.errors import GrammarError, GrammarWarning, Position
-from grammarkit.files import Source, read_neighbour
+from grammarkit.files import GrammarFile, read_neighbour
 from grammarkit.files.json_file import walk_json
 from grammarkit.limits import DEFAULT_LIMITS
 
@@ -45,7 +45,7 @@ def _with_flags(hint: str | None) -> str | None:
 class Places:
     """A file's name and source, in which findings are placed. The source is empty if it could not be read."""
 
-    def __init__(self, name: str, source: Source) -> None:
+    def __init__(self, name: str, source: GrammarFile) -> None:
         self.name = name
         self.source = source
         self._neighbours: dict[str, Places | None] = {}

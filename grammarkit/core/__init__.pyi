@@ -61,7 +61,7 @@ class Pool:
     def rule(self) -> Expr:
         """A call of a new rule. Rules may recurse, but not on the left. One that never ends is pruned."""
     def define(self, rule: Expr, body: Expr) -> None: ...
-    def automaton(self, expr: Expr) -> Expr:
+    def dfa(self, expr: Expr) -> Expr:
         """Explore into an explicit DFA, which is regular. Rules in `expr` may recurse in tail position."""
     def intersect(self, left: Expr, right: Expr) -> Expr:
         """Of two regular expressions. Explored now, under `Limits.states`."""

@@ -13,7 +13,7 @@ _MOST_PARTS = 512
 _LARGEST_PART = 256 * 2**10  # so that strangers' schemas cannot fill a server's memory
 
 
-def kept(key: Hashable, build: Callable[[], Built]) -> Built:
+def cached_part(key: Hashable, build: Callable[[], Built]) -> Built:
     """What `build` returns, which is remembered under `key` if it is small."""
     slot = _slot(key)
     if slot:

@@ -128,7 +128,7 @@ class _Scanner:
                 if target in rules:
                     options.append(pool.concat([pool.literal(character.encode()), rules[target]]))
             pool.define(rule, pool.alt(options if state in blocked else [*options, EMPTY]))
-        return pool.automaton(rules[0])
+        return pool.dfa(rules[0])
 
 
 def free_text(pool: Pool, excludes: Iterable[str], limits: Limits, *, max_chars: int | None = None) -> Expr:

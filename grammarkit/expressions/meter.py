@@ -1,7 +1,7 @@
 """The one budget from which all the work on a grammar is paid.
 
 A grammar may hold thousands of regexes, and a structural tag thousands of grammars. A limit on each would
-multiply, so all the readers and passes that run inside `with budget(limits)` draw on one sum, `Limits.nodes`.
+multiply, so all the readers and passes that run inside `with metered(limits)` draw on `Limits.nodes`.
 Work is counted in nodes: one is about what a microsecond builds. It is never measured by a clock, so a source
 that fits on one machine fits on all. Where the amount is known beforehand, pay first, and so refuse at once.
 """
@@ -15,14 +15,14 @@ from grammarkit.errors import GrammarError, LimitError, limit_error
 from grammarkit.limits import Limits
 
 _CORE_STEPS_PER_NODE = 10
-_OPEN: ContextVar["budget | None"] = ContextVar("budget", default=None)
+_OPEN: ContextVar["metered | None"] = ContextVar("budget", default=None)
 
 
-class budget:
+class metered:
     """A context manager. Inside another one it changes nothing."""
 
     __slots__ = ("_token", "limit", "paid", "spent")
-    _token: "Token[budget | None]"
+    _token: "Token[metered | None]"
 
     def __init__(self, limits: Limits) -> None:
         self.limit = limits.nodes

@@ -27,7 +27,7 @@ DATA_KINDS = ("json_schema", "structural_tag")
 KINDS = (*DATA_KINDS, *(extension[1:] for extension in EXTENSIONS))
 
 
-class Source(NamedTuple):
+class GrammarFile(NamedTuple):
     """The text of a grammar file, with line feeds for line endings."""
 
     text: str
@@ -89,7 +89,7 @@ def read_text(stream: BinaryIO, limits: Limits) -> str:
     return text
 
 
-def make_source(text: str, kind: str | None, path: Path | None) -> Source:
+def make_source(text: str, kind: str | None, path: Path | None) -> GrammarFile:
     """`kind` is one of `KINDS`, or `None` to go by the extension of `path`."""
     notation = None if path is None else EXTENSIONS.get(path.suffix.lower())
     if kind is None:
@@ -98,15 +98,15 @@ def make_source(text: str, kind: str | None, path: Path | None) -> Source:
                 "the kind of grammar cannot be told from the file's name",
                 hint=f"name the kind, or end the name in one of {' '.join(EXTENSIONS)}",
             )
-        return Source(text, notation, None, path)
+        return GrammarFile(text, notation, None, path)
     if kind not in KINDS:
         raise GrammarError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
     if kind in DATA_KINDS:
-        return Source(text, "yaml" if notation == "yaml" else "json", kind, path)
-    return Source(text, EXTENSIONS[f".{kind}"], None, path)
+        return GrammarFile(text, "yaml" if notation == "yaml" else "json", kind, path)
+    return GrammarFile(text, EXTENSIONS[f".{kind}"], None, path)
 
 
-def read_source(path: str | os.PathLike[str], kind: str | None, limits: Limits) -> Source:
+def read_source(path: str | os.PathLike[str], kind: str | None, limits: Limits) -> GrammarFile:
     with open(path, "rb") as stream:
         return make_source(read_text(stream, limits), kind, Path(path))
 
@@ -137,7 +137,7 @@ class Neighbours:
         return getattr, (self._documents, "__getitem__")
 
 
-def read_neighbour(folder: Path, uri: str, limits: Limits) -> Source:
+def read_neighbour(folder: Path, uri: str, limits: Limits) -> GrammarFile:
     """The schema file at a relative URI. Never a URL, an absolute path, a device or a pipe."""
     parts = urlsplit(uri)
     relative = Path(unquote(parts.path))

@@ -21,7 +21,7 @@ from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.lowering.objects import Entries
 from grammarkit.schema.strings.spelling import Alphabet
 from grammarkit.schema.values.shapes import ANY_STRING, Objects, Strings
-from grammarkit.schema.values.terms import Source, Term
+from grammarkit.schema.values.terms import Subschema, Term
 
 _OPENER = b"<parameter="
 _CLOSER = "</parameter>"
@@ -91,7 +91,7 @@ class _Parameters(Entries):
     def _strings(self, lowering: Lowering, shape: Strings) -> Expr:
         """With and without a line break at each end. Without, the string itself cannot have one there."""
         pool, patterns, root = lowering.pool, lowering.algebra.patterns, lowering.root
-        assert isinstance(root, Source), "only a written schema constrains a string"
+        assert isinstance(root, Subschema), "only a written schema constrains a string"
         line_break = pool.literal(b"\n")
         options = []
         for before, after in product([line_break, EMPTY], repeat=2):

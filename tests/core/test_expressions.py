@@ -101,4 +101,4 @@ def test_exploring_stops_at_the_limit_on_states():
     either = pool.byte_set(b"ab")
     expr = pool.concat([pool.repeat(either, 0, None), pool.literal(b"a"), pool.repeat(either, 24, 24)])
     with pytest.raises(LimitError, match=r"`states` is 1,000.*Limits\(states="):
-        pool.automaton(expr)
+        pool.dfa(expr)

@@ -3,7 +3,7 @@
 import pytest
 
 import grammarkit as gk
-from grammarkit.expressions.cache import kept
+from grammarkit.expressions.cache import cached_part
 from tests import stress_inputs
 from tests.schema.support import grammar, refusal
 
@@ -125,8 +125,8 @@ def test_only_small_parts_are_kept_for_later_schemas():
     small, large = (grammar({"enum": stress_inputs.names(count)})._built for count in (1, 10_000))
     for built, is_kept in ((small, True), (large, False)):
         key = object()
-        kept(key, lambda built=built: built)
-        assert (kept(key, lambda: grammar(True)._built) is built) == is_kept
+        cached_part(key, lambda built=built: built)
+        assert (cached_part(key, lambda: grammar(True)._built) is built) == is_kept
 
 
 def test_huge_counts_cost_nothing():

@@ -14,7 +14,7 @@ from grammarkit.cli.draw.outline import outline
 from grammarkit.cli.draw.pages import as_html, as_svg
 from grammarkit.cli.draw.railroads import lay_out
 from grammarkit.cli.inputs import blaming, build_grammar, open_one_grammar
-from grammarkit.files import Source
+from grammarkit.files import GrammarFile
 from grammarkit.schema import as_schema
 from grammarkit.syntax.ebnf import read_ebnf
 from grammarkit.syntax.lark import read_lark
@@ -43,7 +43,7 @@ def run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
-def _rules(source: Source, arguments: Namespace) -> dict[str, Node]:
+def _rules(source: GrammarFile, arguments: Namespace) -> dict[str, Node]:
     kind, content = source.parse(arguments.limits)
     if source.is_data:
         document = as_schema(content, arguments.limits) if kind == "json_schema" else content

@@ -59,7 +59,7 @@ void apply_rows(const Logits& logits, const Mask& mask, std::optional<std::vecto
   for (const std::size_t row : *rows) {
     const auto offset = static_cast<std::ptrdiff_t>(row);
     const LogitsRow logits_row{logit_bytes + offset * row_bytes, logits.shape(1), logits.stride(1), type};
-    const MaskRow mask_row{words + offset * mask.stride(0), mask.shape(1), mask.stride(1)};
+    const StridedMask mask_row{words + offset * mask.stride(0), mask.shape(1), mask.stride(1)};
     apply_mask(logits_row, mask_row, vector_bytes);
   }
 }

@@ -92,7 +92,7 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
   Narrowing narrowing{alphabet.is_none() ? std::nullopt : std::optional(texts_from(alphabet)),
                       std::move(tokens), std::move(stop_ids)};
   other.begin_task();
-  return include(pool, other, resolved_from(other, expr), &narrowing);
+  return copy_into(pool, other, resolved_from(other, expr), &narrowing);
 }
 
 Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector<uint32_t>& required,
@@ -163,7 +163,7 @@ nb::list branches(Pool& pool, nb::handle expr) {
 void bind_constructors(nb::class_<Pool>& type) {
   using Handle = nb::handle;
   type.def("include", task(+[](Pool& pool, const Pool& other, Handle expr) {
-             return include(pool, other, expr_from(other, expr));
+             return copy_into(pool, other, expr_from(other, expr));
            }),
            "other"_a, "expr"_a);
   type.def("include_narrowed", task(include_narrowed), "other"_a, "expr"_a, "alphabet"_a.none(), "tokens"_a,
@@ -187,16 +187,14 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("define", [](Pool& pool, Handle rule, Handle body) {
     pool.define(expr_from(pool, rule), expr_from(pool, body));
   });
-  type.def("automaton", task(+[](Pool& pool, Handle expr) {
-             return automaton_start(pool, difference(pool, expr_from(pool, expr), kNothing));
+  type.def("dfa", task(+[](Pool& pool, Handle expr) {
+             return dfa_start(pool, difference(pool, expr_from(pool, expr), kNothing));
            }));
   type.def("intersect", task(+[](Pool& pool, Handle left, Handle right) {
-             return automaton_start(pool,
-                                    intersection(pool, regular_from(pool, left), regular_from(pool, right)));
+             return dfa_start(pool, intersection(pool, regular_from(pool, left), regular_from(pool, right)));
            }));
   type.def("subtract", task(+[](Pool& pool, Handle left, Handle right) {
-             return automaton_start(pool,
-                                    difference(pool, regular_from(pool, left), regular_from(pool, right)));
+             return dfa_start(pool, difference(pool, regular_from(pool, left), regular_from(pool, right)));
            }));
   type.def("excluding", task(+[](Pool& pool, Handle regular, Handle texts) {
              return except(pool, regular_from(pool, regular), words(pool, texts_from(texts)));

@@ -30,8 +30,8 @@ class Alphabet {
   bool can_write(std::string_view text) { return matches(pool_, texts_, text); }
 
   // The writable texts of a regular expression in another pool.
-  std::shared_ptr<const Automaton> writable(const Pool& source, Expr regular) {
-    return intersection(pool_, include(pool_, source, regular), texts_);
+  std::shared_ptr<const Dfa> writable(const Pool& source, Expr regular) {
+    return intersection(pool_, copy_into(pool_, source, regular), texts_);
   }
 
   ByteSet single_bytes;
@@ -120,20 +120,20 @@ class Copier {
                           : target_.token(source_.token_classes.shared(node.left));
       case Kind::Character:
         if (alphabet_ && alphabet_->has_long_characters) {
-          return automaton_start(target_, alphabet_->writable(source_, expr));
+          return dfa_start(target_, alphabet_->writable(source_, expr));
         }
         [[fallthrough]];
       case Kind::Lexeme:
         return target_.wrap(node.kind, copies_[node.left]);
       case Kind::Words:
         return copy_words(node);
-      case Kind::State:
-        return copy_state(node);
+      case Kind::Dfa:
+        return copy_dfa(node);
       case Kind::Except:
         return except(target_, copies_[node.left], copies_[node.right]);
       case Kind::Multiples:
         if (alphabet_ && !alphabet_->can_write("0123456789.")) {
-          return automaton_start(target_, alphabet_->writable(source_, expr));
+          return dfa_start(target_, alphabet_->writable(source_, expr));
         }
         return multiples(target_, source_.decimals[node.left]);
       case Kind::Members:
@@ -193,18 +193,17 @@ class Copier {
     return words(target_, std::move(texts));
   }
 
-  Expr copy_state(const Node& node) {
-    const std::shared_ptr<const Automaton>& automaton = source_.automata.shared(node.left);
+  Expr copy_dfa(const Node& node) {
+    const std::shared_ptr<const Dfa>& dfa = source_.dfas.shared(node.left);
     if (!alphabet_) {
-      return automaton_start(target_, automaton, node.low, node.high);
+      return dfa_start(target_, dfa, node.low, node.high);
     }
     Pool scratch(target_.limits);
-    Expr narrowed =
-        automaton_start(target_, alphabet_->writable(scratch, automaton_start(scratch, automaton)));
-    if (!automaton->unit) {
+    Expr narrowed = dfa_start(target_, alphabet_->writable(scratch, dfa_start(scratch, dfa)));
+    if (!dfa->unit) {
       return narrowed;
     }
-    return limit_length(target_, narrowed, automaton_start(target_, automaton->unit), node.low, node.high);
+    return limit_length(target_, narrowed, dfa_start(target_, dfa->unit), node.low, node.high);
   }
 
   Expr copy_members(MemberSpec spec) {
@@ -231,7 +230,7 @@ class Copier {
 
 }  // namespace
 
-Expr include(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing) {
+Expr copy_into(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing) {
   return Copier(target, source, narrowing).copy(root);
 }
 

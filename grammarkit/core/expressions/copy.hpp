@@ -17,6 +17,6 @@ struct Narrowing {
 
 // The constructors run again, so whatever narrowing leaves without a text disappears. With stop ids, `root`
 // is resolved.
-Expr include(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing = nullptr);
+Expr copy_into(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing = nullptr);
 
 }  // namespace grammarkit

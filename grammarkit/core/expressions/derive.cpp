@@ -66,16 +66,16 @@ Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
       return pool.token_classes[node.left].ids.view().has(symbol - kFirstToken) ? kEmpty : kNothing;
     case Kind::Words:
       return derive_words(pool, node, byte);
-    case Kind::State:
-      return derive_state(pool, node, byte);
+    case Kind::Dfa:
+      return derive_dfa(pool, node, byte);
     case Kind::Except:
       return except(pool, derive(pool, node.left, symbol), derive(pool, node.right, symbol));
     case Kind::Multiples:
       return derive_multiples(pool, node, byte);
     case Kind::Members:
       return derive(pool, next_entry(pool, expr), symbol);
-    case Kind::Capture:
-      return derive_capture(pool, node, byte);
+    case Kind::OpenKey:
+      return derive_open_key(pool, node, byte);
     default:
       return kNothing;
   }
@@ -120,7 +120,7 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       return next_byte(pool, pool[node.left].nullable ? node.right : node.left);
     case Kind::Repeat:
     case Kind::Call:
-    case Kind::Capture:
+    case Kind::OpenKey:
       return next_byte(pool, pool.inside(node));
     case Kind::Members:
       return next_byte(pool, next_entry(pool, expr));
@@ -201,8 +201,8 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
     case Kind::Lexeme:
     case Kind::Character:
       return byte_class(pool, pool.inside(node), byte);
-    case Kind::State:
-      return pool.automata[node.left].edge(node.right, byte).bytes;
+    case Kind::Dfa:
+      return pool.dfas[node.left].edge(node.right, byte).bytes;
     default:
       return ByteSet::of(byte);
   }

@@ -9,9 +9,9 @@
 namespace grammarkit {
 namespace {
 
-using State = Automaton::State;
-using Edge = Automaton::Edge;
-using Distance = Automaton::Distance;
+using State = Dfa::State;
+using Edge = Dfa::Edge;
+using Distance = Dfa::Distance;
 
 // How the right operand bears on the left one. `Count` restarts it each time that it ends.
 enum class Product { Intersect, Subtract, Count };
@@ -35,8 +35,8 @@ std::vector<State> explore(Pool& source, Expr source_left, Expr source_right, Pr
     Pool& payer;
     const Pool& worker;
   } bill_at_end{source, pool};
-  Expr start_left = include(pool, source, source_left);
-  Expr start_right = include(pool, source, source_right);
+  Expr start_left = copy_into(pool, source, source_left);
+  Expr start_right = copy_into(pool, source, source_right);
   pool.resolve(start_left);
 
   std::vector<std::pair<Expr, Expr>> pairs{{start_left, start_right}};
@@ -143,20 +143,20 @@ void measure_longest(std::vector<State>& states) {
 }
 
 // Adds the row of distances for the next value of `low`.
-void add_distance_row(Automaton& automaton) {
-  size_t count = automaton.states.size();
-  size_t row = automaton.distances.size();
-  automaton.distances.resize(row + count);
+void add_distance_row(Dfa& dfa) {
+  size_t count = dfa.states.size();
+  size_t row = dfa.distances.size();
+  dfa.distances.resize(row + count);
   std::vector<bool> done(count);
   // The recursion ends, because a unit is finite: each cycle passes a state that ends one.
   auto measure = [&](auto& self, uint32_t state) -> Distance {
-    Distance& best = automaton.distances[row + state];
+    Distance& best = dfa.distances[row + state];
     if (!done[state]) {
       done[state] = true;
-      for (const Edge& edge : automaton.states[state].edges) {
-        const State& target = automaton.states[edge.target];
+      for (const Edge& edge : dfa.states[state].edges) {
+        const State& target = dfa.states[edge.target];
         Distance onward =
-            target.ends_unit ? automaton.distances[row - count + edge.target] : self(self, edge.target);
+            target.ends_unit ? dfa.distances[row - count + edge.target] : self(self, edge.target);
         best = std::min(best, through(target, onward));
       }
     }
@@ -167,55 +167,55 @@ void add_distance_row(Automaton& automaton) {
   }
 }
 
-std::shared_ptr<Automaton> finish(std::vector<State> states, uint64_t low, const Limits& limits) {
-  auto automaton = std::make_shared<Automaton>();
-  automaton->distances = nearest_ends(states);
-  auto is_dead = [&](uint32_t state) { return automaton->distances[state].bytes == kEndless; };
+std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limits& limits) {
+  auto dfa = std::make_shared<Dfa>();
+  dfa->distances = nearest_ends(states);
+  auto is_dead = [&](uint32_t state) { return dfa->distances[state].bytes == kEndless; };
   for (State& state : states) {
     std::erase_if(state.edges, [&](const Edge& edge) { return is_dead(edge.target); });
   }
   measure_longest(states);
-  automaton->is_endless = true;
+  dfa->is_endless = true;
   for (uint32_t number = 0; number < states.size(); ++number) {
     const State& state = states[number];
-    automaton->is_endless &= is_dead(number) || state.longest == kEndless;
-    automaton->print = automaton->print.with(state.edges.size() * 4 + state.accepting * 2u + state.ends_unit);
+    dfa->is_endless &= is_dead(number) || state.longest == kEndless;
+    dfa->print = dfa->print.with(state.edges.size() * 4 + state.accepting * 2u + state.ends_unit);
     for (const Edge& edge : state.edges) {
-      automaton->print = automaton->print.with(edge.bytes).with(edge.target);
+      dfa->print = dfa->print.with(edge.bytes).with(edge.target);
     }
   }
-  automaton->states = std::move(states);
+  dfa->states = std::move(states);
 
   constexpr uint64_t kDistancesPerState = 64;  // a distance is that much cheaper than a state
-  size_t count = automaton->states.size();
+  size_t count = dfa->states.size();
   check_limit("states", saturate(Uint128{low} * count / kDistancesPerState), limits.states);
   for (uint64_t row = 0; row < low; ++row) {
-    add_distance_row(*automaton);
+    add_distance_row(*dfa);
   }
-  for (size_t index = 0; index < automaton->distances.size(); ++index) {
-    Length units = automaton->distances[index].units;
+  for (size_t index = 0; index < dfa->distances.size(); ++index) {
+    Length units = dfa->distances[index].units;
     if (units != kEndless) {
-      automaton->overshoot = std::max(automaton->overshoot, saturate(units - index / count));
+      dfa->overshoot = std::max(dfa->overshoot, saturate(units - index / count));
     }
   }
-  automaton->print = automaton->print.with(low);
-  return automaton;
+  dfa->print = dfa->print.with(low);
+  return dfa;
 }
 
 }  // namespace
 
-std::shared_ptr<const Automaton> intersection(Pool& source, Expr left, Expr right) {
+std::shared_ptr<const Dfa> intersection(Pool& source, Expr left, Expr right) {
   return finish(explore(source, left, right, Product::Intersect), 0, source.limits);
 }
 
-std::shared_ptr<const Automaton> difference(Pool& source, Expr left, Expr right) {
+std::shared_ptr<const Dfa> difference(Pool& source, Expr left, Expr right) {
   return finish(explore(source, left, right, Product::Subtract), 0, source.limits);
 }
 
-Expr automaton_start(Pool& pool, std::shared_ptr<const Automaton> automaton, uint64_t low, uint64_t high) {
+Expr dfa_start(Pool& pool, std::shared_ptr<const Dfa> dfa, uint64_t low, uint64_t high) {
   constexpr size_t kTypicalStateBytes = sizeof(State) + 4 * sizeof(Edge);
-  pool.charge(automaton->states.size() * kTypicalStateBytes + automaton->distances.size() * sizeof(Distance));
-  return automaton_state(pool, pool.automata.add(std::move(automaton)), 0, low, high);
+  pool.charge(dfa->states.size() * kTypicalStateBytes + dfa->distances.size() * sizeof(Distance));
+  return dfa_state(pool, pool.dfas.add(std::move(dfa)), 0, low, high);
 }
 
 Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t high) {
@@ -226,40 +226,40 @@ Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t hi
   if (low > high || low > pool[regular].longest) {
     return kNothing;
   }
-  auto automaton = finish(explore(pool, regular, unit, Product::Count), low, pool.limits);
-  pool.explored += automaton->distances.size();
-  automaton->unit = difference(pool, unit, kNothing);
-  return automaton_start(pool, std::move(automaton), low, high);
+  auto dfa = finish(explore(pool, regular, unit, Product::Count), low, pool.limits);
+  pool.explored += dfa->distances.size();
+  dfa->unit = difference(pool, unit, kNothing);
+  return dfa_start(pool, std::move(dfa), low, high);
 }
 
-Expr automaton_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high) {
-  const Automaton& automaton = pool.automata[number];
-  const State& here = automaton.states[state];
-  const Distance& distance = automaton.distance(state, low);
+Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high) {
+  const Dfa& dfa = pool.dfas[number];
+  const State& here = dfa.states[state];
+  const Distance& distance = dfa.distance(state, low);
   if (distance.bytes == kEndless || distance.units > high) {
     return kNothing;
   }
   if (here.edges.empty() || high == 0) {
     return kEmpty;
   }
-  Fingerprint print = seal(automaton.print.with(state).with(low).with(high), Kind::State);
+  Fingerprint print = seal(dfa.print.with(state).with(low).with(high), Kind::Dfa);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Node node{.kind = Kind::State,
+  Node node{.kind = Kind::Dfa,
             .nullable = here.accepting && low == 0,
             .counted = low > 0 || high != kUnbounded,
-            .growth = automaton.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure,
+            .growth = dfa.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure,
             .left = number,
             .right = state,
             .low = low,
             .high = high,
             .shortest = distance.bytes,
             .longest = here.longest,
-            .stride = saturate(2 * automaton.states.size()),
+            .stride = saturate(2 * dfa.states.size()),
             .print = print};
-  if (automaton.unit) {
-    node.longest = std::min(node.longest, times(automaton.unit->states[0].longest, high));
+  if (dfa.unit) {
+    node.longest = std::min(node.longest, times(dfa.unit->states[0].longest, high));
   }
   for (const Edge& edge : here.edges) {
     node.first |= edge.bytes;
@@ -267,13 +267,13 @@ Expr automaton_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, 
   return pool.add(node);
 }
 
-Expr derive_state(Pool& pool, const Node& node, uint8_t byte) {
-  const Automaton& automaton = pool.automata[node.left];
-  uint32_t target = automaton.edge(node.right, byte).target;
-  if (automaton.states[target].ends_unit) {
-    return automaton_state(pool, node.left, target, count_down(node.low), count_down(node.high));
+Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte) {
+  const Dfa& dfa = pool.dfas[node.left];
+  uint32_t target = dfa.edge(node.right, byte).target;
+  if (dfa.states[target].ends_unit) {
+    return dfa_state(pool, node.left, target, count_down(node.low), count_down(node.high));
   }
-  return automaton_state(pool, node.left, target, node.low, node.high);
+  return dfa_state(pool, node.left, target, node.low, node.high);
 }
 
 }  // namespace grammarkit

@@ -12,7 +12,7 @@
 
 namespace grammarkit {
 
-struct Automaton {
+struct Dfa {
   struct Edge {
     ByteSet bytes;
     uint32_t target;
@@ -38,23 +38,22 @@ struct Automaton {
     return distances[low * states.size() + state];
   }
 
-  std::vector<State> states;              // it starts in state 0
-  std::vector<Distance> distances;        // a row of states for each `low` up to that of the bound
-  std::shared_ptr<const Automaton> unit;  // what is counted, if anything
-  Length overshoot = 0;                   // the most by which a finite distance exceeds its `low`
-  bool is_endless = false;                // every state has endlessly many texts
+  std::vector<State> states;        // it starts in state 0
+  std::vector<Distance> distances;  // a row of states for each `low` up to that of the bound
+  std::shared_ptr<const Dfa> unit;  // what is counted, if anything
+  Length overshoot = 0;             // the most by which a finite distance exceeds its `low`
+  bool is_endless = false;          // every state has endlessly many texts
   Fingerprint print;
 };
 
 // The operands live in `source`, which gains no nodes.
-std::shared_ptr<const Automaton> intersection(Pool& source, Expr left, Expr right);
-std::shared_ptr<const Automaton> difference(Pool& source, Expr left, Expr right);
+std::shared_ptr<const Dfa> intersection(Pool& source, Expr left, Expr right);
+std::shared_ptr<const Dfa> difference(Pool& source, Expr left, Expr right);
 
-Expr automaton_start(Pool& pool, std::shared_ptr<const Automaton> automaton, uint64_t low = 0,
-                     uint64_t high = kUnbounded);
+Expr dfa_start(Pool& pool, std::shared_ptr<const Dfa> dfa, uint64_t low = 0, uint64_t high = kUnbounded);
 Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t high);
 
-Expr automaton_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high);
-Expr derive_state(Pool& pool, const Node& node, uint8_t byte);
+Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high);
+Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte);
 
 }  // namespace grammarkit

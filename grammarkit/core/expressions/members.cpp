@@ -159,13 +159,13 @@ Expr after_entry(Pool& pool, const std::shared_ptr<const MemberSpec>& spec, Expr
 }
 
 // At least one more byte of a key. `text` holds the bytes so far, as a chain that nests to the left.
-Expr capture(Pool& pool, Expr key, Expr text, uint64_t state, uint64_t kind, Length after) {
+Expr open_key(Pool& pool, Expr key, Expr text, uint64_t state, uint64_t kind, Length after) {
   key = pool[key].nullable ? except(pool, key, kEmpty) : key;
-  Fingerprint print = seal(pool[key].print.with(state).with(pool[text].print).with(kind), Kind::Capture);
+  Fingerprint print = seal(pool[key].print.with(state).with(pool[text].print).with(kind), Kind::OpenKey);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  return pool.add({.kind = Kind::Capture,
+  return pool.add({.kind = Kind::OpenKey,
                    .regular = false,
                    .left = key,
                    .right = text,
@@ -176,7 +176,7 @@ Expr capture(Pool& pool, Expr key, Expr text, uint64_t state, uint64_t kind, Len
                    .print = print});
 }
 
-std::string captured_text(const Pool& pool, Expr text) {
+std::string key_text(const Pool& pool, Expr text) {
   std::string bytes;
   for (; pool[text].kind == Kind::Concat; text = pool[text].left) {
     bytes += static_cast<char>(pool[pool[text].right].first.least());
@@ -289,7 +289,7 @@ Expr next_entry(Pool& pool, Expr members) {
   for (auto [kind, key] : state.other_keys) {
     Expr entry = kNothing;
     if (spec.distinct) {
-      entry = capture(pool, key, kEmpty, number, kind, cost_after_other(pool, spec, state.progress, kind));
+      entry = open_key(pool, key, kEmpty, number, kind, cost_after_other(pool, spec, state.progress, kind));
     } else {
       Expr rest =
           after_entry(pool, state.spec, spec.others[kind].tail, with_other(spec, state.progress, kind));
@@ -306,7 +306,7 @@ Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
   return after_entry(pool, before.spec, spec.entries[entry].tail, with_entry(spec, before.progress, entry));
 }
 
-Expr derive_capture(Pool& pool, const Node& node, uint8_t byte) {
+Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
   Expr key = derive(pool, node.left, byte);
   if (key == kNothing) {
     return kNothing;
@@ -314,12 +314,12 @@ Expr derive_capture(Pool& pool, const Node& node, uint8_t byte) {
   const MemberState& state = pool.member_states[node.low];
   const MemberSpec& spec = *state.spec;
   Expr text = pool.concat(node.right, pool.byte_set(ByteSet::of(byte)));
-  Expr longer = capture(pool, key, text, node.low, node.high, node.shortest - pool[node.left].shortest);
+  Expr longer = open_key(pool, key, text, node.low, node.high, node.shortest - pool[node.left].shortest);
   if (!pool[key].nullable) {
     return longer;
   }
   Progress progress = with_other(spec, state.progress, static_cast<uint32_t>(node.high));
-  progress.used = with_text(pool, progress.used, captured_text(pool, text));
+  progress.used = with_text(pool, progress.used, key_text(pool, text));
   return pool.alt(longer, after_entry(pool, state.spec, spec.others[node.high].tail, std::move(progress)));
 }
 
@@ -352,7 +352,7 @@ bool append_required(Pool& pool, const Node& members, size_t most, Text& text) {
   return true;
 }
 
-AfterCapture after_capture(Pool& pool, const Node& node) {
+AfterOpenKey after_open_key(Pool& pool, const Node& node) {
   const MemberState& state = pool.member_states[node.low];
   const MemberSpec& spec = *state.spec;
   Progress progress = with_other(spec, state.progress, static_cast<uint32_t>(node.high));

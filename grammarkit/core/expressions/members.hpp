@@ -6,7 +6,7 @@
 //
 //     Members(s) = key tail After(s + key) | ...        After(s) = separator Members(s) | "" if s is complete
 //
-// Where undeclared keys must differ, a `Capture` node collects the text of one as it is read, and adds it to
+// Where undeclared keys must differ, an `OpenKey` node collects the text of one as it is read, and adds it to
 // the state when it ends. A mask cannot do that for every token at once. It goes on with a state that lacks
 // the text, and stops at an `Unknown` node where the text would matter; tokens that get that far are stepped.
 #pragma once
@@ -84,18 +84,18 @@ void work_out_members(Pool& pool, Node& node);
 // A Members node, unfolded by one entry.
 Expr next_entry(Pool& pool, Expr members);
 Expr after_key(Pool& pool, uint32_t state, uint32_t entry);
-Expr derive_capture(Pool& pool, const Node& node, uint8_t byte);
+Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte);
 
 // If the required entries that are still missing make a shortest text of a Members node, appends it and
 // returns true. Deriving that text would make a state for each entry, each of which lists all the keys.
 bool append_required(Pool& pool, const Node& members, size_t most, Text& text);
 
-// What follows a captured key whose text is not known.
-struct AfterCapture {
+// What follows an open key whose text is not known.
+struct AfterOpenKey {
   Expr certain;      // exact for any text, but may hold `Unknown`
   Expr optimistic;   // as if the text could be used again
   bool needs_texts;  // finishing takes further undeclared keys, so `optimistic` may repeat the text
 };
-AfterCapture after_capture(Pool& pool, const Node& node);
+AfterOpenKey after_open_key(Pool& pool, const Node& node);
 
 }  // namespace grammarkit

@@ -51,12 +51,12 @@ enum class Kind : uint8_t {
   Lexeme,     // `left`, matched as one DFA
   Character,  // `left`, whose texts are single characters
   Words,      // items `[low, high)` of word list `left`, less their first `right` bytes
-  State,      // state `right` of automaton `left`, with `low` to `high` units to go
+  Dfa,        // state `right` of DFA `left`, with `low` to `high` units to go
   Except,     // `left` without the finitely many texts of `right`
   Multiples,  // a decimal of kind `left`, in phase `right`, whose digits so far are `high * 2^64 + low`
   Members,    // one or more further entries, from member state `left`
-  Capture,    // the rest `left` of an undeclared key of kind `high` in member state `low`, after text `right`
-  Unknown,    // in masks only: texts that start with a byte of `first` and depend on a key being captured
+  OpenKey,    // the rest `left` of an undeclared key of kind `high` in member state `low`, after text `right`
+  Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
 
 // How many ways there are to finish a text, wherever in it one stands.

@@ -2,7 +2,7 @@
 //
 // One engine reads every expression: `derive(e, b)` (derive.hpp) is the expression for what may follow byte b
 // in e. Derivatives are interned like all else, and remembered, so a regular expression grows into a DFA as
-// it is used. The kinds that have a theory of their own are built in words, automaton, multiples and members.
+// it is used. The kinds that have a theory of their own are built in words, dfa, multiples and members.
 #pragma once
 
 #include <memory>
@@ -19,7 +19,7 @@
 
 namespace grammarkit {
 
-struct Automaton;
+struct Dfa;
 struct Decimals;
 struct MemberState;
 struct WordList;
@@ -121,7 +121,7 @@ class Pool {
   uint64_t explored = 0;  // the work of all explorations so far, which together count as one task
   SideTable<TokenClass> token_classes;
   SideTable<WordList> word_lists;
-  SideTable<Automaton> automata;
+  SideTable<Dfa> dfas;
   SideTable<Decimals> decimals;
   SideTable<MemberState> member_states;
 

@@ -113,7 +113,7 @@ void mask_adjacent(Bits* logits, const std::uint32_t* words, std::size_t count, 
 
 // Masks from `first_word` to the end of the row, one forbidden logit at a time. Serves any strides.
 template <typename Bits>
-void mask_one_by_one(const LogitsRow& logits, const MaskRow& mask, std::size_t first_word,
+void mask_one_by_one(const LogitsRow& logits, const StridedMask& mask, std::size_t first_word,
                      Bits minus_infinity) {
   Bits* const data = static_cast<Bits*>(logits.data);
   const std::size_t size = logits.size;
@@ -135,7 +135,7 @@ void mask_one_by_one(const LogitsRow& logits, const MaskRow& mask, std::size_t f
 }
 
 template <typename Bits>
-void mask_row(const LogitsRow& logits, const MaskRow& mask, Bits minus_infinity, unsigned vector_bytes) {
+void mask_row(const LogitsRow& logits, const StridedMask& mask, Bits minus_infinity, unsigned vector_bytes) {
   std::size_t whole_words = 0;
   if (logits.stride == 1 && mask.stride == 1) {
     whole_words = std::min(logits.size / word_bits, mask.size);
@@ -158,7 +158,7 @@ unsigned widest_vector() {
   return 16;
 }
 
-void apply_mask(const LogitsRow& logits, const MaskRow& mask, unsigned vector_bytes) {
+void apply_mask(const LogitsRow& logits, const StridedMask& mask, unsigned vector_bytes) {
   switch (logits.type) {
     case FloatType::float16:
       return mask_row(logits, mask, std::uint16_t{0xFC00}, vector_bytes);

@@ -17,7 +17,7 @@ struct LogitsRow {
 };
 
 // Bit `id % 32` of word `id / 32` is set if the token is allowed.
-struct MaskRow {
+struct StridedMask {
   const std::uint32_t* words;
   std::size_t size;
   std::ptrdiff_t stride;
@@ -28,6 +28,6 @@ unsigned widest_vector();
 
 // Logits past the end of the mask are forbidden. The vectors used are the widest that the processor has and
 // `vector_bytes` admits; every width gives the same result.
-void apply_mask(const LogitsRow& logits, const MaskRow& mask, unsigned vector_bytes);
+void apply_mask(const LogitsRow& logits, const StridedMask& mask, unsigned vector_bytes);
 
 }  // namespace grammarkit

@@ -7,22 +7,22 @@ namespace {
 
 Expr clamp_state(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
   const Node& node = pool[expr];
-  const Automaton& automaton = pool.automata[node.left];
+  const Dfa& dfa = pool.dfas[node.left];
   // Short of this distance, the bound could rule out a state that is alive without it.
-  if (node.high - node.low <= horizon + automaton.overshoot) {
+  if (node.high - node.low <= horizon + dfa.overshoot) {
     return expr;
   }
-  uint64_t low = clamp == Clamp::Both && automaton.is_endless ? std::min(node.low, horizon + 1) : node.low;
-  return automaton_state(pool, node.left, node.right, low, kUnbounded);
+  uint64_t low = clamp == Clamp::Both && dfa.is_endless ? std::min(node.low, horizon + 1) : node.low;
+  return dfa_state(pool, node.left, node.right, low, kUnbounded);
 }
 
-bool is_spelled(const Scope& scope, std::string_view text, Frontier frontier) {
+bool is_spelled(const MaskInputs& inputs, std::string_view text, Frontier frontier) {
   // A word and its closing quote seldom meet in any token, which settles most keys at once.
-  if (text.size() >= 2 && !scope.index.has_pair(text[text.size() - 2], text.back())) {
+  if (text.size() >= 2 && !inputs.index.has_pair(text[text.size() - 2], text.back())) {
     return false;
   }
   for (char byte : text) {
-    std::optional<Followed> followed = scope.cache.follow(frontier, static_cast<uint8_t>(byte));
+    std::optional<Followed> followed = inputs.cache.follow(frontier, static_cast<uint8_t>(byte));
     if (!followed) {
       return false;
     }
@@ -33,27 +33,28 @@ bool is_spelled(const Scope& scope, std::string_view text, Frontier frontier) {
 
 // The texts of `finite` that the frontier spells to their end, built the same way whatever else is in the
 // set.
-Expr spelled_texts(const Scope& scope, Expr finite, Frontier frontier, const std::string& prefix) {
-  Pool& pool = scope.pool;
+Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, const std::string& prefix) {
+  Pool& pool = inputs.pool;
   Pool::Descent descent(pool);
   const Node& node = pool[finite];
   Expr spelled = node.nullable && !prefix.empty() ? pool.byte_chain(prefix) : kNothing;
   if (node.kind == Kind::Words) {
     for (uint64_t index = node.low; index < node.high; ++index) {
       std::string_view rest = pool.word_lists[node.left].items[index].text.substr(node.right);
-      if (is_spelled(scope, rest, frontier)) {
+      if (is_spelled(inputs, rest, frontier)) {
         spelled = pool.alt(spelled, pool.byte_chain(prefix + std::string(rest)));
       }
     }
   } else if (node.kind == Kind::Alt) {
     for (uint32_t index = 0; index < node.right; ++index) {
-      spelled = pool.alt(spelled, spelled_texts(scope, pool.option(node, index), frontier, prefix));
+      spelled = pool.alt(spelled, spelled_texts(inputs, pool.option(node, index), frontier, prefix));
     }
   } else {
     node.first.for_each([&](uint8_t byte) {
-      if (std::optional<Followed> followed = scope.cache.follow(frontier, byte)) {
+      if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
         std::string longer = prefix + static_cast<char>(byte);
-        spelled = pool.alt(spelled, spelled_texts(scope, derive(pool, finite, byte), followed->rest, longer));
+        spelled =
+            pool.alt(spelled, spelled_texts(inputs, derive(pool, finite, byte), followed->rest, longer));
       }
     });
   }
@@ -83,7 +84,7 @@ Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp) {
   } else if (node.kind == Kind::Repeat) {
     uint64_t low = clamp == Clamp::Both ? std::min(node.low, horizon + 1) : node.low;
     result = pool.repeat(clamped(node.left), low, node.high > horizon ? kUnbounded : node.high);
-  } else if (node.kind == Kind::State) {
+  } else if (node.kind == Kind::Dfa) {
     result = clamp_state(pool, lexeme, horizon, clamp);
   } else {
     result = pool.wrap(node.kind, clamped(node.left));
@@ -98,9 +99,9 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     return 0;
   }
   Pool::Descent descent(pool);
-  if (node.kind == Kind::State) {
-    const Automaton& automaton = pool.automata[node.left];
-    return times(automaton.unit->states[0].longest, node.low + automaton.overshoot);
+  if (node.kind == Kind::Dfa) {
+    const Dfa& dfa = pool.dfas[node.left];
+    return times(dfa.unit->states[0].longest, node.low + dfa.overshoot);
   }
   Length hidden = 0;
   for (Expr child : pool.children(lexeme)) {
@@ -116,17 +117,17 @@ bool has_sparse_exclusions(const Pool& pool, Expr lexeme) {
   return pool[lexeme].kind == Kind::Except && pool[pool[lexeme].left].growth != Growth::Unsure;
 }
 
-Expr drop_distant_exclusions(const Scope& scope, Expr lexeme, Frontier frontier) {
-  const Node& node = scope.pool[lexeme];
-  return except(scope.pool, node.left, spelled_texts(scope, node.right, frontier, ""));
+Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
+  const Node& node = inputs.pool[lexeme];
+  return except(inputs.pool, node.left, spelled_texts(inputs, node.right, frontier, ""));
 }
 
-void collect_prefixes(const Scope& scope, Expr finite, Frontier frontier, std::vector<TokenId>& ids) {
-  Pool::Descent descent(scope.pool);
-  scope.pool[finite].first.for_each([&](uint8_t byte) {
-    if (std::optional<Followed> followed = scope.cache.follow(frontier, byte)) {
+void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids) {
+  Pool::Descent descent(inputs.pool);
+  inputs.pool[finite].first.for_each([&](uint8_t byte) {
+    if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
       ids.insert(ids.end(), followed->ended.begin(), followed->ended.end());
-      collect_prefixes(scope, derive(scope.pool, finite, byte), followed->rest, ids);
+      collect_prefixes(inputs, derive(inputs.pool, finite, byte), followed->rest, ids);
     }
   });
 }

@@ -22,9 +22,9 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon);
 // prefixes.
 bool has_sparse_exclusions(const Pool& pool, Expr lexeme);
 // For such a lexeme: keeps the exclusions that a token of the frontier spells to their end.
-Expr drop_distant_exclusions(const Scope& scope, Expr lexeme, Frontier frontier);
+Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier);
 
 // Appends the tokens of the frontier whose rest starts a text of `finite`.
-void collect_prefixes(const Scope& scope, Expr finite, Frontier frontier, std::vector<TokenId>& ids);
+void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids);
 
 }  // namespace grammarkit

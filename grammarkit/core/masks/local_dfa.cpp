@@ -59,7 +59,7 @@ const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
       result.add(step(next, next_within));
     }
   };
-  for (const Automaton::Edge& edge : character_.states[within].edges) {
+  for (const Dfa::Edge& edge : character_.states[within].edges) {
     State last = ~State{0};
     edge.bytes.for_each([&](uint8_t byte) {
       State next = dfa_.next(state, byte);
@@ -97,7 +97,7 @@ RunMeter::Run RunMeter::from(State start) {
   return {Slice::kMostCharacters, true};
 }
 
-bool SubtreeMeter::survives(State state, Kinds kinds, size_t length) {
+bool SubtreeMeter::survives(State state, ByteKinds kinds, size_t length) {
   if (state == LocalDfa::kDead || length == 0) {
     return state != LocalDfa::kDead;
   }

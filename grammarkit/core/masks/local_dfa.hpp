@@ -78,7 +78,7 @@ class RunMeter {
   const Step& step(LocalDfa::State state, uint32_t within);
 
   LocalDfa& dfa_;
-  const Automaton& character_;
+  const Dfa& character_;
   bool may_leave_;
   std::deque<Step> steps_;
   FlatMap<KeyPair, const Step*> step_of_;
@@ -92,7 +92,7 @@ class SubtreeMeter {
   // If so, none of them leaves, and the DFA holds every state that they lead to.
   bool takes_all_below(const Trie& trie, Place place, LocalDfa::State state) {
     constexpr size_t kFewestPlaces = 6;  // fewer are quicker to walk
-    Kinds kinds = trie.kinds_below(place);
+    ByteKinds kinds = trie.kinds_below(place);
     return kinds < kOtherKind && trie.places_below(place) >= kFewestPlaces &&
            survives(state, kinds, trie.height(place));
   }
@@ -104,7 +104,7 @@ class SubtreeMeter {
     uint8_t unsure = 255;  // the height at which the trie stops counting
   };
 
-  bool survives(LocalDfa::State state, Kinds kinds, size_t length);
+  bool survives(LocalDfa::State state, ByteKinds kinds, size_t length);
 
   LocalDfa& dfa_;
   bool may_leave_;

@@ -12,7 +12,7 @@ void Mask::write(MaskRow row) const {
 }
 
 std::vector<Contribution> Walker::contributions(const StackRef& stack, Detail detail) {
-  walk_stack(scope(), *memo_, stack, detail);
+  walk_stack(inputs(), *memo_, stack, detail);
   return memo_->contributions;
 }
 
@@ -44,7 +44,7 @@ void Walker::flatten(Mask& mask) {
 Mask Walker::gather(const StackRef& stack) {
   // Such lists are joined, so that writing them reads one stretch of memory.
   constexpr size_t kShortList = 16;
-  walk_stack(scope(), *memo_, stack, Detail::Plain);
+  walk_stack(inputs(), *memo_, stack, Detail::Plain);
   std::vector<TokenId>& ids = memo_->ids;
   std::vector<TokenView>& parts = memo_->parts;
   ids.clear();

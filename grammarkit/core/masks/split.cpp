@@ -53,10 +53,10 @@ class TrieWalk {
 };
 
 // The widest slice whose tokens the lexeme takes up to some length and no further, and their bitmap.
-std::pair<const Slice*, TokenView> fitting_slice(const Scope& scope, LocalDfa& dfa, Frontier frontier,
+std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, LocalDfa& dfa, Frontier frontier,
                                                  Exit exit) {
-  const ByteSet& first = scope.pool[dfa.expr(LocalDfa::kStart)].first;
-  for (const Slice& slice : scope.index.slices()) {
+  const ByteSet& first = inputs.pool[dfa.expr(LocalDfa::kStart)].first;
+  for (const Slice& slice : inputs.index.slices()) {
     if (slice.parent != frontier.parent || slice.first.meets(~first)) {
       continue;
     }
@@ -70,34 +70,35 @@ std::pair<const Slice*, TokenView> fitting_slice(const Scope& scope, LocalDfa& d
 
 // Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
 // Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
-const Split* split_after_space(const Scope& scope, LocalDfa& dfa, Exit exit, std::vector<Place>& leaving) {
-  const Trie& trie = scope.index.trie();
+const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exit,
+                               std::vector<Place>& leaving) {
+  const Trie& trie = inputs.index.trie();
   Frontier rests{nullptr, trie.child(kRoot, ' ')};
   State state = dfa.next(LocalDfa::kStart, ' ');
-  if (rests.empty() || !scope.pool[dfa.expr(state)].first.has('e')) {
+  if (rests.empty() || !inputs.pool[dfa.expr(state)].first.has('e')) {
     return nullptr;
   }
-  scope.cache.for_each_place(rests, [&](Place place) {
+  inputs.cache.for_each_place(rests, [&](Place place) {
     if (dfa.accepts(state) && exit_bytes(exit).has(trie.byte(place))) {
       leaving.push_back(place);
     }
   });
-  const Split& found = split(scope, dfa.expr(state), rests, exit);
-  scope.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
+  const Split& found = split(inputs, dfa.expr(state), rests, exit);
+  inputs.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
   return &found;
 }
 
-Split make_split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) {
-  LocalDfa dfa(scope.pool, lexeme);
+Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
+  LocalDfa dfa(inputs.pool, lexeme);
   std::vector<TokenId> inside;
   std::vector<Place> leaving;
   const Slice* slice = nullptr;
   TokenView sliced;
-  std::tie(slice, sliced) = fitting_slice(scope, dfa, frontier, exit);
+  std::tie(slice, sliced) = fitting_slice(inputs, dfa, frontier, exit);
   bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
-  const Split* spaced = has_spaces_left ? split_after_space(scope, dfa, exit, leaving) : nullptr;
+  const Split* spaced = has_spaces_left ? split_after_space(inputs, dfa, exit, leaving) : nullptr;
 
-  const Trie& trie = slice ? slice->others : scope.index.trie();
+  const Trie& trie = slice ? slice->others : inputs.index.trie();
   Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
   SubtreeMeter subtrees(dfa, exit);
   auto arrive = [&](Place place, State state) {
@@ -117,10 +118,10 @@ Split make_split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) 
   TrieWalk walk(trie, dfa, exit, arrive, leave);
   if (slice) {
     for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-      scope.pool.spend(walk.run(place));
+      inputs.pool.spend(walk.run(place));
     }
   } else {
-    scope.cache.for_each_place(frontier, [&](Place place) { scope.pool.spend(walk.run(place)); });
+    inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.spend(walk.run(place)); });
   }
   if (frontier.set) {  // its places can lie below one another
     sort_distinct(leaving);
@@ -128,15 +129,15 @@ Split make_split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) 
 
   Length worst = spaced ? spaced->worst : 0;
   for (State state = LocalDfa::kStart; state < dfa.size(); ++state) {
-    worst = std::max(worst, scope.pool[dfa.expr(state)].shortest);
+    worst = std::max(worst, inputs.pool[dfa.expr(state)].shortest);
   }
   TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
-  return {std::move(taken), scope.cache.frontier(leaving), worst};
+  return {std::move(taken), inputs.cache.frontier(leaving), worst};
 }
 
-Endings make_endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most) {
-  LocalDfa dfa(scope.pool, lexeme);
-  const Trie& trie = scope.index.trie();
+Endings make_endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most) {
+  LocalDfa dfa(inputs.pool, lexeme);
+  const Trie& trie = inputs.index.trie();
   std::vector<std::vector<TokenId>> by_state;
   auto arrive = [&](Place place, State state) {
     by_state.resize(dfa.size());
@@ -144,13 +145,13 @@ Endings make_endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t 
     return true;
   };
   TrieWalk walk(trie, dfa, Exit::None, arrive, [](Place) {});
-  scope.cache.for_each_place(frontier, [&](Place place) { scope.pool.spend(walk.run(place)); });
+  inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.spend(walk.run(place)); });
 
   std::map<Text, std::vector<TokenId>> by_text;
   for (State state = LocalDfa::kStart; state < by_state.size(); ++state) {
-    if (!by_state[state].empty() && scope.pool[dfa.expr(state)].shortest <= most) {
+    if (!by_state[state].empty() && inputs.pool[dfa.expr(state)].shortest <= most) {
       Text text;
-      append_shortest(scope.pool, dfa.expr(state), kEndless, text);
+      append_shortest(inputs.pool, dfa.expr(state), kEndless, text);
       std::vector<TokenId>& ids = by_text[text];
       ids.insert(ids.end(), by_state[state].begin(), by_state[state].end());
     }
@@ -164,14 +165,14 @@ Endings make_endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t 
 
 }  // namespace
 
-const Split& split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit) {
-  Fingerprint key = scope.pool[lexeme].print.with(frontier.key()).with(static_cast<uint64_t>(exit));
-  return scope.cache.split(key, [&] { return make_split(scope, lexeme, frontier, exit); });
+const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
+  Fingerprint key = inputs.pool[lexeme].print.with(frontier.key()).with(static_cast<uint64_t>(exit));
+  return inputs.cache.split(key, [&] { return make_split(inputs, lexeme, frontier, exit); });
 }
 
-const Endings& endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most) {
-  Fingerprint key = scope.pool[lexeme].print.with(frontier.key()).with(most);
-  return scope.cache.endings(key, [&] { return make_endings(scope, lexeme, frontier, most); });
+const Endings& endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most) {
+  Fingerprint key = inputs.pool[lexeme].print.with(frontier.key()).with(most);
+  return inputs.cache.endings(key, [&] { return make_endings(inputs, lexeme, frontier, most); });
 }
 
 }  // namespace grammarkit

@@ -7,15 +7,15 @@
 namespace grammarkit {
 
 // A walk's view of a grammar and a vocabulary.
-struct Scope {
+struct MaskInputs {
   Pool& pool;
   const TokenIndex& index;
   MaskCache& cache;
 };
 
 // A token leaves after at least one byte, and only if its next byte is in `exit`.
-const Split& split(const Scope& scope, Expr lexeme, Frontier frontier, Exit exit);
+const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit);
 // Leaves out the tokens after which more than `most` bytes are needed.
-const Endings& endings(const Scope& scope, Expr lexeme, Frontier frontier, size_t most);
+const Endings& endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most);
 
 }  // namespace grammarkit

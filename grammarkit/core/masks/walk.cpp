@@ -8,14 +8,14 @@ namespace {
 
 class Walk {
  public:
-  Walk(const Scope& scope, WalkMemo& memo, Detail detail)
-      : scope_(scope), pool_(scope.pool), memo_(memo), is_detailed_(detail == Detail::Detailed) {}
+  Walk(const MaskInputs& inputs, WalkMemo& memo, Detail detail)
+      : inputs_(inputs), pool_(inputs.pool), memo_(memo), is_detailed_(detail == Detail::Detailed) {}
 
   // `exit` covers the bytes that may follow the expression.
   Advance advance(Expr expr, Frontier frontier, Exit exit) {
     const Node& node = pool_[expr];
     if (expr == kEmpty || node.is_dead() ||
-        (!frontier.is_root() && !scope_.cache.meets(frontier, node.first))) {
+        (!frontier.is_root() && !inputs_.cache.meets(frontier, node.first))) {
       return {};
     }
     KeyPair key{frontier.key(), uint64_t{expr} * 8 + static_cast<uint64_t>(exit) * 2 + is_detailed_};
@@ -51,8 +51,8 @@ class Walk {
         return add_node_once(pool_.inside(node), frontier, exit);
       case Kind::Members:
         return add_node(next_entry(pool_, expr), frontier, exit);
-      case Kind::Capture:
-        return add_capture(node, frontier, exit);
+      case Kind::OpenKey:
+        return add_open_key(node, frontier, exit);
       case Kind::Unknown:
         return add_unknown(node, frontier);
       case Kind::Token:
@@ -89,7 +89,7 @@ class Walk {
   }
 
   void add_leaving(Frontier frontier, Exit exit) {
-    if (scope_.cache.meets(frontier, exit_bytes(exit))) {
+    if (inputs_.cache.meets(frontier, exit_bytes(exit))) {
       memo_.open_leaving.push_back(frontier);
     }
   }
@@ -100,7 +100,7 @@ class Walk {
   }
 
   void add_byte(uint8_t byte, Expr next, Frontier frontier, Exit exit) {
-    if (std::optional<Followed> followed = scope_.cache.follow(frontier, byte)) {
+    if (std::optional<Followed> followed = inputs_.cache.follow(frontier, byte)) {
       add_piece(followed_by({{followed->ended}}, next));
       add_continuation(next, followed->rest, exit);
     }
@@ -153,7 +153,7 @@ class Walk {
       auto byte = static_cast<uint8_t>(list.items[range.low].text[range.depth]);
       WordStep step = step_words(list, range, byte);
       range.low = step.longer.high;
-      std::optional<Followed> followed = scope_.cache.follow(frontier, byte);
+      std::optional<Followed> followed = inputs_.cache.follow(frontier, byte);
       if (!followed) {
         continue;
       }
@@ -173,20 +173,20 @@ class Walk {
     Length hidden = 0;  // by how much the true state's texts can be longer than those of the shared one
     if (has_sparse_exclusions(pool_, lexeme)) {
       const Node& node = pool_[lexeme];
-      nearby = drop_distant_exclusions(scope_, lexeme, frontier);
+      nearby = drop_distant_exclusions(inputs_, lexeme, frontier);
       hidden = plus(pool_[node.right].longest, pool_[node.left].stride);
     }
-    Expr shared = clamp_counters(pool_, nearby, scope_.index.longest(), Clamp::Both);
-    const Split& found = split(scope_, shared, frontier, exit);
+    Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);
+    const Split& found = split(inputs_, shared, frontier, exit);
     Length worst = plus(found.worst, hidden);
     if (found.worst > 0 && shared != nearby) {
-      worst = plus(worst, hidden_by_clamping(pool_, nearby, scope_.index.longest()));
+      worst = plus(worst, hidden_by_clamping(pool_, nearby, inputs_.index.longest()));
     }
     return {{found.inside.view(), worst, false, lexeme, frontier}, found.leaving};
   }
 
-  void add_capture(const Node& node, Frontier frontier, Exit exit) {
-    AfterCapture after = after_capture(pool_, node);
+  void add_open_key(const Node& node, Frontier frontier, Exit exit) {
+    AfterOpenKey after = after_open_key(pool_, node);
     auto [piece, leaving] = split_lexeme(node.left, frontier, exit_before(after.certain, exit));
     piece.rest_has_keys = after.needs_texts;
     add_piece(followed_by(piece, after.optimistic));
@@ -199,9 +199,9 @@ class Walk {
   }
 
   void add_unknown(const Node& node, Frontier frontier) {
-    const Trie& trie = scope_.index.trie();
+    const Trie& trie = inputs_.index.trie();
     memo_.ids.clear();
-    scope_.cache.for_each_place(frontier, [&](Place place) {
+    inputs_.cache.for_each_place(frontier, [&](Place place) {
       if (node.first.has(trie.byte(place))) {
         trie.collect(place, memo_.ids);
       }
@@ -244,7 +244,7 @@ class Walk {
       count += piece.tokens.data.size();
       worst = std::max(worst, piece.worst);
     }
-    size_t words = mask_words(scope_.index.size());
+    size_t words = mask_words(inputs_.index.size());
     bool is_bitmap = prefers_bitmap(count, words);
     std::span<uint32_t> merged = memo_.allocate<uint32_t>(pool_, is_bitmap ? words : count);
     std::ranges::fill(merged, 0);
@@ -271,7 +271,7 @@ class Walk {
     return {pieces.begin(), std::ranges::unique(pieces, {}, identity).begin()};
   }
 
-  const Scope& scope_;
+  const MaskInputs& inputs_;
   Pool& pool_;
   WalkMemo& memo_;
   bool is_detailed_;
@@ -279,23 +279,23 @@ class Walk {
 
 }  // namespace
 
-void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail) {
+void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail) {
   memo.contributions.clear();
   memo.open_pieces.clear();
   memo.open_leaving.clear();
   memo.visited.clear();
   memo.worklist.assign(1, {stack.get(), kAllTokens});
   auto visit = [&](const Stack* next, Frontier frontier) {
-    if (next && (frontier.is_root() || scope.cache.meets(frontier, next->first)) &&
+    if (next && (frontier.is_root() || inputs.cache.meets(frontier, next->first)) &&
         memo.visited.insert({frontier.key(), reinterpret_cast<uintptr_t>(next)}, true)) {
       memo.worklist.emplace_back(next, frontier);
     }
   };
-  Walk walk(scope, memo, detail);
+  Walk walk(inputs, memo, detail);
   while (!memo.worklist.empty()) {
     auto [frame, frontier] = memo.worklist.back();
     memo.worklist.pop_back();
-    scope.pool.spend(1);
+    inputs.pool.spend(1);
     const Stack* below = frame->below.get();
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
@@ -304,7 +304,7 @@ void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detai
     for (Frontier leaving : advance.leaving) {
       visit(below, leaving);
     }
-    if (scope.pool[frame->top].nullable) {
+    if (inputs.pool[frame->top].nullable) {
       visit(below, frontier);
     }
     visit(frame->other.get(), frontier);

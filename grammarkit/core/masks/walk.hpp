@@ -90,6 +90,6 @@ struct WalkMemo {
 };
 
 // Sets `memo.contributions`.
-void walk_stack(const Scope& scope, WalkMemo& memo, const StackRef& stack, Detail detail);
+void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail);
 
 }  // namespace grammarkit

@@ -151,7 +151,7 @@ void Matcher::fill(MaskRow row, bool heed_budget) {
 Planner Matcher::planner(const Walker& walker, uint64_t room) {
   std::vector<TokenId> avoided = *stop_ids_;
   avoided.insert(avoided.end(), program_->barred_first().begin(), program_->barred_first().end());
-  return {*arena_, walker.scope(), std::move(avoided), room};
+  return {*arena_, walker.inputs(), std::move(avoided), room};
 }
 
 std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {

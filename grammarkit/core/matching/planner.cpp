@@ -9,14 +9,14 @@ std::optional<Plan> Planner::plan(const StackRef& stack) {
   if (!arena_.stepper.append_shortest(stack, longest_text(), text)) {
     return std::nullopt;
   }
-  Speller speller(scope_.index.trie(), avoided_);
+  Speller speller(inputs_.index.trie(), avoided_);
   speller.prepend(text);
   return speller.cost() <= room_ ? std::optional(speller.tokens()) : std::nullopt;
 }
 
 // The speller of the shortest text of `below`; null if that is too long.
 Speller* Planner::speller_for(const Stack* below) {
-  auto [found, is_new] = endings_.try_emplace(below, Ending{{scope_.index.trie(), avoided_}, std::nullopt});
+  auto [found, is_new] = endings_.try_emplace(below, Ending{{inputs_.index.trie(), avoided_}, std::nullopt});
   Ending& ending = found->second;
   Text text;
   // The stack that is being walked keeps `below` alive, so this reference need not own it.
@@ -34,7 +34,7 @@ Speller* Planner::speller_for(const Stack* below) {
 // The speller of all that follows the piece's lexeme; null if that is too long.
 Speller* Planner::spell_rest(const Piece& piece, const Stack* below, Text& rest) {
   Speller* speller = speller_for(below);
-  if (!speller || !append_shortest(scope_.pool, piece.rest, longest_text(), rest)) {
+  if (!speller || !append_shortest(inputs_.pool, piece.rest, longest_text(), rest)) {
     return nullptr;
   }
   speller->prepend(rest);
@@ -43,13 +43,13 @@ Speller* Planner::spell_rest(const Piece& piece, const Stack* below, Text& rest)
 
 const Endings& Planner::endings_of(const Piece& piece) {
   Expr lexeme = piece.lexeme;
-  if (has_sparse_exclusions(scope_.pool, lexeme)) {
-    lexeme = drop_distant_exclusions(scope_, lexeme, piece.frontier);
+  if (has_sparse_exclusions(inputs_.pool, lexeme)) {
+    lexeme = drop_distant_exclusions(inputs_, lexeme, piece.frontier);
   }
   // A text that cannot fit is not spelled. The bound is rounded up, so that budgets share cache entries.
   constexpr size_t kShortEnding = 4096;
   size_t most = piece.worst <= kShortEnding ? kShortEnding : std::bit_ceil(longest_text());
-  return endings(scope_, clamp_counters(scope_.pool, lexeme, scope_.index.longest(), Clamp::Upper),
+  return endings(inputs_, clamp_counters(inputs_.pool, lexeme, inputs_.index.longest(), Clamp::Upper),
                  piece.frontier, most);
 }
 
@@ -57,7 +57,7 @@ void Planner::collect_substrings(const Text& text, Frontier frontier, std::vecto
   for (size_t start = 0; start < text.size(); ++start) {
     Frontier rest = frontier;
     for (size_t index = start; index < text.size() && text[index] < kFirstToken; ++index) {
-      std::optional<Followed> followed = scope_.cache.follow(rest, static_cast<uint8_t>(text[index]));
+      std::optional<Followed> followed = inputs_.cache.follow(rest, static_cast<uint8_t>(text[index]));
       if (!followed) {
         break;
       }
@@ -86,13 +86,13 @@ void Planner::allow_piece(const Piece& piece, const Stack* below, MaskRow row,
     return speller->cost() <= room_ ? piece.tokens.add_to(row) : void();
   }
   // The shared endings do not hold for a token that heads for an excluded key, or for one that `rest` uses.
-  if (has_sparse_exclusions(scope_.pool, piece.lexeme)) {
-    collect_prefixes(scope_, scope_.pool[piece.lexeme].right, piece.frontier, doubtful);
+  if (has_sparse_exclusions(inputs_.pool, piece.lexeme)) {
+    collect_prefixes(inputs_, inputs_.pool[piece.lexeme].right, piece.frontier, doubtful);
   }
   if (piece.rest_has_keys) {
     collect_substrings(rest, piece.frontier, doubtful);
   }
-  Length within = piece.worst - scope_.pool[piece.rest].shortest;
+  Length within = piece.worst - inputs_.pool[piece.rest].shortest;
   if (piece.worst < kEndless - 1 && plus(within, speller->cost()) <= room_) {
     piece.tokens.add_to(row);
     return;
@@ -116,7 +116,7 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
   }
   sort_distinct(doubtful);
   for (TokenId id : doubtful) {
-    StackRef next = arena_.read_token(stack, scope_.index, id);
+    StackRef next = arena_.read_token(stack, inputs_.index, id);
     if (next && (next->shortest <= room_ || plan(next))) {
       allow(row, id);
     } else {

@@ -19,9 +19,9 @@ using Plan = std::vector<TokenId>;
 class Planner {
  public:
   // Plans do not write bytes with the `avoided` ids.
-  Planner(Arena& arena, const Scope& scope, std::vector<TokenId> avoided, uint64_t room)
+  Planner(Arena& arena, const MaskInputs& inputs, std::vector<TokenId> avoided, uint64_t room)
       : arena_(arena),
-        scope_(scope),
+        inputs_(inputs),
         avoided_(std::move(avoided)),
         room_(std::min<uint64_t>(room, kEndless - 2)) {}
 
@@ -36,7 +36,7 @@ class Planner {
   std::optional<Plan> plan_behind(TokenId id, std::span<const Contribution> contributions);
 
  private:
-  size_t longest_text() const { return room_ * std::max<size_t>(scope_.index.longest(), 1); }
+  size_t longest_text() const { return room_ * std::max<size_t>(inputs_.index.longest(), 1); }
   Speller* speller_for(const Stack* below);
   Speller* spell_rest(const Piece& piece, const Stack* below, Text& rest);
   const Endings& endings_of(const Piece& piece);
@@ -50,7 +50,7 @@ class Planner {
   };
 
   Arena& arena_;
-  Scope scope_;
+  MaskInputs inputs_;
   std::vector<TokenId> avoided_;
   uint64_t room_;
   std::map<const Stack*, Ending> endings_;

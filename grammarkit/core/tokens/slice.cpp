@@ -5,7 +5,7 @@
 namespace grammarkit {
 namespace {
 
-std::vector<std::shared_ptr<const Automaton>> character_classes() {
+std::vector<std::shared_ptr<const Dfa>> character_classes() {
   using Ranges = std::vector<CodeRange>;
   const Ranges lower = {{'a', 'z'}};
   const Ranges upper = {{'A', 'Z'}};
@@ -23,19 +23,19 @@ std::vector<std::shared_ptr<const Automaton>> character_classes() {
                                                     {lower, upper},
                                                     {lower}};
   Pool pool({kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded});
-  std::vector<std::shared_ptr<const Automaton>> automata;
+  std::vector<std::shared_ptr<const Dfa>> dfas;
   for (const std::vector<Ranges>& parts : classes) {
     Ranges ranges;
     for (const Ranges& part : parts) {
       ranges.insert(ranges.end(), part.begin(), part.end());
     }
-    automata.push_back(difference(pool, characters(pool, ranges), kNothing));
+    dfas.push_back(difference(pool, characters(pool, ranges), kNothing));
   }
-  return automata;
+  return dfas;
 }
 
 // How many characters of the class make up the text; 0 if it is not made of them.
-size_t count_characters(const Automaton& character, std::string_view text) {
+size_t count_characters(const Dfa& character, std::string_view text) {
   size_t count = 0;
   uint32_t state = 0;
   for (char byte : text) {
@@ -52,8 +52,8 @@ size_t count_characters(const Automaton& character, std::string_view text) {
   return state == 0 ? count : 0;
 }
 
-Slice make_slice(std::shared_ptr<const Automaton> character, std::span<const Spelling> tokens,
-                 const Trie& whole, Place parent, size_t vocabulary_size) {
+Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling> tokens, const Trie& whole,
+                 Place parent, size_t vocabulary_size) {
   std::vector bitmaps(Slice::kMostCharacters, std::vector<uint32_t>(mask_words(vocabulary_size)));
   std::vector<Spelling> others;
   for (const Spelling& token : tokens) {
@@ -69,12 +69,12 @@ Slice make_slice(std::shared_ptr<const Automaton> character, std::span<const Spe
   }
 
   Slice slice{std::move(character), {}, {}, parent, std::move(bitmaps), Trie(others), {}};
-  for (const Automaton::State& state : slice.character->states) {
-    for (const Automaton::Edge& edge : state.edges) {
+  for (const Dfa::State& state : slice.character->states) {
+    for (const Dfa::Edge& edge : state.edges) {
       slice.bytes |= edge.bytes;
     }
   }
-  for (const Automaton::Edge& edge : slice.character->states[0].edges) {
+  for (const Dfa::Edge& edge : slice.character->states[0].edges) {
     slice.first |= edge.bytes;
   }
   slice.origins.assign(slice.others.size(), parent);

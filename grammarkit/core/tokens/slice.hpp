@@ -11,7 +11,7 @@ namespace grammarkit {
 struct Slice {
   static constexpr size_t kMostCharacters = 20;
 
-  std::shared_ptr<const Automaton> character;
+  std::shared_ptr<const Dfa> character;
   ByteSet first;                               // the bytes that a character starts with
   ByteSet bytes;                               // all that it holds
   Place parent;                                // the root, or the space with which half of all tokens start

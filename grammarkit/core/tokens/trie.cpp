@@ -3,9 +3,9 @@
 namespace grammarkit {
 namespace {
 
-Kinds kind_of(uint8_t byte) {
+ByteKinds kind_of(uint8_t byte) {
   auto kind = std::ranges::find_if(kKindBytes, [&](const ByteSet& bytes) { return bytes.has(byte); });
-  return static_cast<Kinds>(1 << (kind - kKindBytes.begin()));
+  return static_cast<ByteKinds>(1 << (kind - kKindBytes.begin()));
 }
 
 }  // namespace
@@ -54,7 +54,7 @@ void Trie::summarise_subtrees() {
       const TrieNode& lower = nodes_[next];
       node.end_below = std::max(node.end_below, lower.end_below);
       node.height = std::max(node.height, static_cast<uint8_t>(std::min(lower.height + 1, 255)));
-      node.kinds |= static_cast<Kinds>(lower.kinds | kind_of(bytes_[next]));
+      node.kinds |= static_cast<ByteKinds>(lower.kinds | kind_of(bytes_[next]));
     }
   }
 }

@@ -19,10 +19,10 @@ struct Spelling {
 };
 
 // Which kinds some bytes are of: a bit for each of `kKindBytes`, and `kOtherKind` for all else.
-using Kinds = uint8_t;
+using ByteKinds = uint8_t;
 constexpr std::array<ByteSet, 3> kKindBytes = {ByteSet::range('a', 'z'), ByteSet::range('A', 'Z'),
                                                ByteSet::range('0', '9')};
-constexpr Kinds kOtherKind = 1 << kKindBytes.size();
+constexpr ByteKinds kOtherKind = 1 << kKindBytes.size();
 
 // Tokens by their bytes. The children of a node lie side by side, after it and ascending by byte. All its
 // other descendants follow them without a gap.
@@ -37,7 +37,7 @@ class Trie {
   Place end_child(Place place) const { return first_child(place) + nodes_[place].children; }
   bool has_children(Place place) const { return nodes_[place].children != 0; }
   size_t places_below(Place place) const { return nodes_[place].end_below - first_child(place); }
-  Kinds kinds_below(Place place) const { return nodes_[place].kinds; }
+  ByteKinds kinds_below(Place place) const { return nodes_[place].kinds; }
   // The most bytes that a token goes on for after this place, or 255 if that is more.
   size_t height(Place place) const { return nodes_[place].height; }
 
@@ -69,7 +69,7 @@ class Trie {
     uint32_t first_id = 0;
     uint16_t children = 0;
     uint8_t height = 0;
-    Kinds kinds = 0;
+    ByteKinds kinds = 0;
   };
 
   void summarise_subtrees();

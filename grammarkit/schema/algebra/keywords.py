@@ -24,7 +24,7 @@ from grammarkit.schema.values.shapes import (
     Arrays,
     Count,
     KeyRule,
-    Keywords,
+    Literals,
     Mentions,
     Numbers,
     Objects,
@@ -33,11 +33,11 @@ from grammarkit.schema.values.shapes import (
     Shapes,
     Strings,
 )
-from grammarkit.schema.values.terms import TRUE, Constant, Source, Term
+from grammarkit.schema.values.terms import TRUE, Constant, Subschema, Term
 
 _RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
 _RARE_ARRAY_KEYWORDS = ARRAY_KEYWORDS - {"items"}
-_KEYWORDS = {None: "null", True: "true", False: "false"}
+_LITERALS = {None: "null", True: "true", False: "false"}
 
 
 class KeywordReader:
@@ -50,7 +50,7 @@ class KeywordReader:
         self._report = report
         self._closing = closing
 
-    def shapes(self, source: Source) -> Shapes:
+    def shapes(self, source: Subschema) -> Shapes:
         """At most one shape for each type that `type` allows."""
         raw = source.raw
         allowed = self._types(source) if "type" in raw else ANY_VALUE
@@ -77,7 +77,7 @@ class KeywordReader:
                 shapes.append(read)
         return tuple(shapes)
 
-    def constants(self, values: Sequence[Any], owner: Source, depth: int = 0) -> Shapes:
+    def constants(self, values: Sequence[Any], owner: Subschema, depth: int = 0) -> Shapes:
         """The shapes of exactly these values."""
         if values and _all_strings(values):
             return (Strings(frozenset(values)),)
@@ -86,7 +86,7 @@ class KeywordReader:
         shapes: list[Shape] = []
         for value in values:
             if value is None or isinstance(value, bool):
-                shapes.append(Keywords(frozenset({_KEYWORDS[value]})))
+                shapes.append(Literals(frozenset({_LITERALS[value]})))
             elif isinstance(value, str):
                 shapes.append(Strings(frozenset({value})))
             elif (number := _as_number(value)) is not None and abs(number) != math.inf:
@@ -107,14 +107,14 @@ class KeywordReader:
             self._algebra.work.spend(3)
         return self._algebra.join(shapes)
 
-    def sequence(self, source: Source, keyword: str) -> Sequence[Any] | None:
+    def sequence(self, source: Subschema, keyword: str) -> Sequence[Any] | None:
         value = source.raw[keyword]
         if isinstance(value, list | tuple):
             return value
         self._report.malformed(value, "an array", source.pointer(keyword))
         return None
 
-    def mapping(self, source: Source, keyword: str) -> dict[str, Any]:
+    def mapping(self, source: Subschema, keyword: str) -> dict[str, Any]:
         """The value of a keyword that is an object; empty if it is absent."""
         value = source.raw.get(keyword, {})
         if isinstance(value, dict) and _all_strings(value):
@@ -122,18 +122,18 @@ class KeywordReader:
         self._report.malformed(value, "an object with string keys", source.pointer(keyword))
         return {}
 
-    def child(self, source: Source, keyword: str) -> Term:
+    def child(self, source: Subschema, keyword: str) -> Term:
         """The value of a keyword that is a schema; `TRUE` if it is absent."""
         if keyword not in source.raw:
             return TRUE
         return self._references.subschema(source.raw[keyword], source, keyword)
 
-    def children(self, source: Source, keyword: str) -> tuple[Term, ...]:
+    def children(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
         values = self.sequence(source, keyword) or ()
         subschema = self._references.subschema
         return tuple([subschema(value, source, keyword, index) for index, value in enumerate(values)])
 
-    def _types(self, source: Source) -> Shapes:
+    def _types(self, source: Subschema) -> Shapes:
         names = source.raw["type"]
         if source.raw.get("nullable") is True:
             names = [*names, "null"] if isinstance(names, list | tuple) else [names, "null"]
@@ -146,7 +146,7 @@ class KeywordReader:
         warn_of_idle_keywords(source, self._report)
         return term.shapes
 
-    def _count(self, source: Source, keyword: str) -> int | None:
+    def _count(self, source: Subschema, keyword: str) -> int | None:
         if keyword not in source.raw:
             return None
         value = source.raw[keyword]
@@ -156,14 +156,14 @@ class KeywordReader:
             return None
         return int(min(number, HUGE_COUNT))
 
-    def _names(self, value: Any, source: Source, keyword: str, name: str | None = None) -> tuple[str, ...]:
+    def _names(self, value: Any, source: Subschema, keyword: str, name: str | None = None) -> tuple[str, ...]:
         if isinstance(value, list | tuple) and _all_strings(value):
             return tuple(dict.fromkeys(value))
         hint = "list the required keys in the object that holds them" if isinstance(value, bool) else None
         self._report.malformed(value, "an array of strings", source.pointer(keyword, name), hint)
         return ()
 
-    def _numbers(self, source: Source, typed: Numbers) -> Numbers | None:
+    def _numbers(self, source: Subschema, typed: Numbers) -> Numbers | None:
         raw = source.raw
         low, low_open = self._bound(source, "minimum", "exclusiveMinimum", -1)
         high, high_open = self._bound(source, "maximum", "exclusiveMaximum", 1)
@@ -177,7 +177,9 @@ class KeywordReader:
         shape = Numbers(None, typed.integer, low, low_open, high, high_open, step)
         return shape if low < high else meet_numbers(shape, typed)
 
-    def _bound(self, source: Source, inclusive: str, exclusive: str, sign: int) -> tuple[int | float, bool]:
+    def _bound(
+        self, source: Subschema, inclusive: str, exclusive: str, sign: int
+    ) -> tuple[int | float, bool]:
         """The tighter of two keywords, and whether it is open. `sign` points away from the range."""
         raw = source.raw
         bound, is_open = sign * math.inf, False
@@ -192,7 +194,7 @@ class KeywordReader:
                 bound, is_open = number, keyword is exclusive
         return bound, is_open
 
-    def _check_format(self, source: Source) -> None:
+    def _check_format(self, source: Subschema) -> None:
         name = source.raw["format"]
         if not isinstance(name, str):
             self._report.malformed(name, "a string", source.pointer("format"))
@@ -203,7 +205,7 @@ class KeywordReader:
         elif narrowed_to := FORMATS[name].narrowed_to:
             self._report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))
 
-    def _strings(self, source: Source) -> Strings | None:
+    def _strings(self, source: Subschema) -> Strings | None:
         raw = source.raw
         low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
         matched = []
@@ -215,7 +217,7 @@ class KeywordReader:
             self._report.malformed(text, "a string", source.pointer("pattern"))
         return Strings(None, low, high, tuple(matched)) if high is None or low <= high else None
 
-    def _arrays(self, source: Source) -> Arrays | None:
+    def _arrays(self, source: Subschema) -> Arrays | None:
         raw = source.raw
         if isinstance(raw.get("items"), list | tuple):
             shape = Arrays(self.children(source, "items"), self.child(source, "additionalItems"))
@@ -241,7 +243,7 @@ class KeywordReader:
             )
         return shape if shape.high is None or shape.low <= shape.high else None
 
-    def _objects(self, source: Source) -> Objects | None:
+    def _objects(self, source: Subschema) -> Objects | None:
         raw, subschema = source.raw, self._references.subschema
         declared = self.mapping(source, "properties")
         properties = {name: subschema(value, source, "properties", name) for name, value in declared.items()}
@@ -267,7 +269,7 @@ class KeywordReader:
             shape.mentions = Mentions(names, frozenset(patterns), "properties" in raw, speaks)
         return shape if shape.high is None or shape.low <= shape.high else None
 
-    def _add_patterns(self, source: Source, shape: Objects) -> tuple[Pattern, ...]:
+    def _add_patterns(self, source: Subschema, shape: Objects) -> tuple[Pattern, ...]:
         algebra = self._algebra
         rules = []
         patterns = []
@@ -287,7 +289,7 @@ class KeywordReader:
         shape.rules = tuple(rules)
         return tuple(patterns)
 
-    def _add_dependencies(self, source: Source, shape: Objects) -> None:
+    def _add_dependencies(self, source: Subschema, shape: Objects) -> None:
         presence = self._algebra.presence
         for keyword in ("dependencies", "dependentRequired"):
             implications = []

@@ -21,7 +21,7 @@ from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.reading.references import References, cycle_error
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.shapes import ANY_VALUE, NOT_OBJECTS, Objects, Shape, Shapes
-from grammarkit.schema.values.terms import TRUE, Conjunction, Constant, Either, Negation, Source, Term
+from grammarkit.schema.values.terms import TRUE, Conjunction, Constant, Either, Negation, Subschema, Term
 from grammarkit.schema.values.work import Work
 
 # How many terms may wait for one another on Python's stack. Longer chains are worked out from the far end.
@@ -75,7 +75,7 @@ class Normaliser(Algebra):
             raise _TooDeep(stack[_DEEPEST // 2])
         stack.append(term)
         try:
-            term.shapes = self._passing(term) if type(term) is Source else self._derived(term)
+            term.shapes = self._passing(term) if type(term) is Subschema else self._derived(term)
         finally:
             stack.pop()
         return term.shapes
@@ -107,7 +107,7 @@ class Normaliser(Algebra):
             shapes = self.meet(shapes, self.failing(atom))
         return shapes
 
-    def branches(self, source: Source, keyword: str) -> tuple[Term, ...]:
+    def branches(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
         """The schemas of `allOf`, `anyOf` or `oneOf`, or the one that a reference leads to."""
         if keyword in REFERENCES:
             return (self.references.target(source, keyword),)
@@ -118,7 +118,7 @@ class Normaliser(Algebra):
             )
         return branches or (TRUE,)
 
-    def dependents(self, source: Source, keyword: str) -> Iterator[tuple[Shapes, Shapes, Term]]:
+    def dependents(self, source: Subschema, keyword: str) -> Iterator[tuple[Shapes, Shapes, Term]]:
         """For each dependent schema: the values with its key, those without, and the schema."""
         for name, raw in self.reader.mapping(source, keyword).items():
             if keyword == "dependentSchemas" or not isinstance(raw, list | tuple):
@@ -134,18 +134,18 @@ class Normaliser(Algebra):
         if isinstance(term, Either):
             return self.any_of(term.options)
         atom = term.negated()
-        if isinstance(atom, Source):
+        if isinstance(atom, Subschema):
             return self._failing(atom)
         return self.none_of(atom.options) if isinstance(atom, Either) else self.complement(self.shapes(atom))
 
-    def _passing(self, source: Source) -> Shapes:
+    def _passing(self, source: Subschema) -> Shapes:
         drop_unknown_keywords(source, self.report)
         if _COMBINING.isdisjoint(source.raw):
             return self.reader.shapes(source)
         shapes = self._applied(source)
         return shapes if UNEVALUATED.isdisjoint(source.raw) else Unevaluated(self, source).passing(shapes)
 
-    def _applied(self, source: Source, context: Shapes = ANY_VALUE) -> Shapes:
+    def _applied(self, source: Subschema, context: Shapes = ANY_VALUE) -> Shapes:
         """A subschema without its `unevaluated*`. Keys come in the order of their keywords."""
         shapes = self.meet(context, self.reader.shapes(source))
         written = [word for word in source.raw if word in APPLICATORS or word == "properties"]
@@ -158,7 +158,7 @@ class Normaliser(Algebra):
                 raise
         return shapes
 
-    def _apply(self, source: Source, keyword: str, shapes: Shapes, before: bool) -> Shapes:
+    def _apply(self, source: Subschema, keyword: str, shapes: Shapes, before: bool) -> Shapes:
         def meet(own: Shapes, added: Shapes) -> Shapes:
             return self.meet(added, own) if before else self.meet(own, added)
 
@@ -177,7 +177,7 @@ class Normaliser(Algebra):
     def _narrowed(self, shapes: Shapes, term: Term) -> Shapes:
         """`meet`. The branches of a `oneOf` often overlap by themselves, but not where a key is required."""
         if (
-            isinstance(term, Source)
+            isinstance(term, Subschema)
             and term.shapes is None
             and _COMBINING.intersection(term.raw) == {"oneOf"}
         ):
@@ -185,7 +185,7 @@ class Normaliser(Algebra):
             return self._applied(term, shapes)
         return self.meet(shapes, self.shapes(term))
 
-    def _conditions(self, source: Source, keyword: str) -> Iterator[Shapes]:
+    def _conditions(self, source: Subschema, keyword: str) -> Iterator[Shapes]:
         """The keyword passes where all of these hold."""
         if keyword in ("enum", "const"):
             yield self._listed(source, keyword)
@@ -203,7 +203,7 @@ class Normaliser(Algebra):
         else:
             yield from map(self.shapes, self.branches(source, keyword))
 
-    def _failing(self, source: Source) -> Shapes:
+    def _failing(self, source: Subschema) -> Shapes:
         drop_unknown_keywords(source, self.report)
         shapes: list[Shape] = [*self.complement(self.reader.shapes(source))]
         for keyword in source.raw:
@@ -213,7 +213,7 @@ class Normaliser(Algebra):
             shapes += Unevaluated(self, source).failing(self._applied(source))
         return self.join(shapes)
 
-    def _violations(self, source: Source, keyword: str) -> Shapes:
+    def _violations(self, source: Subschema, keyword: str) -> Shapes:
         if keyword in ("enum", "const"):
             return self.complement(self._listed(source, keyword))
         if keyword == "anyOf":
@@ -232,11 +232,11 @@ class Normaliser(Algebra):
             )
         return self.any_of([branch.negated() for branch in self.branches(source, keyword)])
 
-    def _listed(self, source: Source, keyword: str) -> Shapes:
+    def _listed(self, source: Subschema, keyword: str) -> Shapes:
         values = [source.raw["const"]] if keyword == "const" else self.reader.sequence(source, keyword)
         return ANY_VALUE if values is None else self.reader.constants(values, source)
 
-    def _conditional(self, source: Source, then: Term, otherwise: Term) -> Shapes:
+    def _conditional(self, source: Subschema, then: Term, otherwise: Term) -> Shapes:
         if then is otherwise:
             return self.shapes(then)
         test = self.references.tested(source, "if")
@@ -244,10 +244,10 @@ class Normaliser(Algebra):
         return self.join(passed + self.meet(self.failing(test), self.shapes(otherwise)))
 
 
-def _source_of(term: Term) -> Source:
+def _source_of(term: Term) -> Subschema:
     """A subschema behind a term that takes part in a cycle."""
     pending = [term]
-    while not isinstance(term := pending.pop(), Source):
+    while not isinstance(term := pending.pop(), Subschema):
         if isinstance(term, Negation):
             pending.append(term.negated())
         elif isinstance(term, Either | Conjunction):

@@ -28,7 +28,7 @@ from grammarkit.schema.algebra.scalars import (
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
 from grammarkit.schema.values.shapes import (
-    ANY_KEYWORD,
+    ANY_LITERAL,
     ANY_OBJECT,
     ANY_OF_KIND,
     ANY_VALUE,
@@ -36,7 +36,7 @@ from grammarkit.schema.values.shapes import (
     Arrays,
     Count,
     KeyRule,
-    Keywords,
+    Literals,
     Mentions,
     Numbers,
     Objects,
@@ -165,7 +165,7 @@ class Algebra(ABC):
         if kind is Numbers:
             self.work.spend(cost_of_numbers(left, right) + cost_of_numbers(right, left))
             return meet_numbers(left, right)
-        return Keywords(values) if (values := left.values & right.values) else None
+        return Literals(values) if (values := left.values & right.values) else None
 
     def _others(self, shape: Shape) -> Iterable[Shape]:
         if isinstance(shape, Objects):
@@ -177,7 +177,7 @@ class Algebra(ABC):
             return other_strings(shape)
         if isinstance(shape, Numbers):
             return other_numbers(shape)
-        return [Keywords(values)] if (values := ANY_KEYWORD.values - shape.values) else []
+        return [Literals(values)] if (values := ANY_LITERAL.values - shape.values) else []
 
     def _meet_arrays(self, left: Arrays, right: Arrays) -> Arrays | None:
         low, high = max(left.low, right.low), lesser(left.high, right.high)
@@ -397,7 +397,7 @@ def _distinct_arrays(shapes: Iterable[Arrays]) -> Iterable[Arrays]:
     }.values()
 
 
-def _join_values(shapes: Iterable[Keywords | Numbers | Strings]) -> Iterator[Shape]:
+def _join_values(shapes: Iterable[Literals | Numbers | Strings]) -> Iterator[Shape]:
     """Scalar shapes of one kind, with those that list their values made into one."""
     listed: dict[Any, set[Any]] = {}
     for shape in shapes:

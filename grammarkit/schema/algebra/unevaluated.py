@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from grammarkit.schema.dialects import REFERENCES
 from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, KeyRule, Objects, Pattern, Shape, Shapes
-from grammarkit.schema.values.terms import TRUE, Either, Source, Term
+from grammarkit.schema.values.terms import TRUE, Either, Subschema, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.algebra.normal_form import Normaliser
@@ -48,7 +48,7 @@ _NO_CASES: _Cases = {_NOTHING: ANY_VALUE}
 class Unevaluated:
     """Applies the two keywords of one subschema to the values that its other keywords allow."""
 
-    def __init__(self, algebra: Normaliser, source: Source) -> None:
+    def __init__(self, algebra: Normaliser, source: Subschema) -> None:
         self._algebra = algebra
         self._source = source
 
@@ -96,7 +96,7 @@ class _Splitter:
         self._known: dict[Term, _Cases] = {}
         self._depth = 0
 
-    def split(self, source: Source, values: Shapes) -> _Cases:
+    def split(self, source: Subschema, values: Shapes) -> _Cases:
         """The cases of values that pass the subschema."""
         drop_unknown_keywords(source, self._algebra.report)
         cases = {self._own(source): values}
@@ -107,7 +107,7 @@ class _Splitter:
                 cases = self._product(cases, factor)
         return cases
 
-    def _own(self, source: Source) -> _Evaluated:
+    def _own(self, source: Subschema) -> _Evaluated:
         algebra, raw = self._algebra, source.raw
         if self._keyword == "unevaluatedItems":
             is_tuple = isinstance(raw.get("items"), list | tuple)
@@ -128,7 +128,7 @@ class _Splitter:
             return _EVERYTHING
         return _Evaluated(names=frozenset(algebra.reader.mapping(source, "properties")), patterns=usable)
 
-    def _factors(self, source: Source, keyword: str) -> Iterator[_Cases]:
+    def _factors(self, source: Subschema, keyword: str) -> Iterator[_Cases]:
         algebra = self._algebra
         if keyword == "allOf" or keyword in REFERENCES:
             yield from map(self._cases, algebra.branches(source, keyword))
@@ -149,7 +149,7 @@ class _Splitter:
                 yield self._merge(self._product({_NOTHING: having}, self._cases(term)), {_NOTHING: without})
 
     def _cases(self, term: Term) -> _Cases:
-        if not isinstance(term, Source):
+        if not isinstance(term, Subschema):
             return _NO_CASES
         if term not in self._known:
             drop_unknown_keywords(term, self._algebra.report)

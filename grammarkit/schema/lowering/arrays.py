@@ -11,8 +11,8 @@ from grammarkit.core import EMPTY, NOTHING, Expr
 from grammarkit.schema.algebra.scalars import step_of
 from grammarkit.schema.lowering.numbers import spell_number
 from grammarkit.schema.strings.spelling import quoted
-from grammarkit.schema.values.shapes import Arrays, Count, Keywords, Numbers, Objects, Shape, Strings
-from grammarkit.schema.values.terms import TRUE, Source, Term
+from grammarkit.schema.values.shapes import Arrays, Count, Literals, Numbers, Objects, Shape, Strings
+from grammarkit.schema.values.terms import TRUE, Subschema, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -121,7 +121,7 @@ def _choices(count: Count, index: int, tally: int) -> list[tuple[Term, int]]:
     return [uncounted, (count.term, tally + 1)] if has_room else [uncounted]
 
 
-def _unique_items(lowering: Lowering, shape: Arrays, source: Source) -> Expr | None:
+def _unique_items(lowering: Lowering, shape: Arrays, source: Subschema) -> Expr | None:
     """Items that differ as values because they differ as texts; `None` where that cannot be arranged."""
     pool, options = lowering.pool, lowering.algebra.normal_form(shape.rest)
     if not options and len(shape.prefix) < 2:
@@ -168,8 +168,8 @@ def _has_one_spelling(shape: Shape) -> bool:
 
 def _spellings(lowering: Lowering, shape: Shape) -> dict[object, bytes]:
     """One text for each listed value, under a key that is the same for equal values."""
-    if isinstance(shape, Keywords):
-        return {(Keywords, value): value.encode() for value in shape.values}
+    if isinstance(shape, Literals):
+        return {(Literals, value): value.encode() for value in shape.values}
     if isinstance(shape, Strings):
         return {value: quoted(value) for value in shape.values or ()}
     if isinstance(shape, Numbers):

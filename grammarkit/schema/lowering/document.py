@@ -8,7 +8,7 @@ from typing import NamedTuple
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError, LimitError, UnsupportedError
 from grammarkit.expressions.built import Built
-from grammarkit.expressions.cache import kept
+from grammarkit.expressions.cache import cached_part
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.algebra.normal_form import Normaliser
@@ -22,8 +22,8 @@ from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, typed_term
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.strings.spelling import quoted
-from grammarkit.schema.values.shapes import Arrays, Keywords, Numbers, Objects, Shape, Strings
-from grammarkit.schema.values.terms import TRUE, Source, Term
+from grammarkit.schema.values.shapes import Arrays, Literals, Numbers, Objects, Shape, Strings
+from grammarkit.schema.values.terms import TRUE, Subschema, Term
 
 # How many arrays and objects may be open on Python's stack. A deeper one becomes a rule, defined afterwards.
 _DEEPEST = 32
@@ -97,7 +97,7 @@ class Lowering:
         expr = self._values.get(term)
         if expr is None:
             try:
-                if type(term) is Source and self._depth < _DEEPEST and not self._closing:
+                if type(term) is Subschema and self._depth < _DEEPEST and not self._closing:
                     expr = self._source(term)
                 else:
                     expr = self._general(term)
@@ -125,7 +125,7 @@ class Lowering:
                 expr = self._string(shape)
             elif isinstance(shape, Numbers):
                 expr = self._number(shape, term)
-            elif isinstance(shape, Keywords):
+            elif isinstance(shape, Literals):
                 expr = self.pool.words([value.encode() for value in shape.values])
             else:
                 expr = self._nested(shape, term)
@@ -140,7 +140,7 @@ class Lowering:
             return self.shape(shapes[0], term)
         return self.pool.alt([self.shape(shape, term) for shape in shapes])
 
-    def _source(self, source: Source) -> Expr:
+    def _source(self, source: Subschema) -> Expr:
         drop_unknown_keywords(source, self.report)
         self._values[source] = _OPEN
         self._depth += 1
@@ -187,7 +187,7 @@ class Lowering:
             if shape.values is not None:
                 return listed_numbers(self.pool, shape.values, shape.integer)
             self.algebra.work.spend(cost_of_range(shape))
-            built = kept((shape, self._limits), lambda: ranged_numbers(shape, self._limits))
+            built = cached_part((shape, self._limits), lambda: ranged_numbers(shape, self._limits))
         except UnsupportedError as error:
             if not (shape.step or shape.not_steps):
                 raise UnsupportedError(error.message, _pointer(term)) from None
@@ -217,4 +217,4 @@ class Lowering:
 
 
 def _pointer(term: Term) -> str | None:
-    return next((atom.pointer() for atom in term.atoms if isinstance(atom, Source)), None)
+    return next((atom.pointer() for atom in term.atoms if isinstance(atom, Subschema)), None)

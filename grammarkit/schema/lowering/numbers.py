@@ -232,4 +232,4 @@ def _remainder_automaton(pool: Pool, step: Fraction) -> Expr:
         pool.define(whole[remainder], pool.alt([*state(remainder, 0, whole), fraction]))
         for place in range(scale):
             pool.define(after[place][remainder], pool.alt(state(remainder, place, after[place + 1])))
-    return pool.automaton(whole[0])
+    return pool.dfa(whole[0])

@@ -14,7 +14,7 @@ from grammarkit.report import brief
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, quoted
 from grammarkit.schema.values.presence import ALWAYS, NEVER
 from grammarkit.schema.values.shapes import KeyRule, Objects, Pattern, Strings, Witness, lesser
-from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Source, Term
+from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Subschema, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -283,7 +283,7 @@ def _ways_to_witness(lowering: Lowering, shape: Objects, witness: Witness) -> It
 
 def _warn_of_impossible(lowering: Lowering, shape: Objects, tails: Sequence[Expr], term: Term) -> None:
     """In one of several alternatives, a key that cannot appear is nothing to remark on."""
-    if not isinstance(term, Source) or sum(type(option) is Objects for option in term.shapes or ()) != 1:
+    if not isinstance(term, Subschema) or sum(type(option) is Objects for option in term.shapes or ()) != 1:
         return
     for (name, value), tail in zip(shape.properties.items(), tails, strict=True):
         if tail == NOTHING and value is not FALSE:

@@ -15,7 +15,7 @@ from grammarkit.schema.dialects import ANNOTATIONS
 from grammarkit.schema.reading.lint import warn_of_idle_keywords
 from grammarkit.schema.reading.references import typed_term
 from grammarkit.schema.values.shapes import ANY_OBJECT, HUGE_COUNT
-from grammarkit.schema.values.terms import FALSE, TRUE, Source
+from grammarkit.schema.values.terms import FALSE, TRUE, Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -27,7 +27,7 @@ _TEXT = _TYPED | {"minLength", "maxLength"}
 _CHOICE = _TYPED | {"enum"}
 
 
-def lower_plain(lowering: Lowering, source: Source) -> Expr | None:
+def lower_plain(lowering: Lowering, source: Subschema) -> Expr | None:
     """The text of a subschema's values, or `None` if it needs the general path."""
     raw = source.raw
     kind = raw.get("type")
@@ -43,7 +43,7 @@ def lower_plain(lowering: Lowering, source: Source) -> Expr | None:
     return _of_any_type(lowering, source) if _RECORD.issuperset(raw) else None
 
 
-def _record(lowering: Lowering, source: Source) -> Expr | None:
+def _record(lowering: Lowering, source: Subschema) -> Expr | None:
     raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
     declared, required = raw.get("properties", {}), raw.get("required", [])
     if type(declared) is not dict or type(required) is not list:
@@ -69,7 +69,7 @@ def _record(lowering: Lowering, source: Source) -> Expr | None:
     return punctuation.enclose(pool, punctuation.braces, entries, not needed)
 
 
-def _of_any_type(lowering: Lowering, source: Source) -> Expr | None:
+def _of_any_type(lowering: Lowering, source: Subschema) -> Expr | None:
     """The keywords of a record leave the values of other types as they are."""
     typed = typed_term(source.raw["type"]) if "type" in source.raw else TRUE
     if typed is None or not (shapes := typed.shapes):
@@ -82,7 +82,7 @@ def _of_any_type(lowering: Lowering, source: Source) -> Expr | None:
     return lowering.pool.alt([record if shape is ANY_OBJECT else lowering.shape(shape) for shape in shapes])
 
 
-def _list(lowering: Lowering, source: Source) -> Expr | None:
+def _list(lowering: Lowering, source: Subschema) -> Expr | None:
     raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
     items, bounds = raw.get("items", True), _bounds(source, "minItems", "maxItems")
     if bounds is None or not (items is True or type(items) is dict):
@@ -93,7 +93,7 @@ def _list(lowering: Lowering, source: Source) -> Expr | None:
     return punctuation.enclose(pool, punctuation.brackets, pool.concat((item, more)), not low)
 
 
-def _text(lowering: Lowering, source: Source) -> Expr | None:
+def _text(lowering: Lowering, source: Subschema) -> Expr | None:
     bounds = _bounds(source, "minLength", "maxLength")
     return None if bounds is None else lowering.punctuation.free_string(lowering.pool, *bounds)
 
@@ -107,7 +107,7 @@ def _choice(lowering: Lowering, values: object) -> Expr | None:
         return None
 
 
-def _bounds(source: Source, least: str, most: str) -> tuple[int, int | None] | None:
+def _bounds(source: Subschema, least: str, most: str) -> tuple[int, int | None] | None:
     """Two counts, if they are ordinary ones and allow more than nothing."""
     raw = source.raw
     low, high = raw.get(least, 0), raw.get(most, HUGE_COUNT)

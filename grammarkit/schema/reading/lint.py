@@ -14,7 +14,7 @@ from grammarkit.schema.dialects import (
     STRING_KEYWORDS,
 )
 from grammarkit.schema.values.shapes import TYPES
-from grammarkit.schema.values.terms import Source
+from grammarkit.schema.values.terms import Subschema
 
 # In the schema of a Python type: sentences on what its validators check and no keyword can say, for warnings,
 # and one sentence on a constraint that was left out, for a refusal.
@@ -63,7 +63,7 @@ def type_hint(names: object) -> str | None:
     return None
 
 
-def drop_unknown_keywords(source: Source, report: Report) -> None:
+def drop_unknown_keywords(source: Subschema, report: Report) -> None:
     """Leave in `source.raw` only the keywords of its dialect."""
     known = source.scope.dialect.keywords
     if not known.issuperset(source.raw):
@@ -71,7 +71,7 @@ def drop_unknown_keywords(source: Source, report: Report) -> None:
         source.raw = {word: value for word, value in source.raw.items() if word in known}
 
 
-def warn_of_idle_keywords(source: Source, report: Report) -> None:
+def warn_of_idle_keywords(source: Subschema, report: Report) -> None:
     """Those that speak of a type which the subschema's one `type` rules out."""
     raw = source.raw
     kind = raw["type"]
@@ -86,7 +86,7 @@ def warn_of_idle_keywords(source: Source, report: Report) -> None:
         report.warn(f'`{word}` has no effect on the type "{kind}"', source.pointer(word), hint)
 
 
-def warn_of_idle_nullable(source: Source, report: Report) -> None:
+def warn_of_idle_nullable(source: Subschema, report: Report) -> None:
     """As OpenAPI 3.0.3 has it, `nullable` adds to `type` and lifts no other condition."""
     raw = source.raw
     if "type" not in raw and not APPLICATORS.isdisjoint(raw):
@@ -96,7 +96,7 @@ def warn_of_idle_nullable(source: Source, report: Report) -> None:
         report.warn("`nullable` does not add null to `enum`", source.pointer("nullable"), "list it there")
 
 
-def _warn_of_unknown_keywords(source: Source, report: Report) -> None:
+def _warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
     raw, dialect = source.raw, source.scope.dialect
     if isinstance(raw.get(UNSUPPORTED), str):
         report.unsupported(raw[UNSUPPORTED][:200], source.pointer())

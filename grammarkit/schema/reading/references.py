@@ -12,8 +12,8 @@ from grammarkit.limits import Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.dialects import ANNOTATIONS, ASSERTIONS, DEFAULT_DIALECT, Dialect, find_dialect
 from grammarkit.schema.reading.lint import drop_unknown_keywords
-from grammarkit.schema.values.shapes import ANY_KEYWORD, ANY_VALUE, TYPES
-from grammarkit.schema.values.terms import FALSE, TRUE, Source, Term
+from grammarkit.schema.values.shapes import ANY_LITERAL, ANY_VALUE, TYPES
+from grammarkit.schema.values.terms import FALSE, TRUE, Subschema, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.reading.registry import Place, Registry
@@ -28,7 +28,7 @@ _MISSING = object()
 def _typed(names: frozenset[str]) -> Term:
     shapes = {type(TYPES[name]): TYPES[name] for name in sorted(names)}  # "number" replaces "integer"
     if names >= {"null", "boolean"}:
-        shapes[type(ANY_KEYWORD)] = ANY_KEYWORD
+        shapes[type(ANY_LITERAL)] = ANY_LITERAL
     return TRUE if set(shapes.values()) == set(ANY_VALUE) else Term(tuple(shapes.values()))
 
 
@@ -58,13 +58,13 @@ class Scope:
 
     __slots__ = ("dialect", "dynamic", "resource", "targets", "terms", "testing")
 
-    resource: Source
+    resource: Subschema
 
     def __init__(self, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool) -> None:
         self.dialect = dialect
         self.dynamic = dynamic
         self.testing = testing
-        self.terms: dict[int, Source] = {}  # by the identity of the subschema
+        self.terms: dict[int, Subschema] = {}  # by the identity of the subschema
         self.targets: dict[str, Term] = {}  # by the text of `$ref`
 
 
@@ -90,11 +90,16 @@ class References:
     def root(self) -> Term:
         if not isinstance(self._document, dict):
             return TRUE if self._document else FALSE
-        scope = self._scope(Source(self._document, _OUTSIDE, None, "#", None), DEFAULT_DIALECT, (), False)
+        scope = self._scope(Subschema(self._document, _OUTSIDE, None, "#", None), DEFAULT_DIALECT, (), False)
         return self.subschema(self._document, scope.resource, "")
 
     def subschema(
-        self, raw: Any, parent: Source, path: str, name: str | int | None = None, scope: Scope | None = None
+        self,
+        raw: Any,
+        parent: Subschema,
+        path: str,
+        name: str | int | None = None,
+        scope: Scope | None = None,
     ) -> Term:
         """The term for the value at `path` and `name` inside `parent`, by default in the parent's scope."""
         if scope is None:
@@ -108,23 +113,23 @@ class References:
             elif _ONLY_REF.issuperset(raw) and type(raw["$ref"]) is str and raw["$ref"] in scope.targets:
                 return scope.targets[raw["$ref"]]
         term = self._term(raw, parent, path, name, scope)
-        return self._through_aliases(term) if type(term) is Source and "$ref" in raw else term
+        return self._through_aliases(term) if type(term) is Subschema and "$ref" in raw else term
 
-    def tested(self, parent: Source, keyword: str) -> Term:
+    def tested(self, parent: Subschema, keyword: str) -> Term:
         """`subschema`, for the value of `if`, `not` or `contains`."""
         scope = parent.scope
         scope = self._scope(scope.resource, scope.dialect, scope.dynamic, True)
         return self.subschema(parent.raw[keyword], parent, keyword, None, scope)
 
-    def target(self, source: Source, keyword: str) -> Term:
+    def target(self, source: Subschema, keyword: str) -> Term:
         """What the `$ref`, `$dynamicRef` or `$recursiveRef` of a subschema refers to."""
         term = self._follow(source, keyword)
-        return self._through_aliases(term) if type(term) is Source else term
+        return self._through_aliases(term) if type(term) is Subschema else term
 
-    def _term(self, raw: Any, parent: Source, path: str, name: str | int | None, scope: Scope) -> Term:
+    def _term(self, raw: Any, parent: Subschema, path: str, name: str | int | None, scope: Scope) -> Term:
         if not isinstance(raw, dict):
             if not isinstance(raw, bool):
-                where = Source({}, scope, parent, path, name).pointer()
+                where = Subschema({}, scope, parent, path, name).pointer()
                 hint = f'write {{"type": "{raw}"}}' if isinstance(raw, str) and raw in TYPES else None
                 self._report.malformed(raw, "a schema (an object or a boolean)", where, hint)
             return FALSE if raw is False else TRUE
@@ -132,7 +137,7 @@ class References:
         if source is None:
             if ANNOTATIONS.issuperset(raw):
                 return TRUE
-            source = Source(raw, scope, parent, path, name)
+            source = Subschema(raw, scope, parent, path, name)
             if source.depth > self._nesting:
                 raise limit_error("nesting", source.depth, self._nesting)
             if scope.dialect.id_keyword in raw:
@@ -140,10 +145,10 @@ class References:
             scope.terms[id(raw)] = source
         return source
 
-    def _through_aliases(self, source: Source) -> Term:
-        aliases: dict[Source, None] = {}
+    def _through_aliases(self, source: Subschema) -> Term:
+        aliases: dict[Subschema, None] = {}
         term: Term = source
-        while type(term) is Source and "$ref" in term.raw and self._is_alias(term):
+        while type(term) is Subschema and "$ref" in term.raw and self._is_alias(term):
             if term in aliases:
                 self._report.fail(cycle_error(term))
                 return TRUE
@@ -154,7 +159,7 @@ class References:
                 alias.scope.targets[alias.raw["$ref"]] = term
         return term
 
-    def _is_alias(self, source: Source) -> bool:
+    def _is_alias(self, source: Subschema) -> bool:
         if _ONLY_REF.issuperset(source.raw):
             return True
         if _BESIDE_REF.isdisjoint(source.raw):
@@ -167,14 +172,16 @@ class References:
                 self._report.warn(message, source.pointer(keyword), "put the `$ref` inside `allOf`")
         return dialect.legacy
 
-    def _enter(self, source: Source) -> Scope:
+    def _enter(self, source: Subschema) -> Scope:
         """The scope inside a subschema, which is a new one if it has an id."""
         outer, raw = source.scope, source.raw
         if raw is outer.resource.raw or not starts_resource(raw, outer.dialect):
             return outer
         return self._scope(source, outer.dialect, outer.dynamic, outer.testing)
 
-    def _scope(self, resource: Source, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool) -> Scope:
+    def _scope(
+        self, resource: Subschema, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool
+    ) -> Scope:
         raw = resource.raw
         if "$schema" in raw:
             dialect = self._dialect(resource)
@@ -183,10 +190,10 @@ class References:
         key = (id(raw), dynamic, testing)
         if key not in self._scopes:
             scope = self._scopes[key] = Scope(dialect, dynamic, testing)
-            scope.resource = Source(raw, scope, resource.parent, resource.path, resource.name)
+            scope.resource = Subschema(raw, scope, resource.parent, resource.path, resource.name)
         return self._scopes[key]
 
-    def _dialect(self, resource: Source) -> Dialect:
+    def _dialect(self, resource: Subschema) -> Dialect:
         uri = resource.raw["$schema"]
         dialect = find_dialect(uri)
         if dialect is None:
@@ -206,7 +213,7 @@ class References:
             self._registry = Registry(self._document, self._resources or {}, self._retrieve)
         return self._registry
 
-    def _follow(self, source: Source, keyword: str) -> Term:
+    def _follow(self, source: Subschema, keyword: str) -> Term:
         reference, scope = source.raw[keyword], source.scope
         if not isinstance(reference, str):
             self._report.malformed(reference, "a URI reference", source.pointer(keyword))
@@ -233,9 +240,9 @@ class References:
 
     def _arrive(self, place: Place, pointer: str, origin: Scope) -> Term:
         if not isinstance(place.raw, dict) and not pointer:
-            return self._term(place.raw, Source({}, origin, None, place.pointer, None), "", None, origin)
+            return self._term(place.raw, Subschema({}, origin, None, place.pointer, None), "", None, origin)
         home = place.resource
-        resource = Source(home.raw if isinstance(home.raw, dict) else {}, origin, None, home.pointer, None)
+        resource = Subschema(home.raw if isinstance(home.raw, dict) else {}, origin, None, home.pointer, None)
         scope = self._scope(resource, home.dialect, origin.dynamic, origin.testing)
         if place is home:
             return self._walk(scope, pointer)
@@ -248,7 +255,7 @@ class References:
         steps = pointer.split("/")[1:]
         for index, step in enumerate(steps):
             if index and isinstance(value, dict) and scope.dialect.id_keyword in value:
-                scope = self._enter(Source(value, scope, start, "/".join(steps[:index]), None))
+                scope = self._enter(Subschema(value, scope, start, "/".join(steps[:index]), None))
             value = _child(value, step.replace("~1", "/").replace("~0", "~"))
         return self._term(value, start, pointer[1:], None, scope)
 
@@ -262,7 +269,7 @@ def starts_resource(raw: dict[str, Any], dialect: Dialect) -> bool:
     return isinstance(uri, str) and uri[:1] not in ("", "#") and not (dialect.legacy and "$ref" in raw)
 
 
-def cycle_error(source: Source) -> GrammarError:
+def cycle_error(source: Subschema) -> GrammarError:
     message = "this schema refers back to itself without descending into a property or an item"
     return GrammarError(message, source.pointer())
 

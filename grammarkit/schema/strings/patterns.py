@@ -12,14 +12,14 @@ from functools import lru_cache, partial
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, LimitError, Position, UnsupportedError
 from grammarkit.expressions.built import Built
-from grammarkit.expressions.cache import kept
+from grammarkit.expressions.cache import cached_part
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings, lesser
-from grammarkit.schema.values.terms import Source
+from grammarkit.schema.values.terms import Subschema
 from grammarkit.syntax.regex import compile_pattern
 
 _LONGEST_CACHED = 2000
@@ -50,11 +50,11 @@ class Patterns:
         self._pool = pool
         self._limits = limits
         self._report = report
-        self._places: dict[Pattern, tuple[Source, str, str | None]] = {}
+        self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
         self._exprs: dict[tuple[Pattern, bool, Alphabet], Expr | None] = {}
         self._insides: dict[tuple[Strings, Alphabet], Expr] = {}
 
-    def add(self, text: str, source: Source, keyword: str, name: str | None = None) -> Pattern:
+    def add(self, text: str, source: Subschema, keyword: str, name: str | None = None) -> Pattern:
         pattern = Pattern(text)
         self._places.setdefault(pattern, (source, keyword, name))
         return pattern
@@ -135,7 +135,7 @@ class Patterns:
         widest = negated and _DISPUTED.search(pattern.text) is not None
         build = partial(_compiled, pattern.text, True, alphabet, self._limits, widest)
         try:
-            built = kept(build.args, build) if len(pattern.text) <= _LONGEST_CACHED else build()
+            built = cached_part(build.args, build) if len(pattern.text) <= _LONGEST_CACHED else build()
         except GrammarError as error:
             self._refuse(pattern, error)
             return None

@@ -1,6 +1,6 @@
 """The normal form. A schema's values are a union of *shapes*: constraint records, each of one JSON type.
 
-    {"type": ["string", "null"], "maxLength": 3}   is   (Strings(high=3), Keywords({"null"}))
+    {"type": ["string", "null"], "maxLength": 3}   is   (Strings(high=3), Literals({"null"}))
 
 A shape describes values, never text. The parts of an array or object are `Term`s, which are brought into
 normal form only when something looks at them; that is what lets a schema refer to itself.
@@ -16,10 +16,10 @@ from math import inf
 from typing import NamedTuple, TypeAlias
 
 from grammarkit.schema.values.presence import ALWAYS, Formula
-from grammarkit.schema.values.terms import FALSE, TRUE, Source, Term
+from grammarkit.schema.values.terms import FALSE, TRUE, Subschema, Term
 
 
-class Keywords(NamedTuple):
+class Literals(NamedTuple):
     """Some of `null`, `true` and `false`."""
 
     values: frozenset[str]
@@ -73,8 +73,8 @@ class Arrays:
     high: int | None = None
     counts: tuple[Count, ...] = ()
     # The schemas whose `uniqueItems` must hold and must fail.
-    unique: Source | None = None
-    repeated: Source | None = None
+    unique: Subschema | None = None
+    repeated: Subschema | None = None
     constant: object = None  # the array itself, if this is just a value of `const` or `enum`
 
     def item(self, index: int) -> Term:
@@ -121,7 +121,7 @@ class Objects:
     properties: dict[str, Term] = field(default_factory=dict)
     required: tuple[str, ...] = ()
     rules: tuple[KeyRule, ...] = ()
-    origin: Source | None = None
+    origin: Subschema | None = None
     presence: Formula = ALWAYS
     names: Term = TRUE
     low: int = 0
@@ -132,28 +132,28 @@ class Objects:
     relaxed: bool = False  # a keyword was dropped, so these are more objects than the schema allows
 
 
-Shape: TypeAlias = Keywords | Numbers | Strings | Arrays | Objects
+Shape: TypeAlias = Literals | Numbers | Strings | Arrays | Objects
 Shapes: TypeAlias = tuple[Shape, ...]
 
 HUGE_COUNT = 2**62  # no output reaches it, and the core's counters hold it
 
 NO_OTHER_KEYS = KeyRule(FALSE)
 
-ANY_KEYWORD = Keywords(frozenset({"null", "true", "false"}))
+ANY_LITERAL = Literals(frozenset({"null", "true", "false"}))
 ANY_NUMBER = Numbers()
 ANY_INTEGER = Numbers(integer=True)
 ANY_STRING = Strings()
 ANY_ARRAY = Arrays()
 ANY_OBJECT = Objects()
-NOT_OBJECTS: Shapes = (ANY_KEYWORD, ANY_NUMBER, ANY_STRING, ANY_ARRAY)
+NOT_OBJECTS: Shapes = (ANY_LITERAL, ANY_NUMBER, ANY_STRING, ANY_ARRAY)
 ANY_VALUE: Shapes = (*NOT_OBJECTS, ANY_OBJECT)
 ANY_OF_KIND: dict[type, Shape] = {type(shape): shape for shape in ANY_VALUE}
 
 TRUE.shapes = ANY_VALUE
 
 TYPES: dict[str, Shape] = {
-    "null": Keywords(frozenset({"null"})),
-    "boolean": Keywords(frozenset({"true", "false"})),
+    "null": Literals(frozenset({"null"})),
+    "boolean": Literals(frozenset({"true", "false"})),
     "integer": ANY_INTEGER,
     "number": ANY_NUMBER,
     "string": ANY_STRING,

@@ -78,20 +78,20 @@ class Constant(Term):
 
     __slots__ = ("depth", "owner", "value")
 
-    def __init__(self, value: object, owner: Source, depth: int) -> None:
+    def __init__(self, value: object, owner: Subschema, depth: int) -> None:
         super().__init__()
         self.value = value
         self.owner = owner
         self.depth = depth
 
 
-class Source(Term):
+class Subschema(Term):
     """A subschema as it was written. Its pointer is its parent's, then `path`, then any `name`."""
 
     __slots__ = ("depth", "name", "parent", "path", "raw", "scope")
 
     def __init__(
-        self, raw: dict[str, Any], scope: Scope, parent: Source | None, path: str, name: str | int | None
+        self, raw: dict[str, Any], scope: Scope, parent: Subschema | None, path: str, name: str | int | None
     ) -> None:
         self.shapes = None
         self._negation = None
@@ -105,7 +105,7 @@ class Source(Term):
     def pointer(self, *steps: str | int | None) -> str:
         """Where this subschema is, or something inside it."""
         parts = [escape(step) for step in reversed(steps) if step is not None]
-        source: Source | None = self
+        source: Subschema | None = self
         while source is not None:
             if source.name is not None:
                 parts.append(escape(source.name))

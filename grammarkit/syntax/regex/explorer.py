@@ -108,7 +108,7 @@ class Automaton(NamedTuple):
         for state, row in enumerate(self.moves):
             options = [pool.concat([spelt[ranges], rules[target]]) for target, ranges in row.items()]
             pool.define(rules[state], pool.alt([*options, EMPTY] if state in final else options))
-        return pool.automaton(rules[0])
+        return pool.dfa(rules[0])
 
 
 class Explorer:

@@ -167,7 +167,7 @@ class _Builder:
     def _explore(self, names: list[str]) -> None:
         try:
             for name in names:
-                self._rules[name] = regular_piece(self._pool, self._pool.automaton(self._rules[name].expr))
+                self._rules[name] = regular_piece(self._pool, self._pool.dfa(self._rules[name].expr))
         except LimitError:
             # The rules still work as they are. Finding that out took long, so no others are tried.
             self._may_explore = False
