@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from grammarkit.core import Program
+from grammarkit.core import Program, tokens_needed
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.grammar import Grammar
 from grammarkit.matcher import Matcher
@@ -144,8 +144,7 @@ class CompiledGrammar:
         return min(operator.index(max_new_tokens), _LARGEST_BUDGET)
 
     def _tokens_needed(self, program: Program, stop_ids: Sequence[int]) -> int:
-        matcher = Matcher(program, self._vocabulary, stop_ids, None)
-        needed = matcher._tokens_needed()
+        needed = tokens_needed(Matcher(program, self._vocabulary, stop_ids, None))
         if needed is not None:
             return needed
         as_text = {token: text for token in stop_ids if (text := self._vocabulary.token_bytes(token))}

@@ -13,6 +13,7 @@ from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_
 from grammarkit.cli.match import mismatch
 from grammarkit.cli.terminal import counted, quoted, visible
 from grammarkit.compiled import CompiledGrammar, compile
+from grammarkit.core import shortest_completion, token_split, tokens_needed
 from grammarkit.matcher import Matcher
 
 
@@ -44,7 +45,7 @@ def _after_prefix(compiled: CompiledGrammar, prefix: str) -> Matcher:
 def _facts(compiled: CompiledGrammar, matcher: Matcher, shown: int) -> dict[str, Any]:
     vocabulary = compiled.vocabulary
     allowed = matcher.allowed_tokens()
-    independent, dependent = matcher._token_split()
+    independent, dependent = token_split(matcher)
     names = {token_id: name for name, token_id in vocabulary.special_tokens.items()}
     tokens = [
         {"id": token_id, "text": names.get(token_id) or _text(vocabulary.token_bytes(token_id) or b"")}
@@ -59,8 +60,8 @@ def _facts(compiled: CompiledGrammar, matcher: Matcher, shown: int) -> dict[str,
         "context_dependent": dependent,
         "can_stop": matcher.can_stop,
         "forced_text": _text(matcher.forced_bytes()),
-        "shortest_completion": _text(matcher._completion()),
-        "tokens_to_finish": matcher._tokens_needed(),
+        "shortest_completion": _text(shortest_completion(matcher)),
+        "tokens_to_finish": tokens_needed(matcher),
         "min_tokens": compiled.min_tokens,
         "tokens": tokens,
     }

@@ -176,23 +176,16 @@ class Matcher:
     """Follows one output, token by token. A limit sets `error` instead of raising."""
 
     def __init__(self, program: Program, stop_ids: Sequence[int], budget: int | None) -> None:
-        """`budget` counts the end token and is at least `_tokens_needed()` of a new matcher."""
+        """`budget` counts the end token and is at least `tokens_needed` of a new matcher."""
     def _become(self, other: Matcher) -> None:
         """Take over the whole state of another matcher, sharing its history."""
     def fill_bitmask(self, mask: Any, row: int = 0) -> None: ...
-    def _fill_unbudgeted(self, mask: Any, row: int = 0) -> None:
-        """The mask that this matcher would give if it had no budget."""
     def accept_token(self, id: int) -> bool: ...
     def _accept_bytes(self, text: bytes) -> bool: ...
     def validate_tokens(self, ids: Sequence[int]) -> int: ...
     def rollback(self, n: int = 1) -> None: ...
     def reset(self) -> None: ...
     def forced_bytes(self) -> bytes: ...
-    def _completion(self) -> bytes: ...
-    def _tokens_needed(self) -> int | None:
-        """Tokens that finish the output, the end token included; `None` if that is out of reach."""
-    def _token_split(self) -> tuple[int, int]:
-        """How many allowed text tokens are context-independent, and how many context-dependent."""
     @property
     def can_stop(self) -> bool: ...
     @property
@@ -207,6 +200,17 @@ class Matcher:
     def error(self) -> LimitError | None:
         """The limit that was met. The matcher then accepts nothing, and its masks are empty."""
 
+def fill_unbudgeted(matcher: Matcher, mask: Any, row: int = 0) -> None:
+    """The mask that the matcher would give if it had no budget."""
+
+def shortest_completion(matcher: Matcher) -> bytes: ...
+def tokens_needed(matcher: Matcher) -> int | None:
+    """Tokens that finish the output, the end token included; `None` if that is out of reach."""
+
+def token_split(matcher: Matcher) -> tuple[int, int]:
+    """How many allowed text tokens are context-independent, and how many context-dependent."""
+
+def vocabulary_size(matcher: Matcher) -> int: ...
 def fill_bitmasks(matchers: Sequence[Matcher | None], mask: Any) -> None: ...
 def apply_rows(logits: Any, mask: Any, rows: Sequence[int] | None, vector_bytes: int = 64) -> None:
     """Mask two-dimensional CPU logits in place, with the widest vectors up to `vector_bytes` that exist."""

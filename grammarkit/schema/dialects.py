@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 
 def _words(text: str) -> frozenset[str]:
@@ -74,3 +75,9 @@ _BY_URI = {
 def find_dialect(uri: object) -> Dialect | None:
     """The dialect that a value of `$schema` names, if it is one that we know."""
     return _BY_URI.get(uri) if isinstance(uri, str) else None
+
+
+def starts_resource(raw: dict[str, Any], dialect: Dialect) -> bool:
+    """Whether a subschema has an id that moves the base of the references in it."""
+    uri = raw.get(dialect.id_keyword)
+    return isinstance(uri, str) and uri[:1] not in ("", "#") and not (dialect.legacy and "$ref" in raw)

@@ -68,7 +68,7 @@ def test_a_budgeted_walk_ends_valid_and_in_time(slack, seed):
     oracle, pool, root, tokens, choose = prepare(seed)
     program = small.program(pool, root, tokens)
     free = core.Matcher(program, [STOP], None)
-    budget = free._tokens_needed() + slack
+    budget = core.tokens_needed(free) + slack
     assume(budget < 40)
     matcher = core.Matcher(program, [STOP], budget)
     charts, was_limited = [oracle.start()], False

@@ -38,7 +38,7 @@ def check(data):
     if oracle.is_empty:
         return
     program = small.program(pool, root, tokens, cache_bytes=rng.choice([0, 3000, 10**6]))
-    needed = core.Matcher(program, [STOP], None)._tokens_needed()
+    needed = core.tokens_needed(core.Matcher(program, [STOP], None))
     budget = rng.choice([None, None, needed, needed + 1, needed + 4, needed + 30])
     matcher, history = core.Matcher(program, [STOP], budget), [[oracle.start()]]
     ids = [index for index, text in enumerate(tokens) if text or 0 < index < 12]

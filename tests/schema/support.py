@@ -13,6 +13,7 @@ import regex
 from bitarray import bitarray
 
 import grammarkit as gk
+from grammarkit.core import shortest_completion
 
 # Tokens that cross the joints of JSON. ␣ is a space and ↵ a line feed.
 _PIECES = r"""
@@ -47,7 +48,7 @@ def walks(grammar, count, seed=0, steps=60, budgets=True):
         if budget:
             assert matcher.is_finished, f"not finished within {budget} tokens: {text!r}"
         elif not matcher.is_finished:
-            ending = matcher._completion()
+            ending = shortest_completion(matcher)
             finishes = all(map(matcher.accept_token, ending)) and matcher.can_stop
             assert finishes, f"dead end after {text!r}: {matcher.error}"
             text += ending

@@ -198,7 +198,6 @@ void bind_matcher(nb::module_& module) {
            "stop_ids"_a, "budget"_a.none())
       .def("_become", [](Matcher& matcher, const Matcher& other) { matcher = other; })
       .def("fill_bitmask", fill_bitmask<true>, "mask"_a, "row"_a = 0)
-      .def("_fill_unbudgeted", fill_bitmask<false>, "mask"_a, "row"_a = 0)
       .def(
           "accept_token",
           [](Matcher& matcher, nb::handle id) { return matcher.accept_token(token_from(matcher, id)); },
@@ -208,9 +207,6 @@ void bind_matcher(nb::module_& module) {
       .def("rollback", rollback, "n"_a = 1)
       .def("reset", &Matcher::reset)
       .def("forced_bytes", [](Matcher& matcher) { return to_bytes(matcher.forced_bytes()); })
-      .def("_completion", [](Matcher& matcher) { return to_bytes(matcher.completion()); })
-      .def("_tokens_needed", &Matcher::tokens_needed)
-      .def("_token_split", &Matcher::token_split)
       .def_prop_ro("can_stop", &Matcher::can_stop)
       .def_prop_ro("_at_start", &Matcher::is_at_start)
       .def_prop_ro("is_finished", &Matcher::is_finished)
@@ -219,6 +215,12 @@ void bind_matcher(nb::module_& module) {
         return matcher.error() ? limit_error(*matcher.error()) : nb::none();
       });
 
+  // Not methods, since the public `Matcher` inherits those.
+  module.def("fill_unbudgeted", fill_bitmask<false>, "matcher"_a, "mask"_a, "row"_a = 0);
+  module.def("shortest_completion", [](Matcher& matcher) { return to_bytes(matcher.completion()); });
+  module.def("tokens_needed", [](Matcher& matcher) { return matcher.tokens_needed(); });
+  module.def("token_split", [](Matcher& matcher) { return matcher.token_split(); });
+  module.def("vocabulary_size", [](const Matcher& matcher) { return matcher.vocabulary_size(); });
   module.def("fill_bitmasks", fill_bitmasks, "matchers"_a, "mask"_a);
 }
 

@@ -2,7 +2,7 @@
 // the same stacks again and again, and inside a string token after token leaves the stack as it was.
 #pragma once
 
-#include "matching/program.hpp"
+#include "masks/arena.hpp"
 
 namespace grammarkit {
 

@@ -5,6 +5,7 @@
 
 #include "masks/mask.hpp"
 #include "matching/planner.hpp"
+#include "matching/program.hpp"
 
 namespace grammarkit {
 

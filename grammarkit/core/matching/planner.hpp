@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "matching/program.hpp"
+#include "masks/arena.hpp"
 #include "matching/speller.hpp"
 
 namespace grammarkit {

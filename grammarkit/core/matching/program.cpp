@@ -3,26 +3,6 @@
 #include <stdexcept>
 
 namespace grammarkit {
-namespace {
-
-// Memory is started afresh well before the limit, so that the readers which hold it have room to finish.
-bool is_due_for_renewal(size_t bytes, const Limits& limits) { return bytes > limits.arena_bytes / 4; }
-
-}  // namespace
-
-const std::shared_ptr<WalkMemo>& Arena::memo_for(const std::shared_ptr<MaskCache>& cache) {
-  bool fits = memo && !memo->cache.owner_before(cache) && !cache.owner_before(memo->cache);
-  if (!fits || is_due_for_renewal(memo->memory_bytes(), pool.limits)) {
-    memo = std::make_shared<WalkMemo>(cache);
-  }
-  return memo;
-}
-
-StackRef Arena::read_token(const StackRef& stack, const TokenIndex& index, TokenId id) {
-  std::string_view text = index.text(id);
-  StackRef as_text = text.empty() ? nullptr : stepper.read(stack, text);
-  return stack->first_token ? stepper.either(as_text, stepper.read(stack, kFirstToken + id)) : as_text;
-}
 
 Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_ptr<TokenIndex> index,
                  std::vector<TokenId> barred_first)

@@ -1,36 +1,9 @@
-// A compiled grammar, and the memory in which its states are derived.
+// A compiled grammar, which hands its readers an arena.
 #pragma once
 
-#include "masks/walk.hpp"
+#include "masks/arena.hpp"
 
 namespace grammarkit {
-
-// A copy of the grammar's pool that grows as matchers use it. Stacks belong to one arena.
-struct Arena {
-  Arena(const Pool& frozen, Expr root)
-      : pool(frozen), stepper(pool), start(std::make_shared<Stack>(pool, root, nullptr, nullptr)) {
-    pool.make_room_for_output();
-  }
-
-  // Takes the mutex for one task, with a fresh allowance of work.
-  std::unique_lock<std::mutex> begin_task() {
-    std::unique_lock lock(mutex);
-    pool.begin_task();
-    return lock;
-  }
-
-  // The memo that goes with this cache.
-  const std::shared_ptr<WalkMemo>& memo_for(const std::shared_ptr<MaskCache>& cache);
-
-  // What remains of `stack` after a token, read as its bytes or as a whole; null if neither is allowed.
-  StackRef read_token(const StackRef& stack, const TokenIndex& index, TokenId id);
-
-  std::mutex mutex;  // guards all that follows but `start`
-  Pool pool;
-  Stepper stepper;
-  std::shared_ptr<WalkMemo> memo;
-  const StackRef start;
-};
 
 class Program {
  public:

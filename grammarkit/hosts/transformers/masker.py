@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 import torch
 
+from grammarkit.core import fill_unbudgeted, vocabulary_size
 from grammarkit.hosts.transformers.rows import Prefix, RowTracker
 from grammarkit.hosts.transformers.scores import ScoreCopier
 from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
@@ -24,7 +25,7 @@ class Masker:
         self.rows = rows
         self.width = width
         self.end_ids = end_ids
-        sizes = [len(prefix.matcher._vocabulary) for prefix in rows.prefixes if prefix.matcher is not None]
+        sizes = [vocabulary_size(prefix.matcher) for prefix in rows.prefixes if prefix.matcher is not None]
         size = max([width, *sizes, *(token + 1 for token in end_ids)])
         # Each row's mask, behind one word for `copy_on_cuda`'s probe, so that one upload carries both.
         self._lines = allocate_bitmask(len(rows.prefixes), WORD_BITS + size)
@@ -87,7 +88,7 @@ class Masker:
                 prefix.overruled = verdicts[prefix] = self._is_overruled(prefix.matcher, row, scores)
 
     def _is_overruled(self, matcher: Matcher, row: int, scores: torch.Tensor) -> bool:
-        matcher._fill_unbudgeted(self._unbudgeted)
+        fill_unbudgeted(matcher, self._unbudgeted)
         if self._unbudgeted.tobytes() == self._mask[row].tobytes():
             return False
         liked = scores[row].clone()

@@ -10,10 +10,17 @@ from urllib.parse import unquote
 from grammarkit.errors import GrammarError, limit_error
 from grammarkit.limits import Limits
 from grammarkit.report import Report, brief
-from grammarkit.schema.dialects import ANNOTATIONS, ASSERTIONS, DEFAULT_DIALECT, Dialect, find_dialect
+from grammarkit.schema.dialects import (
+    ANNOTATIONS,
+    ASSERTIONS,
+    DEFAULT_DIALECT,
+    Dialect,
+    find_dialect,
+    starts_resource,
+)
 from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.values.shapes import ANY_LITERAL, ANY_VALUE, TYPES
-from grammarkit.schema.values.terms import FALSE, TRUE, Subschema, Term
+from grammarkit.schema.values.terms import FALSE, TRUE, Scope, Subschema, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.reading.registry import Place, Registry
@@ -46,26 +53,6 @@ def typed_term(names: object) -> Term | None:
         return _typed(frozenset(names))
     except (TypeError, KeyError):
         return None
-
-
-class Scope:
-    """All that a subschema's meaning depends on besides its own text. One subschema may be read in several.
-
-    resource: the nearest enclosing subschema with an id, which "#/..." starts from.
-    dynamic: the resources with dynamic anchors that were entered on the way here, outermost first.
-    testing: under `if`, `not` or `contains`, which test a value rather than describe it.
-    """
-
-    __slots__ = ("dialect", "dynamic", "resource", "targets", "terms", "testing")
-
-    resource: Subschema
-
-    def __init__(self, dialect: Dialect, dynamic: tuple[Place, ...], testing: bool) -> None:
-        self.dialect = dialect
-        self.dynamic = dynamic
-        self.testing = testing
-        self.terms: dict[int, Subschema] = {}  # by the identity of the subschema
-        self.targets: dict[str, Term] = {}  # by the text of `$ref`
 
 
 class References:
@@ -261,12 +248,6 @@ class References:
 
 
 _OUTSIDE = Scope(DEFAULT_DIALECT, (), False)
-
-
-def starts_resource(raw: dict[str, Any], dialect: Dialect) -> bool:
-    """Whether a subschema has an id that moves the base of the references in it."""
-    uri = raw.get(dialect.id_keyword)
-    return isinstance(uri, str) and uri[:1] not in ("", "#") and not (dialect.legacy and "$ref" in raw)
 
 
 def cycle_error(source: Subschema) -> GrammarError:

@@ -13,8 +13,7 @@ from referencing.exceptions import NoSuchResource, Unresolvable
 
 from grammarkit.errors import GrammarError
 from grammarkit.report import brief
-from grammarkit.schema.dialects import DEFAULT_DIALECT, Dialect, find_dialect
-from grammarkit.schema.reading.references import starts_resource
+from grammarkit.schema.dialects import DEFAULT_DIALECT, Dialect, find_dialect, starts_resource
 from grammarkit.schema.values.terms import escape
 
 # The address of a schema that names none. It is deep so that relative references can climb with "..".

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grammarkit.schema.reading.references import Scope
+    from grammarkit.schema.dialects import Dialect
     from grammarkit.schema.values.shapes import Shapes
 
 _LONGEST_STEP = 200
@@ -83,6 +83,26 @@ class Constant(Term):
         self.value = value
         self.owner = owner
         self.depth = depth
+
+
+class Scope:
+    """All that a subschema's meaning depends on besides its own text. One subschema may be read in several.
+
+    resource: the nearest enclosing subschema with an id, which "#/..." starts from.
+    dynamic: the resources with dynamic anchors that were entered on the way here, outermost first.
+    testing: under `if`, `not` or `contains`, which test a value rather than describe it.
+    """
+
+    __slots__ = ("dialect", "dynamic", "resource", "targets", "terms", "testing")
+
+    resource: Subschema
+
+    def __init__(self, dialect: Dialect, dynamic: tuple[Any, ...], testing: bool) -> None:
+        self.dialect = dialect
+        self.dynamic = dynamic
+        self.testing = testing
+        self.terms: dict[int, Subschema] = {}  # by the identity of the subschema
+        self.targets: dict[str, Term] = {}  # by the text of `$ref`
 
 
 class Subschema(Term):
