@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+_Fault = TypeVar("_Fault", bound="GrammarError")
 
 
 class Position(NamedTuple):
@@ -46,7 +48,7 @@ class GrammarError(GrammarkitError, ValueError):
         self.location = location
         self.hint = hint
         self._others: tuple[GrammarError, ...] = ()
-        self._warnings: tuple[GrammarWarning, ...] = ()  # found beside the faults
+        self._warnings: tuple[GrammarWarning, ...] = ()
 
     @property
     def errors(self) -> tuple[GrammarError, ...]:
@@ -62,16 +64,28 @@ class UnsupportedError(GrammarError):
 
 
 class LimitError(GrammarError):
-    """The source needs more than a field of `Limits` allows."""
+    """The source needs more than a field of `Limits` allows.
+
+    The three attributes are `None` for a bound that no field sets, such as the size of a thread's stack.
+    """
+
+    field: str | None = None
+    """The name of the field."""
+    limit: int | None = None
+    """Its value."""
+    amount: int | None = None
+    """How much was needed at least. Work stops at the limit, so more may be."""
 
 
 def limit_error(field: str, amount: int, limit: int, location: Location | None = None) -> LimitError:
     """The error for needing `amount` of the resource that `Limits.<field>` bounds."""
-    return LimitError(
+    error = LimitError(
         f"the limit `{field}` is {limit:,}, and at least {amount:,} is needed",
         location,
         hint=f"pass limits=grammarkit.Limits({field}=...) to raise it",
     )
+    error.field, error.limit, error.amount = field, limit, amount
+    return error
 
 
 def stack_error(levels: int) -> LimitError:
@@ -82,10 +96,30 @@ def stack_error(levels: int) -> LimitError:
     )
 
 
-def first_of(errors: Sequence[GrammarError]) -> GrammarError:
+def recursion_error(what: str, depth: int, nesting: int) -> LimitError:
+    """The error for a text that a library's recursive parser gave up on, which it may before `nesting`."""
+    if depth > nesting:
+        return limit_error("nesting", depth, nesting)
+    return LimitError(f"{what} is nested too deeply to read: it has {depth:,} levels")
+
+
+def restated(error: _Fault, message: str, location: Location | None) -> _Fault:
+    """A fault of a part, as a fault of the source that holds the part. It keeps its class and its facts."""
+    twin = type(error)(message, location, error.hint)
+    vars(twin).update(vars(error) | vars(twin))
+    return twin
+
+
+def first_of(errors: Sequence[GrammarError], warnings: Sequence[GrammarWarning] = ()) -> GrammarError:
     """The error to raise for several faults: the first, which lists them all in `errors`."""
-    errors[0]._others = tuple(errors[1:])
-    return errors[0]
+    first, *others = errors
+    first._others, first._warnings = tuple(others), tuple(warnings)
+    return first
+
+
+def warnings_beside(error: GrammarError) -> tuple[GrammarWarning, ...]:
+    """Those found in the same source. The command line shows them, as a misspelt keyword may be the cause."""
+    return error._warnings
 
 
 class GrammarWarning(str):

@@ -12,7 +12,7 @@ class Limits:
     nesting: int = 500
     """Levels of groups, subschemas or formats inside one another."""
     nodes: int = 2_000_000
-    """Expression nodes built for a grammar."""
+    """Expression nodes built for a grammar. Also bounds the work of reading its regexes, rules and tags."""
     algebra_work: int = 200_000
     """Steps spent on combining schemas (`allOf`, `oneOf`, `not`, `if` and the like)."""
     states: int = 50_000

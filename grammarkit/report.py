@@ -1,13 +1,16 @@
-"""Collects the faults and warnings of one schema, so that reading can go on and find them all."""
+"""The faults and warnings of one source. They are collected, so that reading can go on and find them all."""
 
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Callable, Iterable, Sequence
 
-from grammarkit.errors import GrammarError, GrammarWarning, UnsupportedError, first_of
+from grammarkit.errors import GrammarError, GrammarWarning, Position, UnsupportedError, first_of
 
-_MOST_ERRORS = 100
+MOST_ERRORS = 100
 _MOST_WARNINGS = 1000
+# Comparing takes time in the product of the lengths.
+_LONGEST_COMPARED = 60
 
 
 def brief(value: object) -> str:
@@ -23,6 +26,34 @@ class _Brief(reprlib.Repr):
 _BRIEF = _Brief()
 _BRIEF.maxstring = 80
 _BRIEF.maxlevel = 2
+
+
+def suggestion(
+    word: object, known: Iterable[object], shown: Callable[[str], str] = "`{}`".format, likeness: float = 0.6
+) -> str | None:
+    """A hint that names the known word nearest to this one, whatever its case, if any is near.
+
+    Each comparison takes microseconds, so a caller with many words or a huge list passes only a part.
+    """
+    from difflib import get_close_matches
+
+    if not isinstance(word, str) or len(word) > _LONGEST_COMPARED:
+        return None
+    names = (name for name in known if isinstance(name, str))
+    candidates = {name.lower(): name for name in names if len(name) <= _LONGEST_COMPARED}
+    close = get_close_matches(word.lower(), candidates, n=1, cutoff=likeness)
+    return f"did you mean {shown(candidates[close[0]])}?" if close else None
+
+
+def place_of(finding: GrammarError | GrammarWarning) -> tuple[float, int]:
+    """Sorts by line and column. What has neither comes last, in the order in which it was found."""
+    return finding.location if isinstance(finding.location, Position) else (float("inf"), 0)
+
+
+def raise_all(errors: Iterable[GrammarError], warnings: Sequence[GrammarWarning] = ()) -> None:
+    """Raise the faults, if there are any, in the order of the source."""
+    if found := sorted(errors, key=place_of):
+        raise first_of(found[:MOST_ERRORS], warnings)
 
 
 class Report:
@@ -48,7 +79,7 @@ class Report:
 
     def fail(self, error: GrammarError) -> None:
         self._errors.setdefault(str(error), error)
-        if len(self._errors) >= _MOST_ERRORS:
+        if len(self._errors) >= MOST_ERRORS:
             self.raise_errors()
 
     def malformed(self, value: object, expected: str, location: str, hint: str | None = None) -> None:
@@ -66,9 +97,4 @@ class Report:
         """Raise if there was any fault. A malformed schema is reported ahead of an unsupported one."""
         if self._errors:
             errors = sorted(self._errors.values(), key=lambda error: type(error) is UnsupportedError)
-            raise self.with_warnings(first_of(errors))
-
-    def with_warnings(self, error: GrammarError) -> GrammarError:
-        """For the command line, which shows them too: a misspelt keyword may be the cause."""
-        error._warnings = self.warnings
-        return error
+            raise_all(errors, self.warnings)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import re
 from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import fields
-from difflib import get_close_matches
 from textwrap import fill
 from typing import Any, NoReturn
 
@@ -15,6 +14,7 @@ from grammarkit.cli.terminal import visible
 from grammarkit.files import KINDS
 from grammarkit.files.builtin import builtin_paths
 from grammarkit.limits import Limits
+from grammarkit.report import suggestion
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -44,8 +44,8 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     if not argv:
         parser.exit(2, parser.format_help())
     if not argv[0].startswith("-") and argv[0] not in commands:
-        hint = _suggestion(argv[0], commands) or f"; the commands are {', '.join(commands)}"
-        parser.error(f"there is no command `{argv[0]}`{hint}")
+        advice = suggestion(argv[0], commands) or f"the commands are {', '.join(commands)}"
+        parser.error(f"there is no command `{argv[0]}`; {advice}")
     arguments, extra = parser.parse_known_args(argv)
     # argparse leaves over a positional that follows a flag, and a text such as -(1+2).
     if arguments.command == "check":
@@ -59,8 +59,8 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
             arguments.text, extra = extra[0], extra[1:]
     if extra:
         command = commands[arguments.command]
-        hint = _suggestion(extra[0].partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
-        command.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+        hint = suggestion(extra[0].partition("=")[0], re.findall(r"--[\w-]+", command.format_usage()))
+        command.error(f"unrecognized arguments: {' '.join(extra)}" + (f"; {hint}" if hint else ""))
     for name in _TEXTS:
         if text := getattr(arguments, name, None):
             setattr(arguments, name, _as_typed(text))
@@ -69,11 +69,6 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     except ValueError as error:
         commands[arguments.command].error(str(error))
     return arguments
-
-
-def _suggestion(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word[:100], list(known), n=1)
-    return f"; did you mean `{close[0]}`?" if close else ""
 
 
 def _as_typed(text: str) -> str:

@@ -8,18 +8,18 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import shortened
-from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning
+from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning, warnings_beside
 from grammarkit.files import GrammarFile, make_source, read_source, read_text
 from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
 from grammarkit.grammar import Grammar
+from grammarkit.report import suggestion
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
@@ -51,7 +51,7 @@ def blaming(places: Places) -> Iterator[None]:
         yield
     except GrammarError as error:
         status = Status.USAGE if isinstance(error, UnreadableError) else Status.AT_FAULT
-        findings: list[GrammarError | GrammarWarning] = [*error.errors, *error._warnings]
+        findings: list[GrammarError | GrammarWarning] = [*error.errors, *warnings_beside(error)]
         raise Failure(status, [*map(places.diagnose, findings)]) from None
 
 
@@ -101,12 +101,8 @@ def _builtin_or_folder(name: str) -> Path:
     if os.path.isdir(name):
         return Path(name)
     builtins = builtin_paths()
-    close = get_close_matches(os.path.basename(name).partition(".")[0].lower(), builtins, n=1)
-    hint = (
-        f"did you mean the built-in `{close[0]}`?"
-        if close
-        else f"the built-in ones are {', '.join(builtins)}"
-    )
+    hint = suggestion(os.path.basename(name).partition(".")[0], builtins, "the built-in `{}`".format)
+    hint = hint or f"the built-in ones are {', '.join(builtins)}"
     raise usage_error("no such file or built-in grammar", hint, file=shortened(name, 200))
 
 

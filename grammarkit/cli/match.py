@@ -21,13 +21,14 @@ from grammarkit.cli.inputs import (
     reading,
     warn_if_relaxed,
 )
-from grammarkit.cli.places import Places, as_pointer
+from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import quoted, styled, visible
 from grammarkit.core import Cursor, Program
 from grammarkit.files import GrammarFile
 from grammarkit.files.encoding import decode, with_line_feeds
 from grammarkit.files.json_file import path_at, walk_json
 from grammarkit.grammar import Grammar
+from grammarkit.pointers import as_pointer
 
 _ARGUMENT = "<text>"
 _NORMAL_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")

@@ -16,6 +16,7 @@ from grammarkit.errors import GrammarError, GrammarWarning, Position
 from grammarkit.files import GrammarFile, read_neighbour
 from grammarkit.files.json_file import walk_json
 from grammarkit.limits import DEFAULT_LIMITS
+from grammarkit.pointers import as_pointer, steps_of
 
 Steps = tuple[str, ...]
 
@@ -30,10 +31,6 @@ _FLAGS = (
     (r"^name the kind\b", "pass --kind"),
     (r"(?<=with )`start`", "--start"),
 )
-
-
-def as_pointer(steps: Steps) -> str:
-    return "#" + "".join("/" + step.replace("~", "~0").replace("/", "~1") for step in steps)
 
 
 def _with_flags(hint: str | None) -> str | None:
@@ -93,8 +90,8 @@ class Places:
     def _offset_of(self, fragment: str, root: Steps) -> int:
         """Where the part that a pointer names begins, or else the nearest part that holds it."""
         found = root
-        for step in fragment.split("/")[1:]:
-            names = (spelling.replace("~1", "/").replace("~0", "~") for spelling in (step, unquote(step)))
+        for step in steps_of(fragment):
+            names = (step, unquote(step))
             deeper = next(((*found, name) for name in names if (*found, name) in self._offsets), None)
             if deeper is None:
                 break

@@ -13,15 +13,15 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from grammarkit.core import Expr, Pool
-from grammarkit.errors import GrammarError, Location, Position, first_of, limit_error
+from grammarkit.errors import GrammarError, Location, Position, limit_error
 from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
+from grammarkit.report import MOST_ERRORS, raise_all
 
 # A token's id, or its text.
 Token = int | str
 
 _BYTES_PER_ID = 8  # in a list
-_MOST_ERRORS = 100
 
 
 class _TokenSet(NamedTuple):
@@ -84,11 +84,10 @@ def resolve_labels(
             token_id = find(token) if isinstance(token, str) else token
             if token_id is not None and 0 <= token_id < size:
                 ids.add(token_id)
-            elif not wanted.optional and len(errors) < _MOST_ERRORS:
+            elif not wanted.optional and len(errors) < MOST_ERRORS:
                 errors.append(_missing(token, size, wanted.location))
         resolved[label] = list(filterfalse(ids.__contains__, others)) if wanted.negated else sorted(ids)
-    if errors:
-        raise first_of(errors)
+    raise_all(errors)
     return resolved
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from grammarkit.errors import GrammarError, Position, limit_error
+from grammarkit.errors import GrammarError, Position, limit_error, restated
 from grammarkit.files.encoding import UnreadableError, decode, with_line_feeds
 from grammarkit.files.json_file import parse_json
 from grammarkit.limits import Limits
@@ -130,7 +130,7 @@ class Neighbours:
                 raise GrammarError(f"cannot read {uri}: {error.strerror}") from None
             except GrammarError as error:
                 place = "" if error.location is None else f", {error.location}"
-                raise type(error)(f"in {uri}{place}: {error.message}", hint=error.hint) from None
+                raise restated(error, f"in {uri}{place}: {error.message}", None) from None
         return self._documents[uri]
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,10 +1,10 @@
 """The grammars that ship with the package."""
 
-from difflib import get_close_matches
 from pathlib import Path
 
 from grammarkit.errors import GrammarError
 from grammarkit.files import EXTENSIONS
+from grammarkit.report import suggestion
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -29,8 +29,7 @@ def builtin_path(name: str) -> Path:
     if path := find_builtin(name):
         return path
     paths = builtin_paths()
-    close = get_close_matches(name[:100].lower(), paths, n=1)
     raise GrammarError(
         f"no built-in grammar is named {name[:100]!r}; there are {', '.join(paths)}",
-        hint=f"did you mean {close[0]!r}?" if close else None,
+        hint=suggestion(name, paths, repr),
     )

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any, ClassVar
 
 import yaml
 
-from grammarkit.errors import GrammarError, LimitError, Position, limit_error
+from grammarkit.errors import GrammarError, Position, limit_error, recursion_error
 from grammarkit.limits import Limits
 
 _TAG = "tag:yaml.org,2002:"
@@ -63,11 +64,22 @@ def parse_yaml(text: str, limits: Limits) -> Any:
     except yaml.reader.ReaderError as error:
         raise GrammarError(f"invalid YAML: {error.reason}", Position.at(text, error.position)) from None
     except RecursionError:
-        raise LimitError("the YAML is nested too deeply to read") from None
+        raise recursion_error("the YAML", _depth(text, limits), limits.nesting) from None
     except GrammarError:
         raise
     except (ValueError, LookupError, AttributeError):
         raise GrammarError("invalid YAML: a scalar cannot be read as its type") from None
+
+
+def _depth(text: str, limits: Limits) -> int:
+    """How deeply the text nests, or one level past the limit. PyYAML's events come without recursion."""
+    depth = deepest = 0
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text, _Loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if (deepest := max(deepest, depth)) > limits.nesting:
+                break
+    return deepest
 
 
 def _syntax_error(text: str, error: yaml.MarkedYAMLError) -> GrammarError:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
-from grammarkit.errors import GrammarError, Position, limit_error
+from grammarkit.errors import GrammarError, Position, limit_error, recursion_error
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import brief
 
@@ -88,8 +88,7 @@ def read_json(text: str | bytes | bytearray, limits: Limits, what: str = "the sc
     except ValueError:
         raise GrammarError(f"{what} holds a number of more than 4,300 digits") from None
     except RecursionError:
-        depth = _depth(str(text))
-        raise limit_error("nesting", depth, min(limits.nesting, depth - 1)) from None
+        raise recursion_error(what, _depth(str(text)), limits.nesting) from None
 
 
 def _depth(text: str) -> int:

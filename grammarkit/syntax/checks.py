@@ -1,40 +1,19 @@
 """The faults and warnings that EBNF and Lark grammars have in common."""
 
 from collections.abc import Callable, Collection, Iterable
-from difflib import get_close_matches
 from itertools import islice
 
 from grammarkit.core import Expr, Pool
-from grammarkit.errors import GrammarError, GrammarWarning, Position, first_of
+from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.expressions.built import Built
+from grammarkit.report import MOST_ERRORS, place_of, raise_all, suggestion
 from grammarkit.syntax.rules.analysis import components, finishing_nodes
 from grammarkit.syntax.rules.nodes import references
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Reference, Rule
 
-MOST_ERRORS = 100
 # Comparing names is slow, so a huge grammar has only some of them compared.
 _MOST_COMPARISONS = 20_000
-_LONGEST_COMPARED = 60
-
-
-def _place(fault: GrammarError | GrammarWarning) -> tuple[float, int]:
-    return fault.location if isinstance(fault.location, Position) else (float("inf"), 0)
-
-
-def raise_all(errors: Iterable[GrammarError]) -> None:
-    """Raise the faults, if there are any, in the order of the source."""
-    found = sorted(errors, key=_place)
-    if found:
-        raise first_of(found[:MOST_ERRORS])
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    if len(name) > _LONGEST_COMPARED:
-        return None
-    candidates = {other.lower(): other for other in known if len(other) <= _LONGEST_COMPARED}
-    close = get_close_matches(name.lower(), candidates, n=1)
-    return f"did you mean `{candidates[close[0]]}`?" if close else None
 
 
 def undefined(
@@ -49,7 +28,7 @@ def undefined(
     missing = list(islice((use for use in uses if use.name not in defined), MOST_ERRORS))
     names = dict.fromkeys(use.name for use in missing)
     compared = list(islice(defined, _MOST_COMPARISONS // max(len(names), 1)))
-    hints = {name: advise(name) or did_you_mean(name, compared) for name in names}
+    hints = {name: advise(name) or suggestion(name, compared) for name in names}
     kinds = {name: "terminal" if has_terminals and name.isupper() else "rule" for name in names}
     return [
         source.error(f"the {kinds[use.name]} {quoted(use.name)} is not defined", use.offset, hints[use.name])
@@ -62,9 +41,7 @@ def missing_start(source: Source, start: str, defined: Collection[str]) -> list[
         raise GrammarError(f"the name of the start rule must be a str, not {type(start).__name__}")
     if start in defined:
         return []
-    hint = (
-        did_you_mean(start, islice(defined, _MOST_COMPARISONS)) or "define it, or name another with `start`"
-    )
+    hint = suggestion(start, islice(defined, _MOST_COMPARISONS)) or "define it, or name another with `start`"
     return [source.error(f"the start rule {quoted(start)} is not defined", 0, hint)]
 
 
@@ -95,4 +72,4 @@ def check_rules(source: Source, rules: dict[str, Rule], start: str) -> list[Gram
 def finish(source: Source, pool: Pool, root: Expr, start: Rule, warnings: list[GrammarWarning]) -> Built:
     if pool.is_empty(root):
         raise source.error("the grammar matches no text", start.offset)
-    return Built(pool, root, tuple(sorted(warnings, key=_place)))
+    return Built(pool, root, tuple(sorted(warnings, key=place_of)))

@@ -15,6 +15,7 @@ from grammarkit.errors import (
     Position,
     UnsupportedError,
     limit_error,
+    restated,
 )
 from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
@@ -69,7 +70,7 @@ class Source:
 
     def relocated(self, error: GrammarError, offset: int | None, context: str = "") -> GrammarError:
         """An error about a part of this source, as an error at that part's place."""
-        return type(error)(context + error.message, self.position(offset), error.hint)
+        return restated(error, context + error.message, self.position(offset))
 
     def check_nesting(self, depth: int, offset: int) -> None:
         if depth > self.limits.nesting:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from grammarkit.core import NOTHING, Expr, Pool
-from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error, restated, warnings_beside
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for, spend
 from grammarkit.limits import Limits
@@ -15,7 +15,6 @@ from grammarkit.report import Report
 from grammarkit.schema import open_schema
 from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.options import Options
-from grammarkit.schema.values.work import Work
 from grammarkit.tags.entry import Entry
 
 # Which texts stand for the values of a schema.
@@ -36,16 +35,12 @@ class Assembly:
         self.limits = limits
         self.pool = Pool(limits)
         self.report = Report(relax=options.unsupported == "warn")
-        self._work = Work(limits)
 
     def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
         def build() -> Built:
             lowering = open_schema(source.value, self.limits, **{**self.options._asdict(), **overrides})
-            try:
-                with paying_for(lowering.pool):
-                    return lowering.finish(style(lowering))
-            finally:
-                self._work.spend(lowering.algebra.work.spent)
+            with paying_for(lowering.pool):
+                return lowering.finish(style(lowering))
 
         return self.include(source, build, subject)
 
@@ -56,13 +51,13 @@ class Assembly:
             built = build()
             expr, warnings = self.pool.include(built.pool, built.root), built.warnings
         except LimitError as error:
-            raise LimitError(*_placed(error, source, subject)) from None
+            raise restated(error, *_placed(error, source, subject)) from None
         except GrammarError as error:
             for fault in error.errors:
-                self.report.fail(type(fault)(*_placed(fault, source, subject)))
-            expr, warnings = NOTHING, error._warnings
+                self.report.fail(restated(fault, *_placed(fault, source, subject)))
+            expr, warnings = NOTHING, warnings_beside(error)
         for warning in warnings:
-            self.report.warn(*_placed(warning, source, subject))
+            self.report.warn(*_placed(warning, source, subject), warning.hint)
         return expr
 
     @contextmanager
@@ -82,13 +77,13 @@ class Assembly:
         return Built(self.pool, root, self.report.warnings)
 
 
-def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -> tuple[str, str, str | None]:
-    """The message, pointer and hint of something found inside `source`."""
+def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -> tuple[str, str]:
+    """The message and pointer of something found inside `source`."""
     inside = fault.location
     if isinstance(inside, str) and inside.startswith("#") and isinstance(source.value, Mapping):
-        return subject + fault.message, source.pointer + inside[1:], fault.hint
+        return subject + fault.message, source.pointer + inside[1:]
     place = "" if inside in (None, "#") else f"{inside}: "
-    return subject + place + fault.message, source.pointer, fault.hint
+    return subject + place + fault.message, source.pointer
 
 
 def json_values(lowering: Lowering) -> Expr:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.token_labels import Token
+from grammarkit.pointers import escape
 from grammarkit.report import brief
-from grammarkit.schema.values.terms import escape
 
 _COUNT_CEILING = 2**63
 

@@ -13,7 +13,7 @@ from grammarkit.expressions.dispatch import Route, text_dispatch
 from grammarkit.expressions.markers import marked_text, marked_texts
 from grammarkit.expressions.ranges import ranges_of
 from grammarkit.limits import Limits
-from grammarkit.report import brief
+from grammarkit.report import brief, suggestion
 from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.reading.references import SIMPLE_TYPES
 from grammarkit.schema.strings.spelling import quoted
@@ -21,7 +21,6 @@ from grammarkit.schema.values.shapes import Objects
 from grammarkit.tags.assembly import Assembly, as_plain_data, check_size
 from grammarkit.tags.calls import ARGUMENTS, BARE_NAME, CALL_ID, CallFormat, call_format
 from grammarkit.tags.entry import Entry
-from grammarkit.tags.structural.kinds import suggestion
 
 _SCHEMA_FIELDS = ("parameters", "inputSchema", "input_schema")
 _NO_ARGUMENTS = {"type": "object", "additionalProperties": False}

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from grammarkit.errors import limit_error
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.algebra.operations import Algebra
@@ -104,7 +105,7 @@ class KeywordReader:
                     value, "a JSON value", owner.pointer("enum" if "enum" in owner.raw else "const")
                 )
         if depth:
-            self._algebra.work.spend(3)
+            spend(3, ALGEBRA)
         return self._algebra.join(shapes)
 
     def sequence(self, source: Subschema, keyword: str) -> Sequence[Any] | None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from grammarkit.errors import LimitError
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
 from grammarkit.report import Report
 from grammarkit.schema.algebra.keywords import KeywordReader
@@ -22,7 +23,6 @@ from grammarkit.schema.reading.references import References, cycle_error
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.shapes import ANY_VALUE, NOT_OBJECTS, Objects, Shape, Shapes
 from grammarkit.schema.values.terms import TRUE, Conjunction, Constant, Either, Negation, Subschema, Term
-from grammarkit.schema.values.work import Work
 
 # How many terms may wait for one another on Python's stack. Longer chains are worked out from the far end.
 _DEEPEST = 40
@@ -41,7 +41,7 @@ class Normaliser(Algebra):
     def __init__(
         self, references: References, patterns: Patterns, limits: Limits, report: Report, closing: bool
     ) -> None:
-        super().__init__(patterns, Work(limits))
+        super().__init__(patterns)
         self.references = references
         self.reader = KeywordReader(references, self, limits, report, closing)
         self.report = report
@@ -57,7 +57,7 @@ class Normaliser(Algebra):
                 self.shapes(pending[-1])
                 pending.pop()
             except _TooDeep as deep:
-                self.work.spend(_DEEPEST + len(pending) // 16)
+                spend(_DEEPEST + len(pending) // 16, ALGEBRA)
                 if deep.args[0] in pending:
                     raise cycle_error(_source_of(deep.args[0])) from None
                 pending.append(deep.args[0])

@@ -7,6 +7,7 @@ from collections.abc import Collection, Hashable, Sequence
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes
 from grammarkit.schema.values.terms import Term
 
@@ -82,7 +83,7 @@ class _Rivals:
     def of(self, shape: Shape) -> list[int]:
         kind, tags = type(shape), self._tags(shape)
         groups = [self._by_tag[kind, tag] for tag in (None, *tags)] if tags else [self._by_type[kind]]
-        self._algebra.work.spend(sum(map(len, groups)) // 16)
+        spend(sum(map(len, groups)) // 16, ALGEBRA)
         return sorted(set().union(*groups))
 
     def objects_with_tag_of(self, branch: Term) -> Shapes:

@@ -16,6 +16,7 @@ from dataclasses import replace
 from functools import reduce
 from typing import Any
 
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.algebra.scalars import (
     cost_of_numbers,
     cost_of_strings,
@@ -48,14 +49,12 @@ from grammarkit.schema.values.shapes import (
     lesser,
 )
 from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Conjunction, Negation, Term
-from grammarkit.schema.values.work import Work
 
 
 class Algebra(ABC):
-    def __init__(self, patterns: Patterns, work: Work) -> None:
+    def __init__(self, patterns: Patterns) -> None:
         self.patterns = patterns
-        self.work = work
-        self.presence = Presence(work)
+        self.presence = Presence()
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
 
     @abstractmethod
@@ -81,7 +80,7 @@ class Algebra(ABC):
             return CONFLICT
         atoms += added
         if atoms not in self._conjunctions:
-            self.work.spend(1 + len(atoms) // 16)
+            spend(1 + len(atoms) // 16, ALGEBRA)
             self._conjunctions[atoms] = Conjunction(left, right, atoms)
         return self._conjunctions[atoms]
 
@@ -91,7 +90,7 @@ class Algebra(ABC):
             return rights
         if rights == ANY_VALUE:
             return lefts
-        self.work.spend(1 + len(lefts) * len(rights) // 32)
+        spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
 
@@ -154,16 +153,16 @@ class Algebra(ABC):
             return left  # type: ignore[no-any-return]
         if left is ANY_OF_KIND[kind]:
             return right  # type: ignore[no-any-return]
-        self.work.spend(1)
+        spend(1, ALGEBRA)
         if kind is Objects:
             return self._meet_objects(left, right)
         if kind is Arrays:
             return self._meet_arrays(left, right)
         if kind is Strings:
-            self.work.spend(cost_of_strings(left, right) + cost_of_strings(right, left))
+            spend(cost_of_strings(left, right) + cost_of_strings(right, left), ALGEBRA)
             return meet_strings(left, right, self.patterns)
         if kind is Numbers:
-            self.work.spend(cost_of_numbers(left, right) + cost_of_numbers(right, left))
+            spend(cost_of_numbers(left, right) + cost_of_numbers(right, left), ALGEBRA)
             return meet_numbers(left, right)
         return Literals(values) if (values := left.values & right.values) else None
 
@@ -171,7 +170,7 @@ class Algebra(ABC):
         if isinstance(shape, Objects):
             return self._other_objects(shape)
         if isinstance(shape, Arrays):
-            self.work.spend(len(shape.prefix) ** 2 // 64)
+            spend(len(shape.prefix) ** 2 // 64, ALGEBRA)
             return _other_arrays(shape)
         if isinstance(shape, Strings):
             return other_strings(shape)
@@ -184,7 +183,7 @@ class Algebra(ABC):
         if high is not None and low > high:
             return None
         size = max(len(left.prefix), len(right.prefix))
-        self.work.spend(size // 4)
+        spend(size // 4, ALGEBRA)
         shape = Arrays(
             tuple([self.both(left.item(index), right.item(index)) for index in range(size)]),
             self.both(left.rest, right.rest),
@@ -210,7 +209,7 @@ class Algebra(ABC):
         presence = self.presence.both(left.presence, right.presence)
         if presence == NEVER or (high is not None and max(low, len(required)) > high):
             return None
-        self.work.spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6)
+        spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
         if absent:
             presence = self.presence.both(presence, self.presence.exactly((), absent))
@@ -253,7 +252,7 @@ class Algebra(ABC):
         if shape.presence in (ALWAYS, NEVER):
             return shape.presence == ALWAYS
         names = self.presence.names(shape.presence)
-        self.work.spend(len(names) // 4)
+        spend(len(names) // 4, ALGEBRA)
         present = set(shape.required).intersection(names)
         absent = [name for name in names if self.is_void(self.value_of(shape, name))]
         return self.presence.both(shape.presence, self.presence.exactly(present, absent)) != NEVER
@@ -270,7 +269,7 @@ class Algebra(ABC):
                 and self.selects(witness.rule, name)
                 and self.has_name(allowed, name)
             ):
-                self.work.spend(1)
+                spend(1, ALGEBRA)
                 if not self.is_void(value := self.both(self.value_of(shape, name), witness.rule.term)):
                     bearers[name] = value
         return bearers
@@ -308,7 +307,7 @@ class Algebra(ABC):
             tests = {(pattern, True) for pattern in shape.matched}
             tests |= {(pattern, False) for pattern in shape.unmatched}
             others = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
-            self.work.spend(len(others) // 64)
+            spend(len(others) // 64, ALGEBRA)
             if not any(map(tests.issuperset, others)):
                 others.append(tests)
                 widest.append(shape)

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.dialects import REFERENCES
 from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, KeyRule, Objects, Pattern, Shape, Shapes
@@ -168,7 +169,7 @@ class _Splitter:
         return self._product({_NOTHING: self._algebra.shapes(term)}, self._cases(term))
 
     def _product(self, lefts: _Cases, rights: _Cases) -> _Cases:
-        self._algebra.work.spend(len(lefts) * len(rights))
+        spend(len(lefts) * len(rights), ALGEBRA)
         meet = self._algebra.meet
         return self._merge(*({a.union(b): meet(lefts[a], rights[b])} for a in lefts for b in rights))
 

@@ -8,6 +8,7 @@ from itertools import product
 from typing import TYPE_CHECKING, TypeAlias
 
 from grammarkit.core import EMPTY, NOTHING, Expr
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.algebra.scalars import step_of
 from grammarkit.schema.lowering.numbers import spell_number
 from grammarkit.schema.strings.spelling import quoted
@@ -90,7 +91,7 @@ class _CountedItems:
             _choices(count, index, tally) for count, tally in zip(self._shape.counts, tallies, strict=True)
         ]
         for chosen in product(*choices):
-            algebra.work.spend(2)
+            spend(2, ALGEBRA)
             item = self._shape.item(index)
             for term, _ in chosen:
                 item = algebra.both(item, term)

@@ -9,8 +9,9 @@ from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError, LimitError, UnsupportedError
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.cache import cached_part
+from grammarkit.expressions.meter import ALGEBRA, metered, spend, spend_steps
 from grammarkit.limits import DEFAULT_LIMITS, Limits
-from grammarkit.report import Report, brief
+from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
 from grammarkit.schema.lowering.arrays import lower_array
 from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
@@ -28,7 +29,6 @@ from grammarkit.schema.values.terms import TRUE, Subschema, Term
 # How many arrays and objects may be open on Python's stack. A deeper one becomes a rule, defined afterwards.
 _DEEPEST = 32
 _OPEN: Expr = -1
-_CORE_STEPS = 100  # that take as long as one step of `Work`
 
 
 class _Prelude(NamedTuple):
@@ -47,8 +47,9 @@ def _prelude(whitespace: str | int, key_order: str) -> _Prelude:
     bare = _Prelude(pool, Punctuation(pool, whitespace), {}, {}, {})
     lowering = Lowering(True, DEFAULT_LIMITS, Options(whitespace, key_order), bare)
     nullable = (typed_term([name, "null"]) for name in SIMPLE_TYPES)
-    for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
-        lowering.tail(term)
+    with metered(DEFAULT_LIMITS):
+        for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
+            lowering.tail(term)
     return _Prelude(lowering.pool, bare.punctuation, lowering._values, lowering.tails, lowering._shapes)
 
 
@@ -90,7 +91,7 @@ class Lowering:
             self.pool.define(rule, self._container(shape, term))
         self.report.raise_errors()
         if self.pool.is_empty(expr):
-            raise self.report.with_warnings(self._why_empty())
+            raise_all([self._why_empty()], self.report.warnings)
         return Built(self.pool, expr, self.report.warnings)
 
     def value(self, term: Term) -> Expr:
@@ -186,7 +187,7 @@ class Lowering:
         try:
             if shape.values is not None:
                 return listed_numbers(self.pool, shape.values, shape.integer)
-            self.algebra.work.spend(cost_of_range(shape))
+            spend(cost_of_range(shape), ALGEBRA)
             built = cached_part((shape, self._limits), lambda: ranged_numbers(shape, self._limits))
         except UnsupportedError as error:
             if not (shape.step or shape.not_steps):
@@ -194,7 +195,7 @@ class Lowering:
             self.report.unsupported(error.message, _pointer(term) or "#")
             looser = shape._replace(not_steps=frozenset()) if shape.not_steps else shape._replace(step=None)
             return self._number(looser, term)
-        self.algebra.work.spend(built.pool.explored // _CORE_STEPS)
+        spend_steps(built.pool.explored, ALGEBRA)
         return self.pool.lexeme(self.pool.include(built.pool, built.root))
 
     def _why_empty(self) -> GrammarError:

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from grammarkit.core import NOTHING, Expr
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.report import brief
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, quoted
@@ -136,7 +137,7 @@ class _KeyKinds:
 
     def _marked(self, name: Expr, value: Term, chosen: Sequence[int]) -> Iterator[tuple[Expr, Term, int]]:
         lowering = self._lowering
-        lowering.algebra.work.spend(4)
+        spend(4, ALGEBRA)
         for index in chosen:
             witness = self._shape.witnesses[index]
             name = self._intersect(name, self._names(witness.name))
@@ -145,14 +146,14 @@ class _KeyKinds:
             yield name, value, sum(1 << index for index in chosen)
 
     def _classes(self) -> list[tuple[Expr, dict[Pattern, bool]]]:
-        lowering, rules = self._lowering, self._shape.rules
+        rules = self._shape.rules
         tested = [*rules, *(witness.rule for witness in self._shape.witnesses)]
         patterns = dict.fromkeys(
             pattern for rule in tested for pattern in (rule.matched, *rule.unmatched) if pattern
         )
         classes: list[tuple[Expr, dict[Pattern, bool]]] = [(self._names(self._shape.names), {})]
         for pattern in patterns:
-            lowering.algebra.work.spend((20 + len(rules) // 8) * len(classes))
+            spend((20 + len(rules) // 8) * len(classes), ALGEBRA)
             parts = [
                 (name, {**matches, pattern: side}) for name, matches in classes for side in (True, False)
             ]
@@ -251,7 +252,7 @@ def _finite_supplies(lowering: Lowering, shape: Objects) -> list[list[str]]:
         if marks and pool.longest(name) is not None:
             undeclared = pool.excluding(name, [JSON_ALPHABET.encode(key) for key in shape.properties])
             texts = pool.texts(undeclared, _PLENTY)
-            lowering.algebra.work.spend(len(texts) // 4)
+            spend(len(texts) // 4, ALGEBRA)
             supplies += [[json.loads(b'"%s"' % text) for text in texts]] if texts else []
     return supplies
 
@@ -260,7 +261,7 @@ def _ways_to_witness(lowering: Lowering, shape: Objects, witness: Witness) -> It
     algebra = lowering.algebra
     algebra.normal_form(witness.name)
     bearers = algebra.bearers(shape, witness, shape.properties) or {}
-    algebra.work.spend((1 + len(bearers)) * (8 + len(shape.properties) // 4))
+    spend((1 + len(bearers)) * (8 + len(shape.properties) // 4), ALGEBRA)
     sure = [name for name, value in bearers.items() if value is shape.properties[name]]
     if not set(sure).isdisjoint(shape.required):
         yield shape

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, lru_cache
 
-from grammarkit.report import Report
+from grammarkit.report import Report, suggestion
 from grammarkit.schema.dialects import (
     APPLICATORS,
     ARRAY_KEYWORDS,
@@ -51,15 +51,13 @@ _TOOL_HINT = "for a tool, pass the schema of its parameters, or use Grammar.from
 
 def type_hint(names: object) -> str | None:
     """What the author of a malformed `type` may have meant."""
-    from difflib import get_close_matches
-
     if names == "function":
         return _TOOL_HINT
     for name in names[:10] if isinstance(names, list | tuple) else [names]:
         if name is None or (isinstance(name, str) and name not in TYPES):
             word = str(name)[:_LONGEST].lower()
-            if close := get_close_matches(_OTHER_TYPE_NAMES.get(word, word), TYPES, n=1, cutoff=0.7):
-                return f'did you mean "{close[0]}"?'
+            if hint := suggestion(_OTHER_TYPE_NAMES.get(word, word), TYPES, '"{}"'.format, likeness=0.7):
+                return hint
     return None
 
 

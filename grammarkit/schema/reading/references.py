@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 from grammarkit.errors import GrammarError, limit_error
 from grammarkit.limits import Limits
-from grammarkit.report import Report, brief
+from grammarkit.pointers import escape, steps_of
+from grammarkit.report import Report, brief, suggestion
 from grammarkit.schema.dialects import (
     ANNOTATIONS,
     ASSERTIONS,
@@ -29,6 +31,7 @@ _ONLY_TYPE = ANNOTATIONS | {"type"}
 _ONLY_REF = ANNOTATIONS - {"$id", "id"} | {"$ref"}
 _BESIDE_REF = ASSERTIONS - {"$ref"}
 _MISSING = object()
+_MOST_KEYS_COMPARED = 200
 
 
 @cache
@@ -239,11 +242,13 @@ class References:
         """The term at a JSON pointer from the scope's resource."""
         start = scope.resource
         value: Any = start.raw
-        steps = pointer.split("/")[1:]
+        steps = steps_of(pointer)
         for index, step in enumerate(steps):
             if index and isinstance(value, dict) and scope.dialect.id_keyword in value:
-                scope = self._enter(Subschema(value, scope, start, "/".join(steps[:index]), None))
-            value = _child(value, step.replace("~1", "/").replace("~0", "~"))
+                scope = self._enter(
+                    Subschema(value, scope, start, "/".join(map(escape, steps[:index])), None)
+                )
+            value = _child(value, step)
         return self._term(value, start, pointer[1:], None, scope)
 
 
@@ -259,10 +264,7 @@ def _child(value: Any, step: str) -> Any:
     if isinstance(value, dict):
         if step in value:
             return value[step]
-        from difflib import get_close_matches
-
-        close = get_close_matches(step[:100], [key for key in value if isinstance(key, str)][:200], n=1)
-        hint = f"did you mean {brief(close[0])}?" if close else None
+        hint = suggestion(step, islice(value, _MOST_KEYS_COMPARED), brief)
         raise GrammarError(f"there is no {brief(step)}", hint=hint)
     is_index = step.isascii() and step.isdigit() and len(step) < 10
     if isinstance(value, list | tuple) and is_index and int(step) < len(value):

@@ -12,9 +12,9 @@ import referencing
 from referencing.exceptions import NoSuchResource, Unresolvable
 
 from grammarkit.errors import GrammarError
+from grammarkit.pointers import escape
 from grammarkit.report import brief
 from grammarkit.schema.dialects import DEFAULT_DIALECT, Dialect, find_dialect, starts_resource
-from grammarkit.schema.values.terms import escape
 
 # The address of a schema that names none. It is deep so that relative references can climb with "..".
 _HOME = "file:///" + "_/" * 32

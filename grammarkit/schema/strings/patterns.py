@@ -10,9 +10,10 @@ import re
 from functools import lru_cache, partial
 
 from grammarkit.core import NOTHING, Expr, Pool
-from grammarkit.errors import GrammarError, LimitError, Position, UnsupportedError
+from grammarkit.errors import GrammarError, LimitError, Position, UnsupportedError, restated
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.cache import cached_part
+from grammarkit.expressions.meter import metered
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
@@ -40,7 +41,8 @@ def _compiled(regex: str, search: bool, alphabet: Alphabet, limits: Limits, wide
 
 @lru_cache(maxsize=128)
 def _format(regex: str, alphabet: Alphabet) -> Built:
-    return _compiled(regex, False, alphabet, DEFAULT_LIMITS)
+    with metered(DEFAULT_LIMITS):
+        return _compiled(regex, False, alphabet, DEFAULT_LIMITS)
 
 
 class Patterns:
@@ -153,7 +155,7 @@ class Patterns:
         if isinstance(error, UnsupportedError):
             self._report.unsupported(message, where)
         else:
-            self._report.fail(type(error)(message, where, error.hint))
+            self._report.fail(restated(error, message, where))
 
 
 @lru_cache(maxsize=8)

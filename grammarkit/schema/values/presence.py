@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from grammarkit.schema.values.work import Work
+from grammarkit.expressions.meter import ALGEBRA, spend
 
 # An index into the nodes of one `Presence`. Equal formulas have equal indexes.
 Formula: TypeAlias = int
@@ -24,8 +24,7 @@ _LAST = 2**62  # the level of the two constants, below every key
 class Presence:
     """Builds formulas. A node is `(level of its key, formula if absent, formula if present)`."""
 
-    def __init__(self, work: Work) -> None:
-        self._work = work
+    def __init__(self) -> None:
         self._levels: dict[str, int] = {}
         self._names: list[str] = []
         self._nodes = [(_LAST, NEVER, NEVER), (_LAST, ALWAYS, ALWAYS)]
@@ -68,7 +67,7 @@ class Presence:
             elif (if_present := self._known(present)) is None:
                 pending.append(present)
             else:
-                self._work.spend(1)
+                spend(1, ALGEBRA)
                 self._choices[pending.pop()] = self._node(level, if_absent, if_present)
         return result
 
@@ -80,7 +79,7 @@ class Presence:
                 if (node := pending.pop()) not in seen:
                     seen.add(node)
                     pending += self._nodes[node][1:]
-            self._work.spend(len(seen) // 8)
+            spend(len(seen) // 8, ALGEBRA)
             levels = sorted({self._nodes[node][0] for node in seen} - {_LAST})
             self._supports[formula] = [self._names[level] for level in levels]
         return self._supports[formula]
@@ -90,7 +89,7 @@ class Presence:
         layers: list[Layer] = []
         states = [formula]
         for name in self.names(formula):
-            self._work.spend(1 + len(states) // 4)
+            spend(1 + len(states) // 4, ALGEBRA)
             level = self._levels[name]
             following = {NEVER: -1}
             moves = []

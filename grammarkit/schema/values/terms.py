@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from grammarkit.pointers import escape
+
 if TYPE_CHECKING:
     from grammarkit.schema.dialects import Dialect
     from grammarkit.schema.values.shapes import Shapes
-
-_LONGEST_STEP = 200
 
 
 class Term:
@@ -133,14 +133,6 @@ class Subschema(Term):
                 parts.append(source.path)
             source = source.parent
         return "/".join(reversed(parts))
-
-
-def escape(step: str | int) -> str:
-    """One step of a JSON pointer. An absurdly long name is cut, since every message would repeat it."""
-    text = str(step)
-    if len(text) > _LONGEST_STEP:
-        text = text[:_LONGEST_STEP] + "..."
-    return text.replace("~", "~0").replace("/", "~1")
 
 
 TRUE = Term()

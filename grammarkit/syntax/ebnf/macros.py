@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.expressions.ranges import EVERYTHING, complement, merged, ranges_of
-from grammarkit.syntax.checks import did_you_mean
+from grammarkit.report import suggestion
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.reader import read_tree
 from grammarkit.syntax.source import Source, quoted
@@ -42,7 +42,7 @@ class Call:
     def node(self) -> Node:
         node = MACROS[self._name](self)
         for option in self._options:
-            raise self._error(f"has no option {quoted(option)}", did_you_mean(option, self._known))
+            raise self._error(f"has no option {quoted(option)}", suggestion(option, self._known))
         return node
 
     def _error(self, fault: str, hint: str | None = None) -> GrammarError:

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.expressions.ranges import EVERYTHING
-from grammarkit.syntax.checks import MOST_ERRORS, missing_start, raise_all, undefined
+from grammarkit.report import MOST_ERRORS, raise_all
+from grammarkit.syntax.checks import missing_start, undefined
 from grammarkit.syntax.ebnf.lint import suspects
 from grammarkit.syntax.ebnf.literals import read_class, read_string, read_tokens
 from grammarkit.syntax.ebnf.macros import MACROS, Argument, Call, with_options

@@ -13,7 +13,7 @@ from lark.exceptions import LarkError, UnexpectedInput, VisitError
 from lark.load_grammar import Grammar, GrammarBuilder, PackageResource, _parse_grammar, stdlib_loader
 
 from grammarkit.errors import GrammarError
-from grammarkit.syntax.checks import MOST_ERRORS, did_you_mean, raise_all
+from grammarkit.report import MOST_ERRORS, raise_all, suggestion
 from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.source import Source, quoted
 
@@ -77,7 +77,7 @@ def advise_import(outline: Outline, name: str) -> str | None:
         return f"add `%import common.{name}`"
     imports = (outline.text.rfind("\n", 0, place) + 1 for place in outline.mentions.get(name, [])[:10])
     if any(outline.text.startswith("%import common", start) for start in imports):
-        return did_you_mean(name, _common_terminals())
+        return suggestion(name, _common_terminals())
     return None
 
 
@@ -94,7 +94,7 @@ def load(outline: Outline, imports: Imports | None) -> Grammar:
         message = describe(fault)
         names = ("".join(groups) for groups in _NAME_IN_MESSAGE.findall(message))
         name = next((name for name in names if outline.place(name) is not None), "")
-        hint = did_you_mean(name, outline.definitions) if "not defined" in message else None
+        hint = suggestion(name, outline.definitions) if "not defined" in message else None
         raise outline.source.error(message, outline.place(name) or 0, hint) from None
 
 

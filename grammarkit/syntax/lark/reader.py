@@ -14,7 +14,8 @@ from lark.lexer import PatternStr
 from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern, nr_deepcopy_tree
 
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
-from grammarkit.syntax.checks import MOST_ERRORS, missing_start, raise_all, undefined
+from grammarkit.report import MOST_ERRORS, raise_all
+from grammarkit.syntax.checks import missing_start, undefined
 from grammarkit.syntax.lark.loader import LARK_FAULTS, Imports, advise_import, describe, load
 from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.regex.classes import Mode

@@ -5,7 +5,7 @@ import re
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, Position
 from grammarkit.expressions.built import Built
-from grammarkit.expressions.meter import metered, paying_for
+from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.explorer import Spell
@@ -40,7 +40,7 @@ def compile_pattern(
     `spell` writes one character of a set, by default as UTF-8. No spelling may begin another. Where
     validators disagree about a character it does not match, or with `widest` it does.
     """
-    with metered(limits), paying_for(pool):
+    with paying_for(pool):
         tree = read_tree(Source(pattern, limits, "a regex"), Mode(negated=widest))
         return compile_tree(pool, tree, limits, search=search, spell=spell)
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import NamedTuple
 
-from grammarkit.report import Report, brief
+from grammarkit.report import Report, brief, suggestion
 from grammarkit.tags.entry import Entry
 
 
@@ -46,8 +44,6 @@ KINDS = {
     "token_dispatch": Kind(("rules",), ("loop", "exclude_tokens")),
 }
 
-_LONGEST_MISSPELLING = 40
-
 
 def read_kind(entry: Entry, report: Report, only: str | None = None) -> str:
     """The type of a format, which must be `only` if that is given."""
@@ -78,10 +74,3 @@ def warn_of_other_fields(entry: Entry, known: tuple[str, ...], report: Report) -
     for name in entry.fields():
         if name != "type" and name not in known:
             report.warn(f"the field {brief(name)} has no effect", entry.pointer, suggestion(name, known))
-
-
-def suggestion(name: object, known: Iterable[str]) -> str | None:
-    if not isinstance(name, str) or len(name) > _LONGEST_MISSPELLING:
-        return None
-    close = get_close_matches(name, [word for word in known if len(word) <= _LONGEST_MISSPELLING], n=1)
-    return f"did you mean `{close[0]}`?" if close else None
