@@ -5,22 +5,20 @@ from __future__ import annotations
 import operator
 import os
 import re
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
-from grammarkit.core import Program, tokens_needed
-from grammarkit.errors import GrammarError, GrammarWarning, LimitError
-from grammarkit.grammar import Grammar
+from grammarkit.errors import GrammarError, GrammarWarning
+from grammarkit.grammar import Grammar, recipe_of
 from grammarkit.matcher import Matcher
-from grammarkit.vocabulary.fitting import fit, narrowing_warnings
+from grammarkit.programs import Programs
+from grammarkit.vocabulary.fitting import narrowing_warnings
 from grammarkit.vocabulary.shared import shared_vocabulary
 from grammarkit.vocabulary.vocabulary import (
     TokenIds,
     Vocabulary,
     as_token_ids,
     check_pickle_format,
-    check_token_ids,
+    inventory_of,
 )
 
 _PICKLE_FORMAT = 1
@@ -64,8 +62,7 @@ class CompiledGrammar:
     def __init__(self, grammar: Grammar, vocabulary: Vocabulary) -> None:
         self._grammar = grammar
         self._vocabulary = vocabulary
-        self._program = fit(grammar._built, vocabulary, grammar._limits, vocabulary._eos_token_ids)
-        self._last_refit = vocabulary._eos_token_ids, self._program
+        self._programs = Programs(recipe_of(grammar), inventory_of(vocabulary))
 
     @property
     def grammar(self) -> Grammar:
@@ -78,18 +75,20 @@ class CompiledGrammar:
     @property
     def warnings(self) -> list[GrammarWarning]:
         """The grammar's warnings, and one if the vocabulary lacks printable characters that it allows."""
-        grammar = self._grammar
-        return grammar.warnings + narrowing_warnings(grammar._built, self._vocabulary, grammar._limits)
+        recipe = recipe_of(self._grammar)
+        return self._grammar.warnings + narrowing_warnings(
+            recipe.built, self._programs.inventory, recipe.limits
+        )
 
     @property
     def memory_bytes(self) -> int:
         """What the grammar and its derived states take now. The vocabulary's cache is not counted."""
-        return sum(program.memory_bytes for program in {self._program, self._last_refit[1]})
+        return self._programs.memory_bytes
 
-    @cached_property
+    @property
     def min_tokens(self) -> int:
         """The smallest budget: enough for the shortest output and its end token."""
-        return self._tokens_needed(self._program, self._vocabulary._eos_token_ids)
+        return self._programs.min_tokens
 
     def matcher(self, max_new_tokens: int | None = None, eos_token_ids: TokenIds | None = None) -> Matcher:
         """A matcher at the start of an output.
@@ -97,15 +96,16 @@ class CompiledGrammar:
         max_new_tokens: the output will be valid and finished within this many tokens, the end token included.
         eos_token_ids: the ids that end this output, in place of the vocabulary's.
         """
-        program, stop_ids = self._program, self._vocabulary._eos_token_ids
+        programs = self._programs
+        program, stop_ids = programs.usual, programs.inventory.eos_token_ids
         if eos_token_ids is not None:
             stop_ids = tuple(as_token_ids(eos_token_ids))
-            check_token_ids(stop_ids, len(self._vocabulary), "end token id")
-            program = self._program_for(stop_ids)
+            programs.inventory.check_ids(stop_ids, "end token id")
+            program = programs.ending_on(stop_ids)
         if not stop_ids:
             raise ValueError("no token could end the output: give eos_token_ids here or to the Vocabulary")
         budget = None if max_new_tokens is None else self._checked_budget(max_new_tokens, stop_ids)
-        return Matcher(program, self._vocabulary, stop_ids, budget)
+        return Matcher(program, programs.inventory, stop_ids, budget)
 
     def logits_processor(
         self, max_new_tokens: int | None = None, eos_token_ids: TokenIds | None = None
@@ -115,45 +115,16 @@ class CompiledGrammar:
 
         return logits_processor(self, max_new_tokens, eos_token_ids)
 
-    def _program_for(self, stop_ids: tuple[int, ...]) -> Program:
-        """A grammar that names tokens cannot go on after one that ends the output, so it is fitted again."""
-        grammar = self._grammar
-        if stop_ids == self._vocabulary._eos_token_ids or not grammar._built.pool.token_labels():
-            return self._program
-        known_ids, program = self._last_refit
-        if stop_ids != known_ids:
-            program = fit(grammar._built, self._vocabulary, grammar._limits, stop_ids)
-            self._last_refit = stop_ids, program
-        return program
-
-    def _min_tokens_for(self, stop_ids: tuple[int, ...]) -> int:
-        """An end id that is also text, or that the grammar names, cannot help to spell the output."""
-        program = self._program_for(stop_ids)
-        is_usual = program is self._program and not any(map(self._vocabulary.token_bytes, stop_ids))
-        return self.min_tokens if is_usual else self._tokens_needed(program, stop_ids)
-
     def _checked_budget(self, max_new_tokens: int, stop_ids: tuple[int, ...]) -> int:
         if isinstance(max_new_tokens, bool) or not hasattr(max_new_tokens, "__index__"):
             raise TypeError(f"max_new_tokens must be an integer or None, not {max_new_tokens!r:.60}")
-        needed = self._min_tokens_for(stop_ids)
+        needed = self._programs.min_tokens_for(stop_ids)
         if max_new_tokens < needed:
             raise ValueError(
                 f"max_new_tokens is {max_new_tokens}, but the shortest output takes {needed} tokens, "
                 "the end token included"
             )
         return min(operator.index(max_new_tokens), _LARGEST_BUDGET)
-
-    def _tokens_needed(self, program: Program, stop_ids: Sequence[int]) -> int:
-        needed = tokens_needed(Matcher(program, self._vocabulary, stop_ids, None))
-        if needed is not None:
-            return needed
-        as_text = {token: text for token in stop_ids if (text := self._vocabulary.token_bytes(token))}
-        if as_text:
-            raise LimitError(
-                f"no budget can be kept: the shortest output needs the text of the end tokens {as_text}",
-                hint="an end token never counts as text, so choose one that the grammar does not need",
-            )
-        raise LimitError("no budget can be kept: the shortest output has more than a million tokens")
 
     def __repr__(self) -> str:
         return f"<CompiledGrammar for {len(self._vocabulary):,} tokens>"
@@ -164,3 +135,8 @@ class CompiledGrammar:
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_format(state, _PICKLE_FORMAT, "CompiledGrammar")
         CompiledGrammar.__init__(self, state["grammar"], state["vocabulary"])
+
+
+def programs_of(compiled: CompiledGrammar) -> Programs:
+    """The inside of a compiled grammar, for the rest of the package. A method would be public."""
+    return compiled._programs  # noqa: SLF001

@@ -113,13 +113,13 @@ def restated(error: _Fault, message: str, location: Location | None) -> _Fault:
 def first_of(errors: Sequence[GrammarError], warnings: Sequence[GrammarWarning] = ()) -> GrammarError:
     """The error to raise for several faults: the first, which lists them all in `errors`."""
     first, *others = errors
-    first._others, first._warnings = tuple(others), tuple(warnings)
+    first._others, first._warnings = tuple(others), tuple(warnings)  # noqa: SLF001
     return first
 
 
 def warnings_beside(error: GrammarError) -> tuple[GrammarWarning, ...]:
     """Those found in the same source. The command line shows them, as a misspelt keyword may be the cause."""
-    return error._warnings
+    return error._warnings  # noqa: SLF001
 
 
 class GrammarWarning(str):

@@ -5,21 +5,18 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from grammarkit.core import Cursor, Program
 from grammarkit.errors import GrammarError, GrammarWarning
-from grammarkit.expressions.built import Built
-from grammarkit.limits import DEFAULT_LIMITS, Limits
-from grammarkit.recipe import Recipe, add_reasoning, build, check_limits, rebuild
+from grammarkit.limits import DEFAULT_LIMITS, Limits, check_limits
+from grammarkit.options import SchemaKeywords, lists_options, schema_options
+from grammarkit.recipe import steps, storage
+from grammarkit.recipe.tree import Recipe
 
 if TYPE_CHECKING:
-    from grammarkit.files import GrammarFile
+    from typing_extensions import Unpack
 
-Whitespace = Literal["flexible", "compact", "spaced", "any"]
-KeyOrder = Literal["schema", "any"]
-Unsupported = Literal["error", "warn"]
+    from grammarkit.files import GrammarFile
 
 
 class Grammar:
@@ -30,10 +27,7 @@ class Grammar:
     and options, so later releases can load it.
     """
 
-    _built: Built
     _recipe: Recipe
-    _answer: Grammar | None = None
-    """The grammar of which this is the `after_reasoning`."""
 
     def __init__(self, *args: object, **kwargs: object) -> None:
         raise TypeError(
@@ -41,23 +35,9 @@ class Grammar:
         )
 
     @classmethod
-    def _of(cls, built: Built, recipe: Recipe) -> Grammar:
-        grammar = object.__new__(cls)
-        grammar._built = built
-        grammar._recipe = recipe
-        return grammar
-
-    @classmethod
+    @lists_options
     def from_json_schema(
-        cls,
-        schema: Any,
-        *,
-        whitespace: Whitespace = "flexible",
-        key_order: KeyOrder = "schema",
-        extra_keys: bool | None = None,
-        unsupported: Unsupported = "error",
-        resources: Mapping[str, Any] | None = None,
-        limits: Limits = DEFAULT_LIMITS,
+        cls, schema: Any, *, limits: Limits = DEFAULT_LIMITS, **options: Unpack[SchemaKeywords]
     ) -> Grammar:
         """The JSON texts that are valid for a schema.
 
@@ -70,9 +50,11 @@ class Grammar:
         unsupported: "warn" enforces the rest of the schema and lists each relaxed keyword in `warnings`.
         resources: the schema at each URI that a `$ref` names. Nothing is ever fetched.
         """
-        options = _schema_options(whitespace, key_order, extra_keys, unsupported, resources)
+        from grammarkit.schema.sources import is_python_type
+
+        step = steps.PythonType if is_python_type(schema) else steps.Schema
         try:
-            return cls._of(*build("json_schema", (schema,), options, limits))
+            return _made(cls, step(schema, schema_options(options)), limits)
         except GrammarError:
             if (clearer := _other_source(schema)) is None:
                 raise
@@ -84,48 +66,43 @@ class Grammar:
 
         The syntax is ECMA-262's, plus Python's common forms. `\d` and `\w` are ASCII.
         """
-        return cls._of(*build("regex", (_text(pattern, "a regex"),), {}, limits))
+        return _made(cls, steps.Regex(_text(pattern, "a regex")), limits)
 
     @classmethod
     def from_ebnf(cls, text: str, start: str = "root", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
         """The language of the rule `start`, written in llama.cpp's GBNF or XGrammar's EBNF."""
-        arguments = (_text(text, "an EBNF grammar"), _text(start, "the start rule"))
-        return cls._of(*build("ebnf", arguments, {}, limits))
+        return _made(cls, steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule")), limits)
 
     @classmethod
     def from_lark(cls, text: str, start: str = "start", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
         """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`."""
-        arguments = (_text(text, "a Lark grammar"), _text(start, "the start rule"))
-        return cls._of(*build("lark", arguments, {}, limits))
+        return _made(cls, steps.Lark(_text(text, "a Lark grammar"), _text(start, "the start rule")), limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
         """Exactly one of the strings."""
         if isinstance(strings, str | bytes) or not isinstance(strings, Iterable):
             raise GrammarError(f"choices must be a list of strings, not {type(strings).__name__}")
-        return cls._of(*build("choices", (list(strings),), {}, limits))
+        return _made(cls, steps.Choices(list(strings)), limits)
 
     @classmethod
+    @lists_options
     def from_structural_tag(
         cls,
         tag: Mapping[str, Any] | str,
         *,
-        whitespace: Whitespace = "flexible",
-        key_order: KeyOrder = "schema",
-        extra_keys: bool | None = None,
-        unsupported: Unsupported = "error",
-        resources: Mapping[str, Any] | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        **options: Unpack[SchemaKeywords],
     ) -> Grammar:
         """The outputs that an XGrammar structural tag describes.
 
         tag: a dict or JSON text, with `format` or with the legacy `structures` and `triggers`.
         The options are those of `from_json_schema`, for the schemas inside the tag.
         """
-        options = _schema_options(whitespace, key_order, extra_keys, unsupported, resources)
-        return cls._of(*build("structural_tag", (tag,), options, limits))
+        return _made(cls, steps.StructuralTag(tag, schema_options(options)), limits)
 
     @classmethod
+    @lists_options
     def from_tools(
         cls,
         tools: Iterable[Any],
@@ -133,12 +110,8 @@ class Grammar:
         tool_choice: str | Mapping[str, Any] | None = "auto",
         parallel: bool = True,
         *,
-        whitespace: Whitespace = "flexible",
-        key_order: KeyOrder = "schema",
-        extra_keys: bool | None = None,
-        unsupported: Unsupported = "error",
-        resources: Mapping[str, Any] | None = None,
         limits: Limits = DEFAULT_LIMITS,
+        **options: Unpack[SchemaKeywords],
     ) -> Grammar:
         """A reply that calls tools, written as one family of models writes it.
 
@@ -151,9 +124,9 @@ class Grammar:
         """
         if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
             raise GrammarError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
-        options = _schema_options(whitespace, key_order, extra_keys, unsupported, resources)
-        options.update(format=format, tool_choice=tool_choice, parallel=parallel)
-        return cls._of(*build("tools", (list(tools),), options, limits))
+        return _made(
+            cls, steps.Tools(list(tools), format, tool_choice, parallel, schema_options(options)), limits
+        )
 
     @classmethod
     def from_file(
@@ -177,7 +150,7 @@ class Grammar:
 
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"path must be a str or a Path, not {type(path).__name__}")
-        return cls._from_source(read_source(path, kind, check_limits(limits)), limits, options)
+        return grammar_in(read_source(path, kind, check_limits(limits)), limits, options, cls)
 
     @classmethod
     def builtin(cls, name: str, *, limits: Limits = DEFAULT_LIMITS, **options: Any) -> Grammar:
@@ -189,42 +162,28 @@ class Grammar:
 
         return cls.from_file(builtin_path(_text(name, "the name of a grammar")), limits=limits, **options)
 
-    @classmethod
-    def _from_source(cls, source: GrammarFile, limits: Limits, options: dict[str, Any]) -> Grammar:
-        kind, content = source.parse(limits)
-        if kind == "json_schema" and source.path is not None:
-            from grammarkit.files import Neighbours
-
-            options = {**options, "retrieve": Neighbours(source.path.parent, limits)}
-            return cls._of(*build(kind, (content,), options, limits))
-        if kind == "lark" and source.path is not None and "%import" in content:
-            start = _text(options.pop("start", "start"), "the start rule")
-            options = {**options, "folder": str(source.path.parent.absolute()), "imported": {}}
-            return cls._of(*build(kind, (content, start), options, limits))
-        grammar: Grammar = getattr(cls, f"from_{kind}")(content, limits=limits, **options)
-        return grammar
-
     def after_reasoning(self, end: str = "</think>") -> Grammar:
         """Free text up to the marker `end`, then this grammar. With a budget, the thinking ends in time.
 
         Up to two line breaks may follow the marker, unless `end` ends in one of its own.
         """
-        grammar = self._of(*add_reasoning(self._built, self._recipe, _text(end, "the end of reasoning")))
-        grammar._answer = self
-        return grammar
+        return _made(
+            type(self),
+            steps.AfterReasoning(_text(end, "the end of reasoning")),
+            self._recipe.limits,
+            self._recipe,
+        )
 
     @property
     def warnings(self) -> list[GrammarWarning]:
         """What a careful author would want to know, each with its place."""
-        return list(self._built.warnings)
+        return list(self._recipe.built.warnings)
 
     def accepts(self, text: str | bytes) -> bool:
         """Whether the whole text is in the language. Bytes are read as UTF-8."""
         if not isinstance(text, str | bytes):
             raise TypeError(f"text must be a str or bytes, not {type(text).__name__}")
-        data = text.encode("utf-8", "surrogatepass") if isinstance(text, str) else text
-        cursor = Cursor(self._program)
-        return cursor.feed(data) == len(data) and cursor.can_stop
+        return self._recipe.accepts(text)
 
     def sample(self, seed: int | None = None) -> str:
         """A random valid text; the same one for the same seed."""
@@ -232,33 +191,47 @@ class Grammar:
 
         if seed is not None and not hasattr(seed, "__index__"):
             raise TypeError(f"seed must be an integer or None, not {type(seed).__name__}")
-        return sample_text(self._built, None if seed is None else int(seed), self._limits)
-
-    @property
-    def _limits(self) -> Limits:
-        return self._recipe.limits
-
-    @cached_property
-    def _program(self) -> Program:
-        return Program(self._built.pool, self._built.root, self._limits)
+        return sample_text(self._recipe.built, None if seed is None else int(seed), self._recipe.limits)
 
     def __repr__(self) -> str:
         return f"<Grammar from {self._recipe.kind}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self._recipe.as_state()
+        return storage.store(self._recipe)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        grammar = self._of(*rebuild(state))
-        for end in state["reasoning_ends"]:
-            grammar = grammar.after_reasoning(end)
-        vars(self).update(vars(grammar))
+        self._recipe = storage.load(state)
 
     def __copy__(self) -> Grammar:
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Grammar:
         return self
+
+
+def recipe_of(grammar: Grammar) -> Recipe:
+    """The inside of a grammar, for the rest of the package. A method would be public."""
+    return grammar._recipe  # noqa: SLF001
+
+
+def grammar_in(
+    file: GrammarFile, limits: Limits, options: dict[str, Any], cls: type[Grammar] = Grammar
+) -> Grammar:
+    """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
+    kind, content = file.parse(limits)
+    if kind == "json_schema" and file.path is not None:
+        return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
+    if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= {"start"}:
+        start = _text(options.get("start", "start"), "the start rule")
+        return _made(cls, steps.Lark(content, start, str(file.path.parent.absolute())), limits)
+    grammar: Grammar = getattr(cls, f"from_{kind}")(content, limits=limits, **options)
+    return grammar
+
+
+def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) -> Grammar:
+    grammar = object.__new__(cls)
+    grammar._recipe = Recipe(step, check_limits(limits), parts)  # noqa: SLF001
+    return grammar
 
 
 def _text(value: object, what: str) -> str:
@@ -283,19 +256,3 @@ def _other_source(source: object) -> GrammarError | None:
     else:
         return None
     return GrammarError(f"a {type(source).__name__} is not a schema", hint=hint)
-
-
-def _schema_options(
-    whitespace: Whitespace,
-    key_order: KeyOrder,
-    extra_keys: bool | None,
-    unsupported: Unsupported,
-    resources: Mapping[str, Any] | None,
-) -> dict[str, Any]:
-    return {
-        "whitespace": whitespace,
-        "key_order": key_order,
-        "extra_keys": extra_keys,
-        "unsupported": unsupported,
-        "resources": resources,
-    }

@@ -34,3 +34,9 @@ class Limits:
 
 
 DEFAULT_LIMITS = Limits()
+
+
+def check_limits(limits: object) -> Limits:
+    if not isinstance(limits, Limits):
+        raise TypeError(f"limits must be a grammarkit.Limits, not {type(limits).__name__}")
+    return limits

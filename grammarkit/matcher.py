@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from grammarkit import core
 from grammarkit.masking import allocate_bitmask
-from grammarkit.vocabulary import Vocabulary
+from grammarkit.vocabulary.inventory import Inventory
 
 if TYPE_CHECKING:
     from bitarray import bitarray
@@ -16,18 +16,18 @@ if TYPE_CHECKING:
 class Matcher(core.Matcher):
     """Follows one output, token by token, on one thread at a time. `CompiledGrammar.matcher` makes it."""
 
-    __slots__ = ("_program", "_vocabulary")
+    __slots__ = ("_inventory", "_program")
 
     def __init__(
-        self, program: core.Program, vocabulary: Vocabulary, stop_ids: Sequence[int], budget: int | None
+        self, program: core.Program, inventory: Inventory, stop_ids: Sequence[int], budget: int | None
     ) -> None:
         super().__init__(program, stop_ids, budget)
         self._program = program
-        self._vocabulary = vocabulary
+        self._inventory = inventory
 
     def fork(self) -> Matcher:
         """An independent matcher in the same state, which can roll back as far. Its cost is constant."""
-        twin = Matcher(self._program, self._vocabulary, (), None)
+        twin = Matcher(self._program, self._inventory, (), None)
         twin._become(self)
         return twin
 
@@ -41,11 +41,11 @@ class Matcher(core.Matcher):
         """The mask, indexed by token id."""
         from bitarray import bitarray
 
-        mask = allocate_bitmask(1, len(self._vocabulary))
+        mask = allocate_bitmask(1, self._inventory.size)
         self.fill_bitmask(mask)
         allowed = bitarray(endian="little")
         allowed.frombytes(mask.astype("<i4", copy=False).tobytes())
-        del allowed[len(self._vocabulary) :]
+        del allowed[self._inventory.size :]
         return allowed
 
     def accept_text(self, text: str | bytes) -> bool:
@@ -58,7 +58,7 @@ class Matcher(core.Matcher):
             return self._accept_bytes(text)
         if not isinstance(text, str):
             raise TypeError(f"text must be str or bytes, not {type(text).__name__}")
-        if text.startswith(" ") and self._vocabulary.strip_leading_space and self._at_start:
+        if text.startswith(" ") and self._inventory.table.strips_leading_space and self._at_start:
             text = " " + text
         return self._accept_bytes(text.encode(errors="surrogatepass"))
 
@@ -68,14 +68,14 @@ class Matcher(core.Matcher):
         They spell the start of `forced_bytes`. If `{"name":"` is forced, the model would likely write the
         last bytes as `":"`, but might want `":"/` or `":""`. A tail like that is left to the model.
         """
-        encode = self._vocabulary._encode
+        encode, tokens = self._inventory.encode, self._inventory.table.tokens
         forced = self.forced_bytes()
         settled = forced[: self._settled_length(forced)]
         token_ids, length = [], 0
         for token_id in encode(whole_characters(forced)):
-            token = self._vocabulary.token_bytes(token_id) if token_id < len(self._vocabulary) else None
+            token = tokens[token_id] if token_id < len(tokens) else None
             # A normaliser may change the text, too.
-            if token is None or not settled.startswith(token, length):
+            if not token or not settled.startswith(token, length):
                 break
             token_ids.append(token_id)
             length += len(token)
@@ -83,11 +83,11 @@ class Matcher(core.Matcher):
 
     def _settled_length(self, forced: bytes) -> int:
         """How many of the forced bytes come before any allowed token that would run past their end."""
-        for start in range(max(0, len(forced) - self._vocabulary._longest_token), len(forced)):
-            longer = self._vocabulary._index.extensions(forced[start:])
+        for start in range(max(0, len(forced) - self._inventory.longest_token), len(forced)):
+            longer = self._inventory.index.extensions(forced[start:])
             if longer:
                 ahead = self.fork()
-                ahead._accept_bytes(forced[:start])
+                ahead.accept_text(forced[:start])
                 if ahead.allowed_tokens()[longer].any():
                     return start
         return len(forced)

@@ -14,6 +14,7 @@ from grammarkit.cli.terminal import visible
 from grammarkit.files import KINDS
 from grammarkit.files.builtin import builtin_paths
 from grammarkit.limits import Limits
+from grammarkit.options import CHOICES
 from grammarkit.report import suggestion
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -222,12 +223,8 @@ def _grammar_flags(parser: ArgumentParser) -> None:
     )
 
     add = parser.add_argument_group("JSON Schema").add_argument
-    add(
-        "--whitespace",
-        choices=["flexible", "compact", "spaced", "any"],
-        help="the blanks between JSON tokens",
-    )
-    add("--key-order", choices=["schema", "any"], help="the order of an object's keys")
+    add("--whitespace", choices=CHOICES["whitespace"], help="the blanks between JSON tokens")
+    add("--key-order", choices=CHOICES["key_order"], help="the order of an object's keys")
     add(
         "--no-extra-keys",
         dest="extra_keys",
@@ -235,7 +232,7 @@ def _grammar_flags(parser: ArgumentParser) -> None:
         const=False,
         help="close each object that declares properties and is silent on others",
     )
-    add("--unsupported", choices=["error", "warn"], help="warn relaxes what cannot be enforced")
+    add("--unsupported", choices=CHOICES["unsupported"], help="warn relaxes what cannot be enforced")
     add(
         "--resource",
         dest="resources",

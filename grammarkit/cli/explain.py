@@ -12,7 +12,7 @@ from grammarkit.cli.documents import Spelling
 from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_one_grammar, warn_if_relaxed
 from grammarkit.cli.match import mismatch
 from grammarkit.cli.terminal import counted, quoted, visible
-from grammarkit.compiled import CompiledGrammar, compile
+from grammarkit.compiled import CompiledGrammar, compile, programs_of
 from grammarkit.core import shortest_completion, token_split, tokens_needed
 from grammarkit.matcher import Matcher
 
@@ -38,7 +38,7 @@ def _after_prefix(compiled: CompiledGrammar, prefix: str) -> Matcher:
         return matcher
     if matcher.error is not None:
         raise matcher.error
-    diagnostic = mismatch(compiled._program, "<prefix>", prefix, Spelling(prefix))
+    diagnostic = mismatch(programs_of(compiled).usual, "<prefix>", prefix, Spelling(prefix))
     raise Failure(Status.AT_FAULT, [diagnostic])
 
 

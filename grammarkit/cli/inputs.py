@@ -18,7 +18,7 @@ from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning, war
 from grammarkit.files import GrammarFile, make_source, read_source, read_text
 from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
-from grammarkit.grammar import Grammar
+from grammarkit.grammar import Grammar, grammar_in
 from grammarkit.report import suggestion
 
 if TYPE_CHECKING:
@@ -120,7 +120,7 @@ def build_grammar(places: Places, arguments: Namespace) -> Grammar:
     if "resources" in options:
         options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
     with blaming(places):
-        return Grammar._from_source(places.source, arguments.limits, options)
+        return grammar_in(places.source, arguments.limits, options)
 
 
 def warn_if_relaxed(places: Places, grammar: Grammar, arguments: Namespace) -> None:

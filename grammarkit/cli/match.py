@@ -27,8 +27,9 @@ from grammarkit.core import Cursor, Program
 from grammarkit.files import GrammarFile
 from grammarkit.files.encoding import decode, with_line_feeds
 from grammarkit.files.json_file import path_at, walk_json
-from grammarkit.grammar import Grammar
+from grammarkit.grammar import recipe_of
 from grammarkit.pointers import as_pointer
+from grammarkit.recipe.tree import Recipe
 
 _ARGUMENT = "<text>"
 _NORMAL_FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
@@ -46,10 +47,11 @@ def run(arguments: Namespace) -> Status:
         arguments.key_order = arguments.key_order or "any"
     grammar = build_grammar(places, arguments)
     warn_if_relaxed(places, grammar, arguments)
+    recipe = recipe_of(grammar)
     with blaming(places):
         if not paths:
-            return _judge(grammar, _ARGUMENT, arguments.text, arguments.exact)
-        return max(_judge_file(grammar, path, arguments.exact) for path in paths)
+            return _judge(recipe, _ARGUMENT, arguments.text, arguments.exact)
+        return max(_judge_file(recipe, path, arguments.exact) for path in paths)
 
 
 def _paths(arguments: Namespace) -> list[str]:
@@ -64,7 +66,7 @@ def _paths(arguments: Namespace) -> list[str]:
     return paths
 
 
-def _judge_file(grammar: Grammar, path: str, exact: bool) -> Status:
+def _judge_file(recipe: Recipe, path: str, exact: bool) -> Status:
     name = STANDARD_INPUT if path == "-" else path
     try:
         with reading(name):
@@ -72,36 +74,36 @@ def _judge_file(grammar: Grammar, path: str, exact: bool) -> Status:
     except Failure as failure:
         failure.diagnostics[0].write(sys.stderr)
         return failure.status
-    return _judge(grammar, name, text if exact else _as_meant(grammar, text), exact)
+    return _judge(recipe, name, text if exact else _as_meant(recipe, text), exact)
 
 
-def _as_meant(grammar: Grammar, text: str) -> str:
+def _as_meant(recipe: Recipe, text: str) -> str:
     """An editor chose the line endings and added the last. They are kept only if the grammar wants them."""
     unix = with_line_feeds(text)
     forms = dict.fromkeys([text, text.removesuffix("\n").removesuffix("\r"), unix, unix.removesuffix("\n")])
     for form in forms:
-        if grammar.accepts(form):
+        if recipe.accepts(form):
             return form
-    wants_returns = "\r\n" in text[: _fitting_length(grammar._program, text)]
+    wants_returns = "\r\n" in text[: _fitting_length(recipe.program, text)]
     return text if wants_returns else unix.removesuffix("\n")
 
 
-def _judge(grammar: Grammar, name: str, text: str, exact: bool) -> Status:
-    is_json = grammar._recipe.kind == "json_schema"
+def _judge(recipe: Recipe, name: str, text: str, exact: bool) -> Status:
+    is_json = recipe.kind == "json_schema"
     spelling = stripped(text) if is_json and not exact else Spelling(text)
-    if is_json and not exact and not grammar.accepts(spelling.text):
+    if is_json and not exact and not recipe.accepts(spelling.text):
         spelling = respelled(text)
-    if grammar.accepts(spelling.text):
+    if recipe.accepts(spelling.text):
         print(f"{visible(name)}: {styled('matches', 'ok', sys.stdout)}")
         return Status.FINE
-    diagnostic = mismatch(grammar._program, name, text, spelling)
-    if is_json and (path := path_at(spelling.text, _fitting_length(grammar._program, spelling.text))):
+    diagnostic = mismatch(recipe.program, name, text, spelling)
+    if is_json and (path := path_at(spelling.text, _fitting_length(recipe.program, spelling.text))):
         diagnostic = diagnostic._replace(pointer=as_pointer(path))
         if sum(steps == path for steps, _ in walk_json(spelling.text)) > 1:
             diagnostic = diagnostic._replace(hint="this key comes more than once in its object")
     if name == _ARGUMENT and os.path.isfile(text):
         diagnostic = diagnostic._replace(hint="to match what that file holds, put --input before its name")
-    elif any(grammar.accepts(normalize(form, spelling.text)) for form in _NORMAL_FORMS):
+    elif any(recipe.accepts(normalize(form, spelling.text)) for form in _NORMAL_FORMS):
         diagnostic = diagnostic._replace(hint=_OTHER_NORMAL_FORM)
     diagnostic.write(sys.stdout)
     return Status.AT_FAULT

@@ -59,7 +59,7 @@ class Places:
         places = self._neighbour(uri) if uri else self
         if places is None:
             return diagnostic
-        return places.at_offset(diagnostic, places._offset_of(fragment, () if uri else self._schema_root))
+        return places.at_offset(diagnostic, places.offset_of(fragment, () if uri else self._schema_root))
 
     def at_offset(self, diagnostic: Diagnostic, offset: int) -> Diagnostic:
         line = bisect_right(self._line_starts, offset, hi=len(self._lines))
@@ -87,7 +87,7 @@ class Places:
             notes += (f"this line holds an invisible character: U+{ord(hidden.group()):04X}, {name}",)
         return diagnostic._replace(file=self.name, position=position, line=line, notes=notes)
 
-    def _offset_of(self, fragment: str, root: Steps) -> int:
+    def offset_of(self, fragment: str, root: Steps) -> int:
         """Where the part that a pointer names begins, or else the nearest part that holds it."""
         found = root
         for step in steps_of(fragment):

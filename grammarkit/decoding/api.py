@@ -7,7 +7,7 @@ from typing import Any
 
 from grammarkit.compiled import CompiledGrammar
 from grammarkit.decoding.constraint import compile_constraints
-from grammarkit.decoding.params import SamplingParams
+from grammarkit.decoding.params import SamplingParams, check_token_ids
 from grammarkit.decoding.prompts import Prompt, check_context, check_embedded, encode, is_one_prompt
 from grammarkit.decoding.result import Generation, read_outputs
 from grammarkit.decoding.stops import Stops
@@ -80,7 +80,7 @@ def _generate(
     from grammarkit.decoding.transformers.run import run_model
 
     size = min(len(vocabulary), model.config.get_text_config(decoder=True).vocab_size)
-    params._check_token_ids(size)
+    check_token_ids(params, size)
     end_ids = _end_ids(model, vocabulary, params, size)
     grammars = compile_constraints(params, grammar, len(prompts), vocabulary)
     transcribers = [_transcriber(compiled, vocabulary, params, end_ids) for compiled in grammars]

@@ -105,26 +105,28 @@ class SamplingParams:
                 f"num_beams is {self.num_beams} and lookahead_candidates is {self.lookahead_candidates}, "
                 "but only one search can run"
             )
-        given = [f"{name}={getattr(self, name)!r:.40}" for name in self._constraints]
+        given = [f"{name}={getattr(self, name)!r:.40}" for name in constraints_of(self)]
         if len(given) > 1:
             raise ValueError(f"only one of {', '.join(_CONSTRAINTS)} can hold, not {' and '.join(given)}")
 
-    def _check_token_ids(self, vocabulary_size: int) -> None:
-        """The one check that has to wait for a model."""
-        for name in ("logit_bias", "stop_token_ids"):
-            for token in getattr(self, name) or ():
-                if token >= vocabulary_size:
-                    raise ValueError(
-                        f"{name} has the id {token}, outside the vocabulary of {vocabulary_size} tokens"
-                    )
 
-    @property
-    def _constraints(self) -> list[str]:
-        return [name for name in _CONSTRAINTS if getattr(self, name) is not None]
+def constraints_of(params: SamplingParams) -> list[str]:
+    """The names of the fields that hold a grammar. Once the parameters are checked, there is at most one."""
+    return [name for name in _CONSTRAINTS if getattr(params, name) is not None]
 
-    @property
-    def _is_greedy(self) -> bool:
-        return self.top_k == 1
+
+def is_greedy(params: SamplingParams) -> bool:
+    return params.top_k == 1
+
+
+def check_token_ids(params: SamplingParams, vocabulary_size: int) -> None:
+    """The one check that has to wait for a model."""
+    for name in ("logit_bias", "stop_token_ids"):
+        for token in getattr(params, name) or ():
+            if token >= vocabulary_size:
+                raise ValueError(
+                    f"{name} has the id {token}, outside the vocabulary of {vocabulary_size} tokens"
+                )
 
 
 def _number(name: str, value: Any, allowed: _Range) -> Any:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from grammarkit.compiled import CompiledGrammar
-from grammarkit.decoding.constraint import parse
 from grammarkit.decoding.transcript import Transcriber
+from grammarkit.grammar import recipe_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +72,6 @@ def _with_value(result: Generation, compiled: CompiledGrammar, budget_shaped: bo
     if budget_shaped:
         result = replace(result, finish_reason="budget")
     try:
-        return replace(result, parsed=parse(compiled.grammar, result.text))
+        return replace(result, parsed=recipe_of(compiled.grammar).parse(result.text))
     except ValueError as error:
         return replace(result, error=str(error))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -112,29 +113,28 @@ def read_source(path: str | os.PathLike[str], kind: str | None, limits: Limits) 
 
 
 class Neighbours:
-    """Supplies the schemas that relative references name, from the files around `folder`.
+    """Supplies the schemas that relative references name: those that are known, or files around `folder`."""
 
-    It pickles as the documents that it supplied, so that a pickled grammar needs none of the files.
-    """
-
-    def __init__(self, folder: Path, limits: Limits) -> None:
+    def __init__(self, folder: Path | None, limits: Limits, known: Mapping[str, Any]) -> None:
         self._folder = folder
         self._limits = limits
-        self._documents: dict[str, Any] = {}
+        self.documents = dict(known)
 
     def __call__(self, uri: str) -> Any:
-        if uri not in self._documents:
-            try:
-                self._documents[uri] = read_neighbour(self._folder, uri, self._limits).parse(self._limits)[1]
-            except OSError as error:
-                raise GrammarError(f"cannot read {uri}: {error.strerror}") from None
-            except GrammarError as error:
-                place = "" if error.location is None else f", {error.location}"
-                raise restated(error, f"in {uri}{place}: {error.message}", None) from None
-        return self._documents[uri]
+        if uri not in self.documents:
+            self.documents[uri] = self._read(uri)
+        return self.documents[uri]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return getattr, (self._documents, "__getitem__")
+    def _read(self, uri: str) -> Any:
+        if self._folder is None:
+            raise GrammarError(f"{uri} was not stored with the grammar")
+        try:
+            return read_neighbour(self._folder, uri, self._limits).parse(self._limits)[1]
+        except OSError as error:
+            raise GrammarError(f"cannot read {uri}: {error.strerror}") from None
+        except GrammarError as error:
+            place = "" if error.location is None else f", {error.location}"
+            raise restated(error, f"in {uri}{place}: {error.message}", None) from None
 
 
 def read_neighbour(folder: Path, uri: str, limits: Limits) -> GrammarFile:

@@ -13,27 +13,26 @@ from typing import Any
 
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
+from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
 from grammarkit.schema.lowering.document import Lowering
-from grammarkit.schema.options import Options
-from grammarkit.schema.sources import as_schema, parse_output
+from grammarkit.schema.reading.references import Retrieve
+from grammarkit.schema.sources import as_schema
 
-__all__ = ["as_schema", "build_schema", "open_schema", "parse_output"]
-
-
-def build_schema(source: Any, limits: Limits, **options: Any) -> Built:
-    """The grammar of a schema's values. `options` are the fields of `Options`."""
-    return open_schema(source, limits, **options).document()
+__all__ = ["as_schema", "build_schema", "open_schema"]
 
 
-def open_schema(source: Any, limits: Limits, **options: Any) -> Lowering:
+def build_schema(
+    source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
+) -> Built:
+    """The grammar of a schema's values."""
+    return open_schema(source, limits, options, retrieve).document()
+
+
+def open_schema(
+    source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None = None
+) -> Lowering:
     """For a caller that writes a schema's values in a syntax of its own."""
-    if not options.keys() <= set(Options._fields):
-        unknown = min(options.keys() - set(Options._fields))
-        raise TypeError(f"unknown option {unknown!r}; the options are {', '.join(Options._fields[:-1])}")
-    chosen = Options(**options)
-    chosen.check()
-    if chosen.resources:
-        chosen = chosen._replace(
-            resources={uri: as_schema(raw, limits) for uri, raw in chosen.resources.items()}
-        )
-    return Lowering(as_schema(source, limits, chosen.extra_keys), limits, chosen)
+    if options.resources:
+        resources = {uri: as_schema(raw, limits) for uri, raw in options.resources.items()}
+        options = options._replace(resources=resources)
+    return Lowering(as_schema(source, limits, options.extra_keys), limits, options, retrieve)

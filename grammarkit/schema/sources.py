@@ -45,15 +45,6 @@ def as_schema(
     return as_schema(inner, limits) if isinstance(inner, str) else inner
 
 
-def parse_output(source: Any, text: str) -> Any:
-    """The JSON value of an output, or the instance if `source` is a Python type."""
-    if is_python_type(source):
-        from grammarkit.schema.python_types.generator import instance_of_type
-
-        return instance_of_type(source, text)
-    return json.loads(text)
-
-
 def _unwrapped(source: dict[str, Any]) -> object:
     inner: object = source
     if len(source) == 1 and "response_format" in source:

@@ -11,10 +11,10 @@ from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_er
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for, spend
 from grammarkit.limits import Limits
+from grammarkit.options import SchemaOptions
 from grammarkit.report import Report
 from grammarkit.schema import open_schema
 from grammarkit.schema.lowering.document import Lowering
-from grammarkit.schema.options import Options
 from grammarkit.tags.entry import Entry
 
 # Which texts stand for the values of a schema.
@@ -27,9 +27,7 @@ _COST_OF_PART = 200  # for a pool and a reader of its own
 class Assembly:
     """One tag or list of tools on its way to a grammar. Its parts share the limits of one grammar."""
 
-    def __init__(self, limits: Limits, schema_options: Mapping[str, Any]) -> None:
-        options = Options(**schema_options)
-        options.check()
+    def __init__(self, limits: Limits, options: SchemaOptions) -> None:
         # An undeclared argument would break the call, so objects are closed, as in XGrammar's strict mode.
         self.options = options._replace(extra_keys=bool(options.extra_keys))
         self.limits = limits
@@ -38,7 +36,7 @@ class Assembly:
 
     def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
         def build() -> Built:
-            lowering = open_schema(source.value, self.limits, **{**self.options._asdict(), **overrides})
+            lowering = open_schema(source.value, self.limits, self.options._replace(**overrides))
             with paying_for(lowering.pool):
                 return lowering.finish(style(lowering))
 

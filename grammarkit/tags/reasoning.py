@@ -1,6 +1,7 @@
 """Free thinking, then a strict answer."""
 
 import re
+from collections.abc import Callable
 
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError
@@ -15,7 +16,7 @@ _CLOSING_MARKER = re.compile(r"\s*([<\[◁])/(\w+[>\]▷])\s*")
 _GAPS = ("\n\n", "\n", "")
 
 
-def gaps_after(end: str) -> tuple[str, ...]:
+def _gaps_after(end: str) -> tuple[str, ...]:
     """An `end` that has line breaks of its own says exactly how many."""
     return ("",) if end.endswith("\n") else _GAPS
 
@@ -29,10 +30,17 @@ def build_after_reasoning(built: Built, end: str, limits: Limits) -> Built:
     pool = built.pool.copy(limits)
     # A reader splits the output at the marker, so the marker alone commits to any line breaks after it.
     marker = end.rstrip("\r\n") or end
-    gap = pool.words([text.encode() for text in gaps_after(end)])
+    gap = pool.words([text.encode() for text in _gaps_after(end)])
     answer = Route(marker, pool.concat([gap, built.root]), rest=end[len(marker) :])
     thinking = text_dispatch(pool, [answer], limits, loop=False, required=True)
     return Built(pool, pool.concat([_opening(pool, end), thinking]), built.warnings)
+
+
+def answer_in(text: str, end: str, is_answer: Callable[[str], bool]) -> str:
+    """What follows the reasoning. It keeps only those line breaks at its start that its grammar needs."""
+    text = text.partition(end)[2]
+    answers = [text.removeprefix(gap) for gap in _gaps_after(end) if text.startswith(gap)]
+    return next(filter(is_answer, answers), answers[0])
 
 
 def _opening(pool: Pool, end: str) -> Expr:

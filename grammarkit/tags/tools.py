@@ -13,6 +13,7 @@ from grammarkit.expressions.dispatch import Route, text_dispatch
 from grammarkit.expressions.markers import marked_text, marked_texts
 from grammarkit.expressions.ranges import ranges_of
 from grammarkit.limits import Limits
+from grammarkit.options import SchemaOptions
 from grammarkit.report import brief, suggestion
 from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.reading.references import SIMPLE_TYPES
@@ -30,15 +31,14 @@ _CALL_ID_LENGTH = 9
 
 def build_tools(
     tools: Sequence[Any],
-    limits: Limits,
-    *,
     format: str,
     tool_choice: Any,
     parallel: bool,
-    **schema_options: Any,
+    limits: Limits,
+    options: SchemaOptions,
 ) -> Built:
     """`tools` are OpenAI or MCP definitions. Locations are pointers into that list."""
-    assembly = Assembly(limits, schema_options)
+    assembly = Assembly(limits, options)
     form = call_format(format)
     if not isinstance(parallel, bool):
         raise GrammarError(f"parallel must be True or False, not {brief(parallel)}")

@@ -20,7 +20,9 @@ def load_encoder(source: EncoderSource, tokens: Sequence[bytes | None]) -> Encod
         return _load_tiktoken(source.data, tokens)
     load = _load_sentencepiece if source.library == "sentencepiece" else _load_tokenizers
     encode = load(source.data)
-    adds_space = any((tokens[token_id] or b"").startswith(b" ") for token_id in encode("a"))
+    adds_space = any(
+        (tokens[token_id] or b"").startswith(b" ") for token_id in encode("a") if token_id < len(tokens)
+    )
     return partial(_encode_after_separator, encode, encode(_SEPARATOR)) if adds_space else encode
 
 

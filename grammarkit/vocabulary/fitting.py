@@ -9,42 +9,42 @@ from grammarkit.expressions.built import Built
 from grammarkit.expressions.token_labels import resolve_labels
 from grammarkit.limits import Limits
 from grammarkit.vocabulary.alphabet import missing_characters
+from grammarkit.vocabulary.inventory import Inventory
 from grammarkit.vocabulary.leading_space import with_leading_space
-from grammarkit.vocabulary.vocabulary import Vocabulary
 
 _PRINTABLE_ASCII = "".join(map(chr, range(0x20, 0x7F)))
 _MOST_CHARACTERS_NAMED = 12
 _MOST_EXPRESSIONS_SEARCHED = 5_000
 
 
-def fit(built: Built, vocabulary: Vocabulary, limits: Limits, stop_ids: Sequence[int]) -> Program:
+def fit(built: Built, inventory: Inventory, limits: Limits, stop_ids: Sequence[int]) -> Program:
     """The program that matches this grammar with this vocabulary. Usually that takes no change at all."""
     pool, root = built.pool, built.root
     labels = pool.token_labels()
-    if labels or vocabulary._alphabet is not None:
+    if labels or inventory.alphabet is not None:
         pool = Pool(limits)
         root = pool.include_narrowed(
-            built.pool, root, vocabulary._alphabet, _resolve(labels, vocabulary, limits), stop_ids
+            built.pool, root, inventory.alphabet, _resolve(labels, inventory, limits), stop_ids
         )
         if pool.is_empty(root):
-            raise _nothing_left(built, vocabulary, limits)
-    if not vocabulary.strip_leading_space:
-        return Program(pool, root, limits, vocabulary._index)
+            raise _nothing_left(built, inventory, limits)
+    if not inventory.table.strips_leading_space:
+        return Program(pool, root, limits, inventory.index)
     pool = pool.copy(limits)
-    root = with_leading_space(pool, root, vocabulary._table.strips_repeatedly)
+    root = with_leading_space(pool, root, inventory.table.strips_repeatedly)
     if pool.is_empty(root):
         raise UnsupportedError(
             "every output of the grammar starts with a space, and this tokenizer drops all leading spaces",
             hint="if the output is decoded together with the prompt, pass strip_leading_space=False",
         )
-    return Program(pool, root, limits, vocabulary._index, vocabulary._table.irregular_openers)
+    return Program(pool, root, limits, inventory.index, inventory.table.irregular_openers)
 
 
-def narrowing_warnings(built: Built, vocabulary: Vocabulary, limits: Limits) -> list[GrammarWarning]:
+def narrowing_warnings(built: Built, inventory: Inventory, limits: Limits) -> list[GrammarWarning]:
     """A warning if `fit` takes printable ASCII from the grammar."""
-    if vocabulary._alphabet is None:
+    if inventory.alphabet is None:
         return []
-    missing = missing_characters(_PRINTABLE_ASCII, vocabulary._alphabet)
+    missing = missing_characters(_PRINTABLE_ASCII, inventory.alphabet)
     if not missing:
         return []
     used = _bytes_used(built.pool.copy(limits), built.root)
@@ -54,18 +54,18 @@ def narrowing_warnings(built: Built, vocabulary: Vocabulary, limits: Limits) -> 
     return [GrammarWarning(f"the vocabulary has no token for {_listed(lost)}, so no output will hold them")]
 
 
-def _resolve(labels: list[str], vocabulary: Vocabulary, limits: Limits) -> dict[str, list[int]]:
+def _resolve(labels: list[str], inventory: Inventory, limits: Limits) -> dict[str, list[int]]:
     if not labels:
         return {}
-    find, never = vocabulary._find_token, vocabulary._unwritable_ids
+    find, never = inventory.find_token, inventory.unwritable_ids
     return resolve_labels(
-        labels, len(vocabulary), find, never, special=vocabulary.special_tokens, limits=limits
+        labels, inventory.size, find, never, special=inventory.table.special_tokens, limits=limits
     )
 
 
-def _nothing_left(built: Built, vocabulary: Vocabulary, limits: Limits) -> UnsupportedError:
+def _nothing_left(built: Built, inventory: Inventory, limits: Limits) -> UnsupportedError:
     shortest = Cursor(Program(built.pool, built.root, limits)).completion().decode(errors="ignore")
-    alphabet = vocabulary._alphabet
+    alphabet = inventory.alphabet
     missing = [] if alphabet is None else missing_characters(shortest, alphabet)
     if not missing:
         return UnsupportedError(

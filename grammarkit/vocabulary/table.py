@@ -25,6 +25,15 @@ class TokenTable(NamedTuple):
     strips_repeatedly: bool = False
     """Whether decoding goes on dropping spaces until the text has begun, so that none can begin it."""
 
+    def below(self, width: int) -> "TokenTable":
+        """The table without the ids from `width` on. The encoder stays, and may still give those."""
+        return self._replace(
+            tokens=self.tokens[:width],
+            special_tokens={name: id_ for name, id_ in self.special_tokens.items() if id_ < width},
+            eos_token_ids=[id_ for id_ in self.eos_token_ids if id_ < width],
+            irregular_openers=tuple(id_ for id_ in self.irregular_openers if id_ < width),
+        )
+
 
 _USUAL_END_TOKENS = (
     "</s>",

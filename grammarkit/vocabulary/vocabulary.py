@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from types import MappingProxyType
 from typing import Any, SupportsIndex
+from weakref import WeakKeyDictionary
 
-from grammarkit.core import TokenIndex
-from grammarkit.vocabulary.alphabet import find_alphabet
-from grammarkit.vocabulary.encoders import Encoder, load_encoder
+from grammarkit.vocabulary.inventory import MOST_TOKENS, Inventory
 from grammarkit.vocabulary.readers.detect import read_tokenizer
 from grammarkit.vocabulary.table import EncoderSource, TokenTable
 
 TokenIds = SupportsIndex | Iterable[SupportsIndex]
 
 _CACHE_BYTES = 64 * 2**20
-_MOST_TOKENS = 2**24
 _PICKLE_FORMAT = 1
 
 # Below this many tokens, any mask takes less time than precomputing it would save.
@@ -53,7 +50,7 @@ class Vocabulary:
             encoder=None,
             strips_leading_space=strip_leading_space,
         )
-        self._build(table, cache_bytes)
+        self._inventory = _warmed_up(table, cache_bytes)
 
     @classmethod
     def from_tokenizer(
@@ -76,107 +73,88 @@ class Vocabulary:
         if strip_leading_space is not None:
             table = table._replace(strips_leading_space=strip_leading_space)
         # A model may end on an id that its tokenizer's file does not list.
-        size = min(max(table.eos_token_ids, default=0) + 1, _MOST_TOKENS)
+        size = min(max(table.eos_token_ids, default=0) + 1, MOST_TOKENS)
         table.tokens.extend([None] * (size - len(table.tokens)))
-
-        vocabulary = cls.__new__(cls)
-        vocabulary._build(table, cache_bytes)
-        return vocabulary
-
-    def _build(self, table: TokenTable, cache_bytes: int) -> None:
-        if not 0 <= operator.index(cache_bytes) < 2**63:
-            raise ValueError(f"cache_bytes must be a number of bytes from 0 up, not {cache_bytes!r}")
-        if not 0 < len(table.tokens) <= _MOST_TOKENS:
-            raise ValueError(f"a vocabulary has 1 to {_MOST_TOKENS:,} tokens, not {len(table.tokens):,}")
-        check_token_ids(table.eos_token_ids, len(table.tokens), "end token id")
-        check_token_ids(table.special_tokens.values(), len(table.tokens), "special token id")
-        for token_id in (*table.eos_token_ids, *table.special_tokens.values()):
-            table.tokens[token_id] = None
-
-        self._table = table
-        self._eos_token_ids = tuple(dict.fromkeys(table.eos_token_ids))
-        self._cache_bytes = cache_bytes
-        self._index = TokenIndex(table.tokens, cache_bytes)
-        self._alphabet = find_alphabet(table.tokens)
-        if len(table.tokens) >= _WARM_UP_FROM and cache_bytes:
-            # The one import that reaches a later layer: the JSON lexemes come from the schema front end.
-            from grammarkit.vocabulary.warmup import warm_up
-
-            warm_up(self)
+        return _of_table(cls, table, cache_bytes)
 
     def __len__(self) -> int:
-        return len(self._table.tokens)
+        return self._inventory.size
 
     def __repr__(self) -> str:
-        return f"<Vocabulary of {len(self):,} tokens, ending on {list(self._eos_token_ids)}>"
+        return f"<Vocabulary of {len(self):,} tokens, ending on {self.eos_token_ids}>"
 
     @property
     def eos_token_ids(self) -> list[int]:
-        return list(self._eos_token_ids)
+        return list(self._inventory.eos_token_ids)
 
     @property
     def special_tokens(self) -> Mapping[str, int]:
-        return MappingProxyType(self._table.special_tokens)
+        return MappingProxyType(self._inventory.table.special_tokens)
 
     @property
     def strip_leading_space(self) -> bool:
         """Whether the text of an output is its tokens' bytes with one space dropped from the start."""
-        return self._table.strips_leading_space
+        return self._inventory.table.strips_leading_space
 
     def token_bytes(self, token_id: int) -> bytes | None:
         """The bytes that a token adds to the output; `None` for a special, end or unused id."""
         if not 0 <= token_id < len(self):
             raise IndexError(f"token id {token_id} is outside the vocabulary of {len(self):,} tokens")
-        return self._table.tokens[token_id] or None
+        return self._inventory.table.tokens[token_id] or None
 
     def cache_stats(self) -> dict[str, int]:
         """The mask cache's `entries`, `bytes`, `hits`, `misses` and `evictions`."""
-        return self._index.cache_stats()
-
-    def _agrees_with(self, other: Vocabulary) -> bool:
-        """Whether each id that is text in both is the same text. End ids and added tokens may differ."""
-        pairs = zip(self._table.tokens, other._table.tokens, strict=False)
-        return self is other or all(ours == theirs for ours, theirs in pairs if ours and theirs)
-
-    def _find_token(self, name: str) -> int | None:
-        """The id of a special token, or else of the token with this text: some models' tags are ordinary."""
-        if name in self._table.special_tokens:
-            return self._table.special_tokens[name]
-        return self._id_of_text.get(name.encode(errors="surrogatepass"))
-
-    @cached_property
-    def _id_of_text(self) -> dict[bytes, int]:
-        return {token: token_id for token_id, token in enumerate(self._table.tokens) if token}
-
-    @cached_property
-    def _unwritable_ids(self) -> frozenset[int]:
-        """What "any token but these" leaves out too: the end ids, and ids that are no token at all."""
-        textless = {token_id for token_id, token in enumerate(self._table.tokens) if not token}
-        return frozenset(textless.difference(self._table.special_tokens.values()).union(self._eos_token_ids))
-
-    @cached_property
-    def _longest_token(self) -> int:
-        return max(map(len, filter(None, self._table.tokens)), default=0)
-
-    @cached_property
-    def _encode(self) -> Encoder:
-        if self._table.encoder is None:
-            raise ValueError(
-                "forced_tokens needs to know how the model splits text: "
-                "use Vocabulary.from_tokenizer, or tokenise forced_bytes() yourself"
-            )
-        return load_encoder(self._table.encoder, self._table.tokens)
+        return self._inventory.index.cache_stats()
 
     def __getstate__(self) -> dict[str, Any]:
         """Only built-in types, so that a pickle does not depend on how this package is laid out inside."""
-        encoder = self._table.encoder and tuple(self._table.encoder)
-        table = self._table._asdict() | {"encoder": encoder}
-        return {"format": _PICKLE_FORMAT, "table": table, "cache_bytes": self._cache_bytes}
+        encoder = self._inventory.table.encoder and tuple(self._inventory.table.encoder)
+        table = self._inventory.table._asdict() | {"encoder": encoder}
+        return {"format": _PICKLE_FORMAT, "table": table, "cache_bytes": self._inventory.cache_bytes}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_pickle_format(state, _PICKLE_FORMAT, "Vocabulary")
         encoder = state["table"]["encoder"] and EncoderSource(*state["table"]["encoder"])
-        self._build(TokenTable(**state["table"] | {"encoder": encoder}), state["cache_bytes"])
+        self._inventory = _warmed_up(
+            TokenTable(**state["table"] | {"encoder": encoder}), state["cache_bytes"]
+        )
+
+
+def inventory_of(vocabulary: Vocabulary) -> Inventory:
+    """The inside of a vocabulary, for the rest of the package. A method would be public."""
+    return vocabulary._inventory  # noqa: SLF001
+
+
+def within_width(vocabulary: Vocabulary, width: int) -> Vocabulary:
+    """The vocabulary of a model that has logits only for the ids below `width`, as after `add_tokens`.
+
+    Masking the surplus ids would not do: a budget could count on one of them to finish the output.
+    """
+    if len(vocabulary) <= width:
+        return vocabulary
+    known = _CUTS.setdefault(vocabulary, {})
+    if width not in known:
+        inventory = inventory_of(vocabulary)
+        known[width] = _of_table(Vocabulary, inventory.table.below(width), inventory.cache_bytes)
+    return known[width]
+
+
+_CUTS: WeakKeyDictionary[Vocabulary, dict[int, Vocabulary]] = WeakKeyDictionary()
+
+
+def _of_table(cls: type[Vocabulary], table: TokenTable, cache_bytes: int) -> Vocabulary:
+    vocabulary = cls.__new__(cls)
+    vocabulary._inventory = _warmed_up(table, cache_bytes)  # noqa: SLF001
+    return vocabulary
+
+
+def _warmed_up(table: TokenTable, cache_bytes: int) -> Inventory:
+    inventory = Inventory(table, cache_bytes)
+    if inventory.size >= _WARM_UP_FROM and cache_bytes:
+        from grammarkit.vocabulary.warmup import warm_up
+
+        warm_up(inventory)
+    return inventory
 
 
 def as_token_ids(ids: TokenIds) -> list[int]:
@@ -186,12 +164,6 @@ def as_token_ids(ids: TokenIds) -> list[int]:
         return [operator.index(id_) for id_ in (listed if isinstance(listed, Iterable) else [listed])]
     except TypeError:
         raise TypeError(f"eos_token_ids must be an integer or several, not {ids!r:.60}") from None
-
-
-def check_token_ids(ids: Iterable[int], size: int, role: str) -> None:
-    for token_id in ids:
-        if not 0 <= token_id < size:
-            raise ValueError(f"{role} {token_id} is outside the vocabulary of {size:,} tokens")
 
 
 def check_pickle_format(state: Mapping[str, Any], known: int, name: str) -> None:

@@ -9,10 +9,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from grammarkit.compiled import compile
+from grammarkit.core import Matcher
 from grammarkit.errors import GrammarError
+from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.masking import allocate_bitmask
-from grammarkit.vocabulary import Vocabulary
+from grammarkit.schema import build_schema
+from grammarkit.vocabulary.fitting import fit
+from grammarkit.vocabulary.inventory import Inventory
 
 _STRING = '"aé中😀\\n\\u00e9b"'
 _ANY_VALUE = f'{{"a": [{_STRING}, -10.25e+10, true], "b": {{"c": null}}}}'
@@ -39,15 +42,16 @@ _FORMATS = {
 }
 
 
-def warm_up(vocabulary: Vocabulary) -> None:
-    mask = allocate_bitmask(1, len(vocabulary))
-    for schema, text in _documents(vocabulary._longest_token):
+def warm_up(inventory: Inventory) -> None:
+    mask = allocate_bitmask(1, inventory.size)
+    stop_ids = inventory.eos_token_ids or (0,)  # Any id will do as the end: the sample stops short of it.
+    for schema, text in _documents(inventory.longest_token):
         with suppress(GrammarError):  # The vocabulary cannot write JSON.
-            # Any id will do as the end: the sample stops short of it.
-            matcher = compile(schema, vocabulary).matcher(eos_token_ids=vocabulary.eos_token_ids or [0])
+            program = fit(build_schema(schema, DEFAULT_LIMITS), inventory, DEFAULT_LIMITS, stop_ids)
+            matcher = Matcher(program, stop_ids, None)
             for byte in text.encode():
                 matcher.fill_bitmask(mask)
-                matcher.accept_text(bytes([byte]))
+                matcher._accept_bytes(bytes([byte]))  # noqa: SLF001
 
 
 def _documents(longest_token: int) -> Iterator[tuple[Any, str]]:

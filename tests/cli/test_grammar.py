@@ -1,13 +1,18 @@
 import copy
 import dataclasses
+import inspect
 import pickle
 import pickletools
 import re
+import sys
+import typing
 from pathlib import Path
 
 import pytest
 
 from grammarkit import Grammar, GrammarError, LimitError, Limits
+from grammarkit.grammar import recipe_of
+from grammarkit.options import SchemaKeywords, SchemaOptions
 
 POINT = {"type": "object", "properties": {"x": {"type": "integer"}, "y": {"type": "null"}}, "required": ["x"]}
 TOOL = {"type": "function", "function": {"name": "move", "parameters": POINT}}
@@ -58,7 +63,7 @@ def test_the_first_pickle_format_still_loads():
     )
     grammar = pickle.loads(data)
     assert grammar.accepts("hm!aa") and not grammar.accepts("aa")
-    assert grammar._limits == Limits(nesting=7)
+    assert recipe_of(grammar).limits == Limits(nesting=7)
     with pytest.raises(pickle.UnpicklingError, match="newer release"):
         pickle.loads(data.replace(b"Vversion\nI1", b"Vversion\nI99"))
 
@@ -115,3 +120,28 @@ def test_a_grammar_is_its_own_copy():
 def test_a_wrong_argument_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_the_options_are_typed_as_they_are_listed():
+    assert tuple(SchemaKeywords.__annotations__) == SchemaOptions._fields
+    for method in (Grammar.from_json_schema, Grammar.from_structural_tag, Grammar.from_tools):
+        assert typing.get_type_hints(method).items() >= typing.get_type_hints(SchemaKeywords).items()
+
+
+def test_a_tree_that_is_deeper_than_the_stack_pickles():
+    grammar = Grammar.from_regex("a")
+    for _ in range(200):
+        grammar = grammar.after_reasoning("!")
+    usual = sys.getrecursionlimit()
+    sys.setrecursionlimit(len(inspect.stack(0)) + 100)
+    try:
+        twin = pickle.loads(pickle.dumps(grammar))
+    finally:
+        sys.setrecursionlimit(usual)
+    assert twin.accepts("!" * 200 + "a") and not twin.accepts("!" * 199 + "a")
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"regex", b"rogex"), (b"pattern", b"pottern")])
+def test_a_step_of_a_later_release_is_refused(old, new):
+    with pytest.raises(pickle.UnpicklingError, match="newer release"):
+        pickle.loads(pickle.dumps(Grammar.from_regex("a")).replace(old, new))

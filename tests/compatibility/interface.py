@@ -5,7 +5,6 @@ At a release, `python -m tests.compatibility.interface > tests/data/interfaces/N
 
 import argparse
 import ast
-import dataclasses
 import inspect
 import json
 from importlib.metadata import entry_points
@@ -14,7 +13,7 @@ import grammarkit as gk
 from grammarkit.cli.arguments import _parsers
 from grammarkit.files.builtin import builtin_paths
 from grammarkit.hosts import llama_cpp
-from grammarkit.hosts._serving.settings import Settings
+from grammarkit.hosts._serving.settings import _READERS, Settings
 from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
 
 _PROTOCOLS = (
@@ -51,7 +50,7 @@ def describe():
             for command, parser in parsers.items()
             for name, flag in _flags(parser).items()
         },
-        "settings": {field.name: _setting(field.name) for field in dataclasses.fields(Settings)},
+        "settings": {name: _setting(name) for name in _READERS},
         "entry points": sorted(
             f"{point.group} {point.value}"
             for group in ("console_scripts", "vllm.general_plugins", "sglang.srt.plugins")
@@ -107,14 +106,19 @@ def _flags(parser):
 
 def _setting(name):
     """The default, and what each of some texts sets."""
-    values = {"": _shown(getattr(Settings(), name))}
+    values = {"": _shown(_read_setting(name, ""))}
     for text in (*_SETTINGS_TRIED, "nodes=5"):
         try:
-            value = getattr(Settings.from_environment({f"GRAMMARKIT_{name.upper()}": text}), name)
+            value = _read_setting(name, text)
         except gk.GrammarkitError:
             continue
         values[text] = repr(getattr(value, "nodes", value))
     return values
+
+
+def _read_setting(name, text):
+    settings = Settings.from_environment({f"GRAMMARKIT_{name.upper()}": text})
+    return (vars(settings) | settings.options._asdict())[name]
 
 
 def _as_json(record):

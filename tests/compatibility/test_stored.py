@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import grammarkit as gk
+from grammarkit.grammar import recipe_of
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -68,8 +69,7 @@ def test_a_grammar_of_each_kind(load):
 
 
 def test_a_grammar_keeps_its_limits(load):
-    limits = pickle.loads(pickle.dumps(load("grammars")["regex"].__getstate__()))["limits"]
-    assert limits == {"source_size": 40, "depth": 77}
+    assert recipe_of(load("grammars")["regex"]).limits == gk.Limits(source_size=40, depth=77)
 
 
 def test_a_vocabulary_keeps_its_encoder(load):

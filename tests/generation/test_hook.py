@@ -203,3 +203,10 @@ def test_the_caller_sees_whether_the_budget_overruled_the_model(tokenizer, setti
     )
     assert hook.budget_shaped(rows) == [shaped]
     assert json.loads(ended_text(tokenizer, rows[0, 1:].tolist())) == value
+
+
+def test_an_end_token_without_a_logit_is_passed_over():
+    vocabulary = gk.Vocabulary([b"a", None, b"aa", None], [1, 3])
+    hook = gk.compile(gk.Grammar.from_regex("aa"), vocabulary).logits_processor(3, [1, 3])
+    masks = [hook(torch.zeros(1, length, dtype=torch.long), torch.zeros(1, 2)) for length in (1, 2, 3)]
+    assert [mask.isfinite().tolist() for mask in masks] == [[[True, False]], [[True, False]], [[False, True]]]

@@ -4,6 +4,7 @@ import pytest
 
 import grammarkit as gk
 from grammarkit.expressions.cache import cached_part
+from grammarkit.grammar import recipe_of
 from tests import stress_inputs
 from tests.schema.support import grammar, refusal
 
@@ -122,11 +123,11 @@ def test_many_explorations_share_one_limit():
 
 
 def test_only_small_parts_are_kept_for_later_schemas():
-    small, large = (grammar({"enum": stress_inputs.names(count)})._built for count in (1, 10_000))
+    small, large = (recipe_of(grammar({"enum": stress_inputs.names(count)})).built for count in (1, 10_000))
     for built, is_kept in ((small, True), (large, False)):
         key = object()
         cached_part(key, lambda built=built: built)
-        assert (cached_part(key, lambda: grammar(True)._built) is built) == is_kept
+        assert (cached_part(key, lambda: recipe_of(grammar(True)).built) is built) == is_kept
 
 
 def test_huge_counts_cost_nothing():

@@ -19,7 +19,7 @@ from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeAliasType
 
 import grammarkit as gk
-from grammarkit.schema import parse_output
+from grammarkit.schema.python_types.generator import instance_of_type
 from tests.schema.support import check, grammar, refusal, walks
 
 
@@ -152,7 +152,7 @@ def test_every_output_validates(kind):
     built = grammar(kind)
     assert built.warnings == []
     for text in walks(built, 40, steps=40):
-        parse_output(kind, text)
+        instance_of_type(kind, text)
 
 
 def test_a_model_accepts_its_own_dump():
@@ -160,7 +160,7 @@ def test_a_model_accepts_its_own_dump():
     text = owner.model_dump_json(by_alias=True)
     assert grammar(Owner).accepts(text)
     assert not grammar(Owner).accepts(owner.model_dump_json())
-    assert Owner.model_validate_json(text) == parse_output(Owner, text) == owner
+    assert Owner.model_validate_json(text) == instance_of_type(Owner, text) == owner
 
 
 @pytest.mark.parametrize(

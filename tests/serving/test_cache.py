@@ -76,3 +76,4 @@ def test_tokens_without_logits_are_left_out():
     vocabulary = model_vocabulary(tokenizer, 3, {2})
     assert [vocabulary.token_bytes(token) for token in range(len(vocabulary))] == [b"a", b"b", None]
     assert (vocabulary.eos_token_ids, dict(vocabulary.special_tokens)) == ([2], {"<end>": 2})
+    assert gk.compile(gk.Grammar.from_regex("ab"), vocabulary).matcher().forced_tokens() == [0, 1]

@@ -4,7 +4,7 @@ import lark
 import pytest
 
 from grammarkit import Grammar, LimitError, Limits, UnsupportedError
-from grammarkit.syntax.lark import build_lark
+from grammarkit.syntax.lark import Imports, build_lark
 from tests.syntax.support import assert_verdicts, refusal
 
 
@@ -136,7 +136,8 @@ def test_only_a_grammar_with_a_folder_imports_files(tmp_path, monkeypatch):
     (tmp_path / "words.lark").unlink()
     assert pickle.loads(saved).accepts("hiann")
     assert (
-        "too deeply" in refusal(build_lark, "start: A\n%import .loop.A", "start", Limits(), tmp_path).message
+        "too deeply"
+        in refusal(build_lark, "start: A\n%import .loop.A", "start", Limits(), Imports(tmp_path, {})).message
     )
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 import grammarkit as gk
+from grammarkit.vocabulary.vocabulary import within_width
 from tests.vocabulary.real_tokenizers import real
 from tests.vocabulary.support import BYTES, toy_vocabulary
 
@@ -108,3 +109,15 @@ def test_a_bare_vocabulary_cannot_tokenise():
     matcher = gk.compile({"const": 12}, toy_vocabulary(BYTES)).matcher()
     with pytest.raises(ValueError, match="from_tokenizer"):
         matcher.forced_tokens()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_vocabulary_that_is_cut_to_the_logits_still_tokenises(name):
+    whole, text = real(name).vocabulary, "The quick brown fox"
+    expected = matcher_for(text, name).forced_tokens()
+    for width in (len(whole) - 1, max(expected)):
+        cut = within_width(whole, width)
+        forced = gk.compile(gk.Grammar.from_regex(text), cut).matcher(eos_token_ids=[0]).forced_tokens()
+        assert len(cut) == width and cut.strip_leading_space == whole.strip_leading_space
+        assert forced == expected if width > max(expected) else all(token < width for token in forced)
+    assert expected or whole.strip_leading_space  # There the output may also start with a space.

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import grammarkit as gk
+from grammarkit.vocabulary.vocabulary import inventory_of
 from tests.vocabulary.real_tokenizers import real
 from tests.vocabulary.support import BYTES, allowed, random_output, replays, toy_vocabulary
 
@@ -79,8 +80,8 @@ def test_whole_characters_serve_where_no_token_is_part_of_one():
 
 def test_bytes_that_utf8_never_uses_are_not_missed():
     in_utf8 = [token for token in BYTES if token[0] not in (0xC0, 0xC1) and token[0] < 0xF5]
-    assert toy_vocabulary(in_utf8)._alphabet is None
-    assert toy_vocabulary(in_utf8[:-1])._alphabet == in_utf8[:-1]
+    assert inventory_of(toy_vocabulary(in_utf8)).alphabet is None
+    assert inventory_of(toy_vocabulary(in_utf8[:-1])).alphabet == in_utf8[:-1]
 
 
 @pytest.mark.parametrize("seed", range(20))

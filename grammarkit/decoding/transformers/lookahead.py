@@ -24,9 +24,9 @@ from transformers import (
     TopPLogitsWarper,
 )
 
-from grammarkit.decoding.params import SamplingParams
+from grammarkit.decoding.params import SamplingParams, is_greedy
 from grammarkit.decoding.transformers.settings import generation_settings
-from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
+from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor, masker_of
 from grammarkit.hosts.transformers.masker import Masker
 from grammarkit.hosts.transformers.rows import RowTracker
 
@@ -64,7 +64,7 @@ class LookAhead(LogitsProcessor):
         totals = scores.gather(1, candidates).masked_fill(~is_drawn, -math.inf)
         has_choice = is_drawn.sum(dim=1, keepdim=True) > 1
         goes_on = is_drawn & has_choice & ~self._is_end(candidates)
-        generated = input_ids.shape[1] - self._hook._current().rows.prompt_length
+        generated = input_ids.shape[1] - masker_of(self._hook).rows.prompt_length
         depth = min(self._params.lookahead_depth, self._params.max_new_tokens - generated - 1)
         if depth > 0 and goes_on.any():
             totals[goes_on] += self._continue(input_ids, goes_on.nonzero()[:, 0], candidates[goes_on], depth)
@@ -73,7 +73,7 @@ class LookAhead(LogitsProcessor):
 
     def _draw(self, input_ids: torch.Tensor, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """k different tokens a row, the best or sampled, and which are real: fewer may be allowed."""
-        if not self._params._is_greedy:
+        if not is_greedy(self._params):
             for warper in _warpers(self._params):
                 scores = warper(input_ids, scores)
             # The top k under Gumbel noise are a sample without replacement.
@@ -114,7 +114,7 @@ class LookAhead(LogitsProcessor):
         return {"input_ids": starts, "attention_mask": attention_mask}
 
     def _forked_masks(self, rows: torch.Tensor, starts: torch.Tensor) -> _Masks:
-        main = self._hook._current()
+        main = masker_of(self._hook)
         pairs = zip(rows.tolist(), starts[:, -1].tolist(), strict=True)
         matchers = [main.rows.prefixes[row].after(token).matcher for row, token in pairs]
         return _Masks(Masker(RowTracker(matchers, starts), main.width, self._end_ids))

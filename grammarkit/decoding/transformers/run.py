@@ -16,6 +16,7 @@ from grammarkit.decoding.transformers.lookahead import LookAhead
 from grammarkit.decoding.transformers.processors import Penalties, Watcher
 from grammarkit.decoding.transformers.settings import generation_settings
 from grammarkit.hosts.transformers import logits_processor
+from grammarkit.hosts.transformers.hook import masker_of
 
 
 def run_model(
@@ -46,7 +47,7 @@ def run_model(
         sequences = model.generate(
             **inputs, **settings, logits_processor=processors, stopping_criteria=criteria
         )
-    generated = sequences[:, hook._current().rows.prompt_length :].tolist()
+    generated = sequences[:, masker_of(hook).rows.prompt_length :].tolist()
     return list(map(Output, generated, hook.budget_shaped(sequences)))
 
 

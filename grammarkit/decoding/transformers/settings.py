@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from grammarkit.decoding.params import SamplingParams
+from grammarkit.decoding.params import SamplingParams, is_greedy
 
 
 def generation_settings(params: SamplingParams, end_ids: list[int]) -> dict[str, Any]:
     """Every setting is given, also where it is neutral, so that the model's defaults cannot replace it."""
-    samples = not params._is_greedy
+    samples = not is_greedy(params)
     return {
         "max_new_tokens": params.max_new_tokens,
         "max_length": None,

@@ -14,6 +14,7 @@ from grammarkit.hosts._serving.constraint import Constraint
 from grammarkit.hosts._serving.output import Output
 from grammarkit.hosts._serving.settings import Settings
 from grammarkit.vocabulary import Vocabulary
+from grammarkit.vocabulary.vocabulary import within_width
 
 _logger = logging.getLogger("grammarkit")
 
@@ -45,7 +46,7 @@ class GrammarCache:
         compiled = self._find(key)
         if compiled is None:
             compiled = compile(constraint.grammar(self.settings), self._vocabulary)
-            if self.settings.unsupported == "warn" and (warnings := compiled.grammar.warnings):
+            if self.settings.options.unsupported == "warn" and (warnings := compiled.grammar.warnings):
                 _logger.warning("grammarkit: %.2000s", "; ".join(warnings))
             with self._lock:
                 self._store(key, compiled)
@@ -86,10 +87,4 @@ def model_vocabulary(tokenizer: Any, width: int, eos_token_ids: Collection[int] 
     """The vocabulary of a host's tokenizer, without the ids that the model has no logits for."""
     # Hosts decode a reply together with the end of its prompt, so its first space stays.
     whole = Vocabulary.from_tokenizer(tokenizer, eos_token_ids or None, strip_leading_space=False)
-    if len(whole) <= width:
-        return whole
-    return Vocabulary(
-        [whole.token_bytes(token) for token in range(width)],
-        eos_token_ids=[token for token in whole.eos_token_ids if token < width],
-        special_tokens={name: token for name, token in whole.special_tokens.items() if token < width},
-    )
+    return within_width(whole, width)

@@ -27,16 +27,16 @@ class Constraint(NamedTuple):
 
     def grammar(self, settings: Settings) -> Grammar:
         """Raises `GrammarError`. Needs no vocabulary."""
-        limits = settings.limits
+        limits, options = settings.limits, settings.options._asdict()
         match self.kind:
             case "json":
-                return Grammar.from_json_schema(self.text, limits=limits, **settings.schema_options)
+                return Grammar.from_json_schema(self.text, limits=limits, **options)
             case "json_object":
                 return Grammar.from_json_schema(
-                    {"type": "object"}, limits=limits, whitespace=settings.whitespace
+                    {"type": "object"}, limits=limits, whitespace=options["whitespace"]
                 )
             case "structural_tag":
-                return Grammar.from_structural_tag(self.text, limits=limits, **settings.schema_options)
+                return Grammar.from_structural_tag(self.text, limits=limits, **options)
             case "regex":
                 return Grammar.from_regex(self.text, limits=limits)
             case "choice":

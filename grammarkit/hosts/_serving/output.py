@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from grammarkit.compiled import CompiledGrammar, programs_of
 from grammarkit.errors import GrammarkitError
 from grammarkit.masking.bitmask import set_bits
 from grammarkit.matcher import whole_characters
@@ -19,8 +20,6 @@ from grammarkit.matcher import whole_characters
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
-
-    from grammarkit.compiled import CompiledGrammar
 
 _logger = logging.getLogger("grammarkit")
 
@@ -40,7 +39,7 @@ class Output:
     @cached_property
     def min_tokens(self) -> int:
         """The smallest budget, which depends on the stop tokens if they are text. Raises `LimitError`."""
-        return self._compiled._min_tokens_for(tuple(self._stop_ids))
+        return programs_of(self._compiled).min_tokens_for(tuple(self._stop_ids))
 
     @property
     def is_finished(self) -> bool:

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any, get_args
+from typing import Any
 
 from grammarkit.errors import GrammarkitError
-from grammarkit.grammar import KeyOrder, Unsupported, Whitespace
 from grammarkit.limits import DEFAULT_LIMITS, Limits
+from grammarkit.options import CHOICES, DEFAULT_OPTIONS, SchemaOptions
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is read from `GRAMMARKIT_<FIELD>`."""
+    """Each field, and each option in `options`, is read from `GRAMMARKIT_<NAME>`."""
 
-    whitespace: Whitespace = "flexible"
-    key_order: KeyOrder = "schema"
-    extra_keys: bool | None = None
-    unsupported: Unsupported = "error"
+    options: SchemaOptions = DEFAULT_OPTIONS
     token_budget: bool = True
     cache_bytes: int = 512 * 2**20
     limits: Limits = DEFAULT_LIMITS
@@ -26,23 +23,15 @@ class Settings:
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Settings:
         values = {}
-        for field, read in _READERS.items():
-            variable = f"GRAMMARKIT_{field.upper()}"
+        for name, read in _READERS.items():
+            variable = f"GRAMMARKIT_{name.upper()}"
             if text := environment.get(variable, "").strip():
                 try:
-                    values[field] = read(text)
+                    values[name] = read(text)
                 except ValueError as error:
                     raise GrammarkitError(f"{variable}={text} is not valid: {error}") from None
-        return cls(**values)
-
-    @property
-    def schema_options(self) -> dict[str, Any]:
-        return {
-            "whitespace": self.whitespace,
-            "key_order": self.key_order,
-            "extra_keys": self.extra_keys,
-            "unsupported": self.unsupported,
-        }
+        options = {name: values.pop(name) for name in SchemaOptions._fields if name in values}
+        return cls(SchemaOptions(**options), **values)
 
 
 def _one_of(*choices: str) -> Callable[[str], str]:
@@ -80,10 +69,8 @@ def _read_limits(text: str) -> Limits:
 
 
 _READERS: dict[str, Callable[[str], Any]] = {
-    "whitespace": _one_of(*get_args(Whitespace)),
-    "key_order": _one_of(*get_args(KeyOrder)),
+    **{name: _one_of(*choices) for name, choices in CHOICES.items()},
     "extra_keys": _read_switch,
-    "unsupported": _one_of(*get_args(Unsupported)),
     "token_budget": _read_switch,
     "cache_bytes": _read_bytes,
     "limits": _read_limits,

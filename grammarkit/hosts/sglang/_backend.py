@@ -41,7 +41,7 @@ def create_backend(tokenizer: Any, width: int, eos_token_ids: set[int] | None) -
     serving = get_serving()
     settings = Settings.from_environment(os.environ)
     if serving.constrained_json_disable_any_whitespace:
-        settings = dataclasses.replace(settings, whitespace="compact")
+        settings = dataclasses.replace(settings, options=settings.options._replace(whitespace="compact"))
     backend = Backend(GrammarCache(model_vocabulary(tokenizer, width, eos_token_ids), settings))
     if not serving.reasoning_parser:
         return backend

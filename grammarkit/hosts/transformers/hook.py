@@ -8,17 +8,16 @@ ids decide.
 
 from __future__ import annotations
 
-import sys
-from types import FrameType
+import inspect
 
 import torch
 from transformers import LogitsProcessor
 
 from grammarkit.compiled import CompiledGrammar
 from grammarkit.hosts.transformers.masker import Masker
-from grammarkit.hosts.transformers.narrowing import within_width
 from grammarkit.hosts.transformers.rows import RowTracker
 from grammarkit.matcher import Matcher
+from grammarkit.vocabulary.vocabulary import within_width
 
 _GENERATE_MODULE = "transformers.generation.utils"
 
@@ -35,7 +34,9 @@ class GrammarLogitsProcessor(LogitsProcessor):
         self._budget = budget
         self._end_ids = end_ids
         self._latest: Masker | None = None
-        self._new_matchers(grammars)  # A budget that is too small is refused before any model work.
+        _new_matchers(
+            grammars, budget, end_ids
+        )  # A budget that is too small is refused before any model work.
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         if input_ids.ndim != 2 or scores.ndim != 2 or input_ids.shape[0] != scores.shape[0]:
@@ -71,13 +72,8 @@ class GrammarLogitsProcessor(LogitsProcessor):
         It did if, at some step, it forbade the token that the model liked best of those that the grammar
         allows. Such an output is valid, but may say less than the model meant to: `130` for `1300`.
         """
-        paths = self._current().rows.paths(sequences)
+        paths = masker_of(self).rows.paths(sequences)
         return [any(prefix.overruled for prefix in path[:-1]) for path in paths]
-
-    def _current(self) -> Masker:
-        if self._latest is None:
-            raise ValueError("this hook has not been used since it was made or reset")
-        return self._latest
 
     def _resume_own_loop(self, input_ids: torch.Tensor) -> Masker | None:
         masker = self._latest
@@ -86,19 +82,45 @@ class GrammarLogitsProcessor(LogitsProcessor):
         return masker if masker.rows.follow(input_ids) else None
 
     def _start(self, prompts: torch.Tensor, width: int) -> Masker:
-        fitted = {grammar: within_width(grammar, width) for grammar in set(self._grammars) if grammar}
-        matchers = self._new_matchers([grammar and fitted[grammar] for grammar in self._grammars])
+        fitted = {grammar: _for_width(grammar, width) for grammar in set(self._grammars) if grammar}
+        # An end id without a logit cannot be written, and a vocabulary that was cut no longer has it.
+        is_cut = any(fitted[grammar] is not grammar for grammar in fitted)
+        end_ids = (
+            [token for token in self._end_ids if token < width] if self._end_ids and is_cut else self._end_ids
+        )
+        matchers = _new_matchers(
+            [grammar and fitted[grammar] for grammar in self._grammars], self._budget, end_ids
+        )
         usual_end_ids = sorted({token for grammar in fitted for token in grammar.vocabulary.eos_token_ids})
         return Masker(RowTracker(matchers, prompts), width, self._end_ids or usual_end_ids)
 
-    def _new_matchers(self, grammars: list[CompiledGrammar | None]) -> list[Matcher | None]:
-        return [None if one is None else one.matcher(self._budget, self._end_ids) for one in grammars]
+
+def _new_matchers(
+    grammars: list[CompiledGrammar | None], budget: int | None, end_ids: list[int] | None
+) -> list[Matcher | None]:
+    return [None if one is None else one.matcher(budget, end_ids) for one in grammars]
+
+
+def masker_of(hook: GrammarLogitsProcessor) -> Masker:
+    """The state of the hook's last call, for the rest of the package. A method would be public."""
+    masker = hook._latest  # noqa: SLF001
+    if masker is None:
+        raise ValueError("this hook has not been used since it was made or reset")
+    return masker
+
+
+def _for_width(compiled: CompiledGrammar, width: int) -> CompiledGrammar:
+    """The same grammar, spelt only with the ids that have logits. Surplus ids without text do no harm."""
+    vocabulary = compiled.vocabulary
+    if not any(map(vocabulary.token_bytes, range(width, len(vocabulary)))):
+        return compiled
+    return CompiledGrammar(compiled.grammar, within_width(vocabulary, width))
 
 
 def _state_of_running_generate() -> dict[GrammarLogitsProcessor, Masker] | None:
     """What hooks keep in the outermost `generate` on this stack. An inner one is its assistant's."""
     outermost = None
-    frame: FrameType | None = sys._getframe(1)
+    frame = inspect.currentframe()
     while frame is not None:
         if frame.f_code.co_name == "generate" and frame.f_globals.get("__name__") == _GENERATE_MODULE:
             outermost = frame

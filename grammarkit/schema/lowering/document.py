@@ -11,6 +11,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.expressions.cache import cached_part
 from grammarkit.expressions.meter import ALGEBRA, metered, spend, spend_steps
 from grammarkit.limits import DEFAULT_LIMITS, Limits
+from grammarkit.options import KeyOrder, SchemaOptions, Whitespace
 from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
 from grammarkit.schema.lowering.arrays import lower_array
@@ -18,9 +19,8 @@ from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ra
 from grammarkit.schema.lowering.objects import JSON_ENTRIES
 from grammarkit.schema.lowering.plain import lower_plain
 from grammarkit.schema.lowering.punctuation import Punctuation
-from grammarkit.schema.options import Options
 from grammarkit.schema.reading.lint import drop_unknown_keywords
-from grammarkit.schema.reading.references import SIMPLE_TYPES, References, typed_term
+from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.strings.spelling import quoted
 from grammarkit.schema.values.shapes import Arrays, Literals, Numbers, Objects, Shape, Strings
@@ -42,10 +42,10 @@ class _Prelude(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def _prelude(whitespace: str | int, key_order: str) -> _Prelude:
+def _prelude(whitespace: Whitespace | int, key_order: KeyOrder) -> _Prelude:
     pool = Pool(DEFAULT_LIMITS)
     bare = _Prelude(pool, Punctuation(pool, whitespace), {}, {}, {})
-    lowering = Lowering(True, DEFAULT_LIMITS, Options(whitespace, key_order), bare)
+    lowering = Lowering(True, DEFAULT_LIMITS, SchemaOptions(whitespace, key_order), None, bare)
     nullable = (typed_term([name, "null"]) for name in SIMPLE_TYPES)
     with metered(DEFAULT_LIMITS):
         for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
@@ -57,14 +57,19 @@ class Lowering:
     """One schema on its way to a grammar: make expressions from `root`, then pass the whole to `finish`."""
 
     def __init__(
-        self, schema: object, limits: Limits, options: Options, prelude: _Prelude | None = None
+        self,
+        schema: object,
+        limits: Limits,
+        options: SchemaOptions,
+        retrieve: Retrieve | None,
+        prelude: _Prelude | None = None,
     ) -> None:
         prelude = prelude or _prelude(options.whitespace, options.key_order)
         self.pool = prelude.pool.copy(limits)
         self.punctuation = prelude.punctuation
         self.ordered = options.key_order == "schema"
         self.report = Report(relax=options.unsupported == "warn")
-        self.references = References(schema, options.resources, options.retrieve, limits, self.report)
+        self.references = References(schema, options.resources, retrieve, limits, self.report)
         self.root = self.references.root()
         self.tails = prelude.tails.copy()
         self._limits = limits

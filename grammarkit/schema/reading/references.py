@@ -27,6 +27,9 @@ from grammarkit.schema.values.terms import FALSE, TRUE, Scope, Subschema, Term
 if TYPE_CHECKING:
     from grammarkit.schema.reading.registry import Place, Registry
 
+# Gives the document that a relative URI names.
+Retrieve = Callable[[str], Any]
+
 _ONLY_TYPE = ANNOTATIONS | {"type"}
 _ONLY_REF = ANNOTATIONS - {"$id", "id"} | {"$ref"}
 _BESIDE_REF = ASSERTIONS - {"$ref"}
@@ -65,7 +68,7 @@ class References:
         self,
         document: Any,
         resources: Mapping[str, Any] | None,
-        retrieve: Callable[[str], Any] | None,
+        retrieve: Retrieve | None,
         limits: Limits,
         report: Report,
     ) -> None:

@@ -16,18 +16,16 @@ from grammarkit.syntax.rules.nodes import walk
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Pattern, RuleSet, Text
 
+__all__ = ["Imports", "build_lark", "read_lark"]
+
 
 def read_lark(text: str, start: str, limits: Limits, folder: Path | None = None) -> RuleSet:
     """The rules and the terminals that they use. `%import .name` needs the `folder` of the grammar."""
     return read_rules(Source(text, limits, "a grammar"), start, Imports(folder, {}) if folder else None)
 
 
-def build_lark(
-    text: str, start: str, limits: Limits, folder: str | None = None, imported: dict[str, str] | None = None
-) -> Built:
-    """Imported files are taken from `imported`. Those that have to be read are put there, for a pickle."""
+def build_lark(text: str, start: str, limits: Limits, imports: Imports | None = None) -> Built:
     source = Source(text, limits, "a grammar")
-    imports = None if folder is None else Imports(Path(folder), {} if imported is None else imported)
     grammar = read_rules(source, start, imports)
     # A terminal may be used by other terminals or by `%ignore`, which the reader alone can see.
     rules = {

@@ -18,6 +18,7 @@ from grammarkit.expressions.markers import marked_text, marked_texts
 from grammarkit.expressions.meter import spend
 from grammarkit.expressions.token_labels import Token, token_expr
 from grammarkit.limits import Limits
+from grammarkit.options import SchemaOptions
 from grammarkit.report import brief
 from grammarkit.schema.sources import read_json
 from grammarkit.tags.assembly import Assembly, as_plain_data, check_size, json_values
@@ -41,9 +42,9 @@ _Result = TypeVar("_Result")
 _Steps: TypeAlias = Generator[tuple[Entry, Ends], Expr, _Result]
 
 
-def build_structural_tag(tag: Any, limits: Limits, **schema_options: Any) -> Built:
+def build_structural_tag(tag: Any, limits: Limits, options: SchemaOptions) -> Built:
     """The grammar of a structural tag, given as JSON text, plain data or a pydantic object."""
-    assembly = Assembly(limits, schema_options)
+    assembly = Assembly(limits, options)
     if isinstance(tag, str | bytes):
         tag = read_json(tag, limits, "the structural tag")
     else:

@@ -1,0 +1,209 @@
+"""Each way to make a grammar, with its source and options. A front end is imported when it is first needed.
+
+A step's `kind` and the names of its fields are stored in pickles. So neither may change, and a new field
+needs a default that means what its absence did.
+"""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+from grammarkit.expressions.built import Built
+from grammarkit.limits import Limits
+from grammarkit.options import SchemaOptions
+
+# From a text of a grammar to its value. A Python type's own validators may raise `ValueError`.
+Parser = Callable[[str], Any]
+
+
+class Part(Protocol):
+    """What a step sees of a grammar that it builds on."""
+
+    built: Built
+    parse: Parser
+
+    def accepts(self, text: str) -> bool: ...
+
+
+class Step(ABC):
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        """The grammar, and the step to store: one that makes it again without the files that it read."""
+
+    def parser(self, parts: Sequence[Part]) -> Parser:
+        """By default a text is its own value."""
+        return str
+
+
+@dataclass
+class Schema(Step):
+    kind = "json_schema"
+
+    source: Any
+    options: SchemaOptions
+    folder: Path | None = None
+    """Where relative references are read from."""
+    documents: Mapping[str, Any] | None = None
+    """What they were found to name, by URI."""
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.schema import build_schema
+
+        if self.folder is None and self.documents is None:
+            return build_schema(self.source, limits, self.options), self
+        from grammarkit.files import Neighbours
+
+        neighbours = Neighbours(self.folder, limits, self.documents or {})
+        built = build_schema(self.source, limits, self.options, neighbours)
+        return built, replace(self, folder=None, documents=neighbours.documents)
+
+    def parser(self, parts: Sequence[Part]) -> Parser:
+        return json.loads
+
+
+@dataclass
+class PythonType(Step):
+    """It is stored as its schema, so that whoever loads it does not need the class."""
+
+    kind = Schema.kind
+
+    type: Any
+    options: SchemaOptions
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.schema import as_schema
+
+        return Schema(as_schema(self.type, limits, self.options.extra_keys), self.options).build(
+            parts, limits
+        )
+
+    def parser(self, parts: Sequence[Part]) -> Parser:
+        from inspect import isroutine
+
+        from grammarkit.schema.python_types.generator import instance_of_type
+
+        # pydantic reads a function as the schema of its arguments, and would validate them by calling it.
+        if isroutine(self.type) or type(self.type) is partial:
+            return json.loads
+        return partial(instance_of_type, self.type)
+
+
+@dataclass
+class Regex(Step):
+    kind = "regex"
+
+    pattern: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.syntax.regex import build_regex
+
+        return build_regex(self.pattern, limits), self
+
+
+@dataclass
+class Ebnf(Step):
+    kind = "ebnf"
+
+    text: str
+    start: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.syntax.ebnf import build_ebnf
+
+        return build_ebnf(self.text, self.start, limits), self
+
+
+@dataclass
+class Lark(Step):
+    kind = "lark"
+
+    text: str
+    start: str
+    folder: str | None = None
+    """Where relative imports are read from."""
+    imported: Mapping[str, str] = field(default_factory=dict)
+    """The texts of those that were read before, by path."""
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.syntax.lark import Imports, build_lark
+
+        if self.folder is None:
+            return build_lark(self.text, self.start, limits), self
+        imports = Imports(Path(self.folder), dict(self.imported))
+        return build_lark(self.text, self.start, limits, imports), replace(self, imported=imports.texts)
+
+
+@dataclass
+class Choices(Step):
+    kind = "choices"
+
+    strings: list[str]
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.syntax.choices import build_choices
+
+        return build_choices(self.strings, limits), self
+
+
+@dataclass
+class StructuralTag(Step):
+    kind = "structural_tag"
+
+    tag: Any
+    options: SchemaOptions
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.tags import build_structural_tag
+
+        return build_structural_tag(self.tag, limits, self.options), self
+
+
+@dataclass
+class Tools(Step):
+    kind = "tools"
+
+    tools: list[Any]
+    format: str
+    tool_choice: Any
+    parallel: bool
+    options: SchemaOptions
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.tags import build_tools
+
+        return build_tools(
+            self.tools, self.format, self.tool_choice, self.parallel, limits, self.options
+        ), self
+
+
+@dataclass
+class AfterReasoning(Step):
+    """Its one part is the answer."""
+
+    kind = "after_reasoning"
+
+    end: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.tags import build_after_reasoning
+
+        return build_after_reasoning(parts[0].built, self.end, limits), self
+
+    def parser(self, parts: Sequence[Part]) -> Parser:
+        from grammarkit.tags.reasoning import answer_in
+
+        [answer] = parts
+        return lambda text: answer.parse(answer_in(text, self.end, answer.accepts))
+
+
+STORED_STEPS: dict[str, Callable[..., Step]] = {
+    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools, AfterReasoning)
+}
