@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 from grammarkit.errors import LimitError
 from grammarkit.limits import Limits
@@ -9,6 +9,144 @@ Expr: TypeAlias = int
 
 NOTHING: Expr  # matches no text; the same in every pool
 EMPTY: Expr  # matches the empty text; the same in every pool
+
+# What `Pool.describe` returns, for each kind of node. These types exist only for the type checker.
+# Sets of bytes are ascending, and a `high` of `None` is no upper bound.
+
+@type_check_only
+class ConstantNode(TypedDict):
+    kind: Literal["nothing", "empty"]
+
+@type_check_only
+class BytesNode(TypedDict):
+    """One byte of `members`."""
+
+    kind: Literal["bytes"]
+    members: bytes
+
+@type_check_only
+class ConcatNode(TypedDict):
+    kind: Literal["concat"]
+    left: Expr
+    right: Expr
+
+@type_check_only
+class AltNode(TypedDict):
+    kind: Literal["alt"]
+    options: list[Expr]  # ascending, which is the order in which the pool first built them
+
+@type_check_only
+class RepeatNode(TypedDict):
+    kind: Literal["repeat"]
+    item: Expr
+    low: int
+    high: int | None
+
+@type_check_only
+class CallNode(TypedDict):
+    kind: Literal["call"]
+    body: Expr
+
+@type_check_only
+class TokenNode(TypedDict):
+    kind: Literal["token"]
+    label: str  # `include_narrowed` puts "$" in front for the label's stop ids
+
+@type_check_only
+class WrapperNode(TypedDict):
+    """The texts of `inside`, which are matched as one lazy DFA, or are single characters."""
+
+    kind: Literal["lexeme", "character"]
+    inside: Expr
+
+@type_check_only
+class WordsNode(TypedDict):
+    """One of `texts`. If they are the rests of declared keys, its tail follows, then any further entries."""
+
+    kind: Literal["words"]
+    texts: list[bytes]  # ascending
+    tails: list[Expr] | None  # one for each text, if they are keys
+
+@type_check_only
+class DfaNode(TypedDict):
+    """State number `state` of an explicit DFA, which starts in 0. If `counted`, with so many units to go."""
+
+    kind: Literal["dfa"]
+    states: int
+    state: int
+    counted: bool
+    low: int
+    high: int | None
+
+@type_check_only
+class ExceptNode(TypedDict):
+    """The texts of `whole` but for the finitely many of `removed`."""
+
+    kind: Literal["except"]
+    whole: Expr
+    removed: Expr
+
+@type_check_only
+class MultiplesNode(TypedDict):
+    """The arguments of `Pool.multiples`. If `begun`, the node is the rest of such a decimal."""
+
+    kind: Literal["multiples"]
+    step: int
+    low: int
+    high: int
+    scale: int
+    fraction_digits: int
+    begun: bool
+
+@type_check_only
+class MembersNode(TypedDict):
+    """One or more further entries of a `Pool.members`."""
+
+    kind: Literal["members"]
+    entries: list[tuple[bytes, Expr, bool]]  # (key, tail, required), of those not yet used or passed
+    others: list[tuple[Expr, Expr, int]]  # (key, tail, marks); `key` still holds the declared and used keys
+    separator: Expr
+    ordered: bool
+    distinct: bool
+    low: int  # the bounds, less the entries that have been counted
+    high: int | None
+    marks: int  # those that no entry has carried yet
+    conditional: bool
+    begun: bool  # an entry has been written; one that changes nothing leads back to the node of the start
+
+@type_check_only
+class OpenKeyNode(TypedDict):
+    """An undeclared key that is read up to `text`. Then come `rest`, `tail` and any further entries."""
+
+    kind: Literal["open_key"]
+    rest: Expr
+    text: bytes
+    tail: Expr
+
+@type_check_only
+class UnknownNode(TypedDict):
+    """Made by masks only: texts that start with one of `members`, and depend on the text of an open key."""
+
+    kind: Literal["unknown"]
+    members: bytes
+
+Node: TypeAlias = (
+    ConstantNode
+    | BytesNode
+    | ConcatNode
+    | AltNode
+    | RepeatNode
+    | CallNode
+    | TokenNode
+    | WrapperNode
+    | WordsNode
+    | DfaNode
+    | ExceptNode
+    | MultiplesNode
+    | MembersNode
+    | OpenKeyNode
+    | UnknownNode
+)
 
 class Pool:
     """Owns expressions and their only constructors, which simplify. Past a limit they raise `LimitError`.
@@ -128,6 +266,8 @@ class Pool:
     def matches(self, regular: Expr, text: bytes) -> bool: ...
     def texts(self, regular: Expr, count: int) -> list[bytes]:
         """The `count` shortest texts, or all if there are fewer."""
+    def describe(self, expr: Expr) -> Node:
+        """What this one node is, looking through no rule or wrapper. It adds nothing to the pool."""
     def view(
         self, expr: Expr
     ) -> tuple[Literal["concat", "alt", "repeat", "token", "bytes"], list[Expr], int, int | None]:
@@ -209,6 +349,24 @@ def tokens_needed(matcher: Matcher) -> int | None:
 
 def token_split(matcher: Matcher) -> tuple[int, int]:
     """How many allowed text tokens are context-independent, and how many context-dependent."""
+
+# `(top, below, other)`: the texts of `top` followed by those of frame number `below`, together with those of
+# frame number `other`. A `below` of `None` is the end of the output. For the type checker only.
+Frame: TypeAlias = tuple[Expr, int | None, int | None]
+
+def stack_of(reader: Cursor | Matcher) -> tuple[Pool, list[Frame]]:
+    """A copy of the pool in which the reader derives, and the frames of its graph-structured stack.
+
+    The stack is frame 0, and a shared frame is listed once. A finished or failed matcher has no frames.
+    """
+
+def mask_split(matcher: Matcher) -> tuple[Pool, list[Frame], list[tuple[int, bool, bool, list[int]]]]:
+    """`stack_of`, and the pieces that the mask is made of, whatever the budget. Raises `LimitError`.
+
+    A piece is `(frame, independent, doubtful, ids)`. Its tokens end in that frame, and are independent of
+    the context if they also start there. A doubtful token is allowed only if it can really be read. The ids
+    are ascending and may be in other pieces too. Stop ids, and ids that may not come first, are left out.
+    """
 
 def vocabulary_size(matcher: Matcher) -> int: ...
 def fill_bitmasks(matchers: Sequence[Matcher | None], mask: Any) -> None: ...

@@ -7,17 +7,12 @@
 
 #include "bindings/mask_buffer.hpp"
 #include "matching/batch.hpp"
+#include "matching/cursor.hpp"
 
 namespace grammarkit {
 namespace {
 
 using namespace nb::literals;
-
-// Reads bytes, with no vocabulary.
-struct Cursor {
-  std::shared_ptr<Arena> arena;
-  StackRef stack;
-};
 
 // Lets Ctrl-C end a long call.
 void heed_signals() {

@@ -45,5 +45,6 @@ NB_MODULE(_grammarkit, module) {
   });
   bind_pool(module);
   bind_matcher(module);
+  bind_inspection(module);
   bind_apply(module);
 }

@@ -176,16 +176,6 @@ Expr open_key(Pool& pool, Expr key, Expr text, uint64_t state, uint64_t kind, Le
                    .print = print});
 }
 
-std::string key_text(const Pool& pool, Expr text) {
-  std::string bytes;
-  for (; pool[text].kind == Kind::Concat; text = pool[text].left) {
-    bytes += static_cast<char>(pool[pool[text].right].first.least());
-  }
-  bytes += static_cast<char>(pool[text].first.least());
-  std::ranges::reverse(bytes);
-  return bytes;
-}
-
 // Stands in for `expr` where its texts depend on a key that is still being read.
 Expr unknown(Pool& pool, Expr expr) {
   const Node& node = pool[expr];
@@ -213,6 +203,17 @@ std::vector<Expr> MemberSpec::parts() const {
   return all;
 }
 
+Progress no_progress(const MemberSpec& spec) {
+  Progress start{.missing_marks = spec.marks, .used = spec.declared};
+  if (!spec.ordered || !spec.condition.empty()) {
+    start.taken.resize(spec.entries.size());
+  }
+  if (spec.distinct && spec.low > 1) {
+    start.others.resize(spec.others.size());
+  }
+  return start;
+}
+
 Expr members(Pool& pool, MemberSpec spec) {
   check(pool, spec);
   if (spec.low > spec.high) {
@@ -226,13 +227,7 @@ Expr members(Pool& pool, MemberSpec spec) {
   if (!spec.others.empty()) {
     measure_others(pool, spec);
   }
-  Progress start{.missing_marks = spec.marks, .used = spec.declared};
-  if (!spec.ordered || !spec.condition.empty()) {
-    start.taken.resize(spec.entries.size());
-  }
-  if (spec.distinct && spec.low > 1) {
-    start.others.resize(spec.others.size());
-  }
+  Progress start = no_progress(spec);
   pool.charge(sizeof(MemberSpec) + spec.entries.size() * sizeof(MemberSpec::Entry));
   bool pending = std::ranges::any_of(spec.parts(), [&](Expr part) { return pool[part].pending; });
   return members_in(pool, std::make_shared<MemberSpec>(std::move(spec)), std::move(start), pending);
@@ -304,6 +299,18 @@ Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
   const MemberState& before = pool.member_states[state];
   const MemberSpec& spec = *before.spec;
   return after_entry(pool, before.spec, spec.entries[entry].tail, with_entry(spec, before.progress, entry));
+}
+
+std::string key_text(const Pool& pool, Expr text) {
+  std::string bytes;
+  for (; pool[text].kind == Kind::Concat; text = pool[text].left) {
+    bytes += static_cast<char>(pool[pool[text].right].first.least());
+  }
+  if (text != kEmpty) {
+    bytes += static_cast<char>(pool[text].first.least());
+  }
+  std::ranges::reverse(bytes);
+  return bytes;
 }
 
 Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {

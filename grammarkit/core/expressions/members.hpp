@@ -65,7 +65,12 @@ struct Progress {
   std::string taken{};             // a flag for each declared entry; empty in order without a condition
   std::vector<uint64_t> others{};  // entries of each undeclared kind, while `count < low`
   Expr used = kNothing;            // the keys that no undeclared entry may have
+
+  bool operator==(const Progress&) const = default;
 };
+
+// Before the first entry.
+Progress no_progress(const MemberSpec& spec);
 
 struct MemberState {
   std::shared_ptr<const MemberSpec> spec;
@@ -85,6 +90,8 @@ void work_out_members(Pool& pool, Node& node);
 Expr next_entry(Pool& pool, Expr members);
 Expr after_key(Pool& pool, uint32_t state, uint32_t entry);
 Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte);
+// The bytes of an open key so far.
+std::string key_text(const Pool& pool, Expr text);
 
 // If the required entries that are still missing make a shortest text of a Members node, appends it and
 // returns true. Deriving that text would make a state for each entry, each of which lists all the keys.

@@ -57,7 +57,7 @@ Mask Walker::gather(const StackRef& stack) {
         piece.tokens.for_each([&](TokenId id) { doubtful.push_back(id); });
         continue;
       }
-      worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below)));
+      worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below())));
       if (piece.tokens.is_bitmap || piece.tokens.data.size() > kShortList) {
         parts.push_back(piece.tokens);
       } else {

@@ -299,7 +299,7 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     const Stack* below = frame->below.get();
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
-      memo.contributions.push_back({advance.pieces, below, frontier.is_root()});
+      memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
     }
     for (Frontier leaving : advance.leaving) {
       visit(below, leaving);

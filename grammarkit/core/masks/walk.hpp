@@ -39,8 +39,10 @@ struct Advance {
 
 // What a frame of the stack contributes to a mask.
 struct Contribution {
+  const Stack* below() const { return frame->below.get(); }
+
   std::span<const Piece> pieces;
-  const Stack* below;
+  const Stack* frame;
   bool is_first;  // the tokens start in this frame
 };
 

@@ -227,7 +227,7 @@ std::shared_ptr<Matcher::Position> Matcher::successor(StackRef stack, uint64_t t
 bool Matcher::accept_token(TokenId id) {
   return guarded(false, [&] {
     bool stops = is_stop(id);
-    if (!stops && (id >= vocabulary_size() || is_finished() || std::ranges::count(barred(), id) > 0)) {
+    if (!stops && (id >= vocabulary_size() || is_finished() || is_barred(id))) {
       return false;
     }
     StackRef stack = after_token(position_->stack, id);

@@ -14,6 +14,13 @@ class Matcher {
  public:
   Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids, std::optional<uint64_t> budget);
 
+  TokenIndex& index() const { return *program_->index(); }
+  Arena& arena() const { return *arena_; }
+  // Null once the matcher has finished or failed.
+  StackRef live_stack() const { return error_ || is_finished() ? nullptr : position_->stack; }
+  bool is_stop(TokenId id) const { return std::ranges::find(*stop_ids_, id) != stop_ids_->end(); }
+  bool is_barred(TokenId id) const { return std::ranges::count(barred(), id) > 0; }
+
   size_t vocabulary_size() const { return index().size(); }
   bool can_stop() const { return !error_ && position_->stack->can_end(); }
   bool is_at_start() const { return position_->is_at_start; }
@@ -62,8 +69,6 @@ class Matcher {
     bool limits = false;
   };
 
-  TokenIndex& index() const { return *program_->index(); }
-  bool is_stop(TokenId id) const { return std::ranges::find(*stop_ids_, id) != stop_ids_->end(); }
   std::span<const TokenId> barred() const {
     return is_at_start() ? program_->barred_first() : std::span<const TokenId>();
   }

@@ -111,7 +111,7 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
   std::vector<TokenId> doubtful;
   for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
-      allow_piece(piece, contribution.below, row, doubtful);
+      allow_piece(piece, contribution.below(), row, doubtful);
     }
   }
   sort_distinct(doubtful);
@@ -129,8 +129,9 @@ std::optional<Plan> Planner::plan_behind(TokenId id, std::span<const Contributio
   for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
       Text rest;
-      Speller* speller =
-          !piece.is_doubtful && piece.tokens.has(id) ? spell_rest(piece, contribution.below, rest) : nullptr;
+      Speller* speller = !piece.is_doubtful && piece.tokens.has(id)
+                             ? spell_rest(piece, contribution.below(), rest)
+                             : nullptr;
       if (!speller) {
         continue;
       }

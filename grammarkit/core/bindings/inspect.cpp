@@ -1,0 +1,190 @@
+// Nodes, stacks and masks as plain Python data, for the printers. It gives facts, and formats nothing.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <unordered_map>
+
+#include "bindings/module.hpp"
+#include "expressions/dfa.hpp"
+#include "expressions/member_costs.hpp"
+#include "expressions/members.hpp"
+#include "expressions/multiples.hpp"
+#include "matching/cursor.hpp"
+#include "matching/matcher.hpp"
+
+namespace grammarkit {
+namespace {
+
+using namespace nb::literals;
+
+// Takes keyword arguments, as Python's `dict` does.
+template <typename... Fields>
+nb::object record(const char* kind, Fields&&... fields) {
+  return nb::builtins()["dict"]("kind"_a = kind, std::forward<Fields>(fields)...);
+}
+
+nb::object bound(uint64_t high) { return high == kUnbounded ? nb::none() : nb::object(nb::int_(high)); }
+
+nb::object to_int(Uint128 number) {
+  return nb::int_(static_cast<uint64_t>(number >> 64)) << nb::int_(64) |
+         nb::int_(static_cast<uint64_t>(number));
+}
+
+nb::object describe_words(const Pool& pool, const WordRange& range) {
+  const WordList& list = pool.word_lists[range.list];
+  nb::list texts;
+  nb::list tails;
+  for (uint64_t index = range.low; index < range.high; ++index) {
+    const WordList::Item& item = list.items[index];
+    texts.append(to_bytes(item.text.substr(range.depth)));
+    if (list.member_state) {
+      tails.append(pool.member_states[*list.member_state].spec->entries[item.entry].tail);
+    }
+  }
+  return record("words", "texts"_a = texts, "tails"_a = list.member_state ? nb::object(tails) : nb::none());
+}
+
+nb::object describe_members(const MemberState& state) {
+  const MemberSpec& spec = *state.spec;
+  const Progress& progress = state.progress;
+  nb::list entries;
+  for (uint32_t number = 0; number < spec.entries.size(); ++number) {
+    const MemberSpec::Entry& entry = spec.entries[number];
+    if (is_available(spec, progress, number)) {
+      entries.append(nb::make_tuple(to_bytes(entry.key), entry.tail, entry.required));
+    }
+  }
+  nb::list others;
+  for (const MemberSpec::Other& other : spec.others) {
+    others.append(nb::make_tuple(other.key, other.tail, other.marks));
+  }
+  return record("members", "entries"_a = entries, "others"_a = others, "separator"_a = spec.separator,
+                "ordered"_a = spec.ordered, "distinct"_a = spec.distinct,
+                "low"_a = spec.low - std::min(spec.low, progress.count),
+                "high"_a = bound(spec.high == kUnbounded ? kUnbounded : spec.high - progress.count),
+                "marks"_a = progress.missing_marks, "conditional"_a = !spec.condition.empty(),
+                "begun"_a = progress != no_progress(spec));
+}
+
+nb::object describe(const Pool& pool, nb::handle handle) {
+  Expr expr = expr_from(pool, handle);
+  const Node& node = pool[expr];
+  switch (node.kind) {
+    case Kind::Nothing:
+      return record("nothing");
+    case Kind::Empty:
+      return record("empty");
+    case Kind::Bytes:
+      return record("bytes", "members"_a = to_bytes(node.first));
+    case Kind::Concat:
+      return record("concat", "left"_a = node.left, "right"_a = node.right);
+    case Kind::Alt:
+      return record("alt", "options"_a = pool.children(expr));
+    case Kind::Repeat:
+      return record("repeat", "item"_a = node.left, "low"_a = node.low, "high"_a = bound(node.high));
+    case Kind::Call:
+      return record("call", "body"_a = pool.children(expr).front());
+    case Kind::Token:
+      return record("token", "label"_a = pool.token_classes[node.left].label);
+    case Kind::Lexeme:
+      return record("lexeme", "inside"_a = pool.inside(node));
+    case Kind::Character:
+      return record("character", "inside"_a = pool.inside(node));
+    case Kind::Words:
+      return describe_words(pool, WordRange::of(node));
+    case Kind::Dfa: {
+      const Dfa& dfa = pool.dfas[node.left];
+      return record("dfa", "states"_a = dfa.states.size(), "state"_a = node.right,
+                    "counted"_a = dfa.unit != nullptr, "low"_a = node.low, "high"_a = bound(node.high));
+    }
+    case Kind::Except:
+      return record("except", "whole"_a = node.left, "removed"_a = node.right);
+    case Kind::Multiples: {
+      const Decimals& decimals = pool.decimals[node.left];
+      return record("multiples", "step"_a = to_int(decimals.step), "low"_a = to_int(decimals.low),
+                    "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
+                    "fraction_digits"_a = decimals.fraction_digits, "begun"_a = node.right != 0);
+    }
+    case Kind::Members:
+      return describe_members(pool.member_states[node.left]);
+    case Kind::OpenKey:
+      return record("open_key", "rest"_a = node.left, "text"_a = to_bytes(key_text(pool, node.right)),
+                    "tail"_a = pool.member_states[node.low].spec->others[node.high].tail);
+    case Kind::Unknown:
+      return record("unknown", "members"_a = to_bytes(node.first));
+  }
+  __builtin_unreachable();
+}
+
+// The frames of a stack, numbered breadth first.
+struct Frames {
+  using Link = std::optional<size_t>;
+
+  explicit Frames(const Stack* stack) {
+    std::vector<const Stack*> found;
+    auto link_to = [&](const Stack* frame) -> Link {
+      if (!frame) {
+        return std::nullopt;
+      }
+      auto [known, is_new] = numbers.try_emplace(frame, found.size());
+      if (is_new) {
+        found.push_back(frame);
+      }
+      return known->second;
+    };
+    for (link_to(stack); rows.size() < found.size();) {
+      const Stack* frame = found[rows.size()];
+      rows.push_back({frame->top, link_to(frame->below.get()), link_to(frame->other.get())});
+    }
+  }
+
+  std::vector<std::tuple<Expr, Link, Link>> rows;
+  std::unordered_map<const Stack*, size_t> numbers;
+};
+
+// This and `mask_split` make no Python object under the mutex: a finaliser could run, and use the same arena.
+auto stack_of(Arena& arena, const StackRef& stack) {
+  std::unique_lock lock = arena.begin_task();
+  return std::pair(arena.pool, Frames(stack.get()).rows);
+}
+
+auto mask_split(const Matcher& matcher) {
+  Arena& arena = matcher.arena();
+  std::unique_lock lock = arena.begin_task();
+  StackRef stack = matcher.live_stack();
+  Frames frames(stack.get());
+  std::vector<std::tuple<size_t, bool, bool, std::vector<TokenId>>> pieces;
+  if (stack) {
+    Walker walker(arena, matcher.index());
+    for (const Contribution& contribution : walker.contributions(stack, Detail::Plain)) {
+      for (const Piece& piece : contribution.pieces) {
+        std::vector<TokenId> ids;
+        piece.tokens.for_each([&](TokenId id) { ids.push_back(id); });
+        std::erase_if(ids, [&](TokenId id) { return matcher.is_stop(id) || matcher.is_barred(id); });
+        sort_distinct(ids);
+        if (!ids.empty()) {
+          pieces.emplace_back(frames.numbers.at(contribution.frame), contribution.is_first, piece.is_doubtful,
+                              std::move(ids));
+        }
+      }
+    }
+  }
+  return std::tuple(arena.pool, std::move(frames.rows), std::move(pieces));
+}
+
+}  // namespace
+
+void bind_inspection(nb::module_& module) {
+  nb::borrow<nb::class_<Pool>>(nb::type<Pool>()).def("describe", describe, "expr"_a);
+  module.def(
+      "stack_of", [](const Cursor& cursor) { return stack_of(*cursor.arena, cursor.stack); }, "reader"_a);
+  module.def(
+      "stack_of", [](const Matcher& matcher) { return stack_of(matcher.arena(), matcher.live_stack()); },
+      "reader"_a);
+  module.def("mask_split", mask_split, "matcher"_a);
+}
+
+}  // namespace grammarkit
