@@ -1,37 +1,49 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <exception>
+#include <limits>
 
 namespace grammarkit {
 
-// The fields of `grammarkit.Limits` that the core enforces.
-struct Limits {
-  uint64_t nodes;
-  uint64_t states;
-  uint64_t threads;
-  uint64_t depth;
-  uint64_t step_work;
-  uint64_t arena_bytes;
+// What can run out. First come the fields of `grammarkit.Limits` that the core enforces.
+enum class Limit : uint8_t {
+  Nodes,
+  States,
+  Threads,
+  Depth,
+  StepWork,
+  ArenaBytes,
+  MachineStack,  // not a field: the thread's stack ran out before `Depth` did
 };
-
-// In place of a field: the thread's stack ran out before `depth` did.
-constexpr const char* kMachineStack = "stack";
+constexpr size_t kLimitFields = static_cast<size_t>(Limit::MachineStack);
 
 struct LimitExceeded : std::exception {
-  LimitExceeded(const char* field_name, uint64_t needed, uint64_t allowed)
-      : field(field_name), amount(needed), limit(allowed) {}
-  const char* what() const noexcept override { return field; }
+  LimitExceeded(Limit which, uint64_t amount, uint64_t most) : limit(which), needed(amount), allowed(most) {}
+  const char* what() const noexcept override { return "a limit was exceeded"; }
 
-  const char* field;
-  uint64_t amount;
-  uint64_t limit;
+  Limit limit;
+  uint64_t needed;
+  uint64_t allowed;
 };
 
-inline void check_limit(const char* field, uint64_t amount, uint64_t limit) {
-  if (amount > limit) [[unlikely]] {
-    throw LimitExceeded(field, amount, limit);
+// A value for each field. One that is not set bounds nothing.
+class Limits {
+ public:
+  Limits() { values_.fill(std::numeric_limits<uint64_t>::max()); }
+
+  uint64_t& operator[](Limit field) { return values_[static_cast<size_t>(field)]; }
+  uint64_t operator[](Limit field) const { return values_[static_cast<size_t>(field)]; }
+
+  void enforce(Limit field, uint64_t amount) const {
+    if (amount > (*this)[field]) [[unlikely]] {
+      throw LimitExceeded(field, amount, (*this)[field]);
+    }
   }
-}
+
+ private:
+  std::array<uint64_t, kLimitFields> values_;
+};
 
 }  // namespace grammarkit

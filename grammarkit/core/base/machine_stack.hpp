@@ -1,4 +1,4 @@
-// Recursion over the DAG is bounded by `Limits::depth`, but a caller may raise that, or run on a thread with
+// Recursion over the DAG is bounded by `Limit::Depth`, but a caller may raise that, or run on a thread with
 // a small stack. This is the backstop.
 #pragma once
 

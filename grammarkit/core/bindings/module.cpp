@@ -1,19 +1,29 @@
 #include "bindings/module.hpp"
 
 namespace grammarkit {
+namespace {
 
-Limits limits_from(nb::handle limits) {
-  auto field = [&](const char* name) { return nb::cast<uint64_t>(limits.attr(name)); };
-  return {field("nodes"), field("states"),    field("threads"),
-          field("depth"), field("step_work"), field("arena_bytes")};
+// In the order of `Limit`.
+constexpr std::array kFieldNames = {"nodes", "states", "threads", "depth", "step_work", "arena_bytes"};
+static_assert(kFieldNames.size() == kLimitFields);
+
+}  // namespace
+
+Limits limits_from(nb::handle object) {
+  Limits limits;
+  for (size_t field = 0; field < kLimitFields; ++field) {
+    limits[static_cast<Limit>(field)] = nb::cast<uint64_t>(object.attr(kFieldNames[field]));
+  }
+  return limits;
 }
 
 nb::object limit_error(const LimitExceeded& exceeded) {
   nb::module_ errors = nb::module_::import_("grammarkit.errors");
-  if (std::string_view(exceeded.field) == kMachineStack) {
-    return errors.attr("stack_error")(exceeded.limit);
+  if (exceeded.limit == Limit::MachineStack) {
+    return errors.attr("stack_error")(exceeded.allowed);
   }
-  return errors.attr("limit_error")(exceeded.field, exceeded.amount, exceeded.limit);
+  return errors.attr("limit_error")(kFieldNames[static_cast<size_t>(exceeded.limit)], exceeded.needed,
+                                    exceeded.allowed);
 }
 
 Expr expr_from(const Pool& pool, nb::handle expr) {

@@ -16,7 +16,7 @@ void bind_matcher(nb::module_& module);
 void bind_inspection(nb::module_& module);
 void bind_apply(nb::module_& module);
 
-Limits limits_from(nb::handle limits);
+Limits limits_from(nb::handle object);
 nb::object limit_error(const LimitExceeded& exceeded);
 Expr expr_from(const Pool& pool, nb::handle expr);
 

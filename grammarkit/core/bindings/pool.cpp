@@ -25,7 +25,7 @@ using Condition = std::vector<std::pair<uint32_t, std::vector<std::pair<int32_t,
 template <typename Result, typename... Arguments>
 auto task(Result (*function)(Pool&, Arguments...)) {
   return [function](Pool& pool, Arguments... arguments) {
-    pool.begin_task();
+    pool.meter.begin_task();
     return function(pool, std::forward<Arguments>(arguments)...);
   };
 }
@@ -91,7 +91,7 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
   std::ranges::sort(stop_ids);
   Narrowing narrowing{alphabet.is_none() ? std::nullopt : std::optional(texts_from(alphabet)),
                       std::move(tokens), std::move(stop_ids)};
-  other.begin_task();
+  other.meter.begin_task();
   return copy_into(pool, other, resolved_from(other, expr), &narrowing);
 }
 
@@ -225,7 +225,7 @@ void bind_queries(nb::class_<Pool>& type) {
     }
     return labels;
   });
-  type.def_ro("explored", &Pool::explored);
+  type.def_prop_ro("explored", [](const Pool& pool) { return pool.meter.explored; });
   type.def("is_regular", [](const Pool& pool, Handle expr) { return pool[expr_from(pool, expr)].regular; });
   type.def("is_empty",
            task(+[](Pool& pool, Handle expr) { return pool[resolved_from(pool, expr)].is_dead(); }));
@@ -257,8 +257,7 @@ void bind_pool(nb::module_& module) {
       "copy",
       [](const Pool& pool, nb::handle limits) {
         Pool copy(pool);
-        copy.limits = limits_from(limits);
-        copy.explored = 0;
+        copy.meter = Meter(limits_from(limits));
         return copy;
       },
       "limits"_a);

@@ -47,7 +47,7 @@ class Copier {
   Copier(Pool& target, const Pool& source, const Narrowing* narrowing)
       : target_(target), source_(source), narrowing_(narrowing), copies_(source.size(), kNothing) {
     if (narrowing && narrowing->alphabet) {
-      alphabet_.emplace(*narrowing->alphabet, target.limits);
+      alphabet_.emplace(*narrowing->alphabet, target.limits());
     }
   }
 
@@ -198,7 +198,7 @@ class Copier {
     if (!alphabet_) {
       return dfa_start(target_, dfa, node.low, node.high);
     }
-    Pool scratch(target_.limits);
+    Pool scratch(target_.limits());
     Expr narrowed = dfa_start(target_, alphabet_->writable(scratch, dfa_start(scratch, dfa)));
     if (!dfa->unit) {
       return narrowed;

@@ -17,7 +17,7 @@ Expr follow_with(Pool& pool, Expr head, Expr tail) {
   if (left.kind != Kind::Alt || !left.regular || !right.regular || !(left.counted || right.counted)) {
     return pool.concat(head, tail);
   }
-  pool.spend(left.right);
+  pool.meter.spend(left.right);
   std::vector<Expr> terms = pool.children(head);
   for (Expr& term : terms) {
     term = pool.concat(term, tail);
@@ -26,7 +26,7 @@ Expr follow_with(Pool& pool, Expr head, Expr tail) {
 }
 
 Expr derive_alt(Pool& pool, const Node& node, Symbol symbol) {
-  pool.spend(node.right);
+  pool.meter.spend(node.right);
   Expr only = kNothing;
   std::vector<Expr> further;  // stays unallocated when one option fits
   for (uint32_t index = 0; index < node.right; ++index) {
@@ -87,7 +87,7 @@ ByteSet byte_class_of_alt(Pool& pool, Expr expr, uint8_t byte) {
     return pool[*known].first;
   }
   const Node& node = pool[expr];
-  pool.spend(node.right);
+  pool.meter.spend(node.right);
   ByteSet bytes = node.first;
   for (uint32_t index = 0; index < node.right; ++index) {
     bytes &= byte_class(pool, pool.option(node, index), byte);
@@ -144,7 +144,7 @@ Expr shortest_option(Pool& pool, const Node& node) {
   if (node.kind != Kind::Alt || node.regular) {
     return kNothing;
   }
-  pool.spend(node.right);
+  pool.meter.spend(node.right);
   Expr best = kNothing;
   for (uint32_t index = 0; index < node.right; ++index) {
     Expr option = pool.option(node, index);
@@ -168,7 +168,7 @@ Symbol first_token_of(const TokenClass& token_class) {
 }  // namespace
 
 Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   return pool.remember(expr, symbol, derive_node(pool, expr, symbol));
 }
 
@@ -184,7 +184,7 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
   if (!node.first.has(byte)) {
     return ~node.first;
   }
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   switch (node.kind) {
     case Kind::Bytes:
       return node.first;
@@ -217,14 +217,14 @@ uint8_t next_byte(Pool& pool, Expr expr) {
   if (const Expr* known = pool.recall(expr, kNextByteTopic)) {
     return static_cast<uint8_t>(*known);
   }
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   return static_cast<uint8_t>(pool.remember(expr, kNextByteTopic, find_next_byte(pool, expr)));
 }
 
 bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text) {
   std::vector<Expr> todo{expr};
   while (!todo.empty() && text.size() <= most) {
-    pool.spend(1);
+    pool.meter.spend(1);
     Expr current = todo.back();
     todo.pop_back();
     const Node& node = pool[current];
@@ -274,7 +274,7 @@ std::vector<std::string> shortest_texts(Pool& pool, Expr regular, uint64_t count
       bytes.for_each([&](uint8_t byte) {
         if (wanted > 0) {
           --wanted;
-          pool.spend(4 + prefix.text.size() / 16);
+          pool.meter.spend(4 + prefix.text.size() / 16);
           queue.push({total, prefix.text + static_cast<char>(byte), next});
         }
       });

@@ -28,13 +28,13 @@ void add_edge(State& state, const ByteSet& bytes, uint32_t target) {
 // A state for each pair of derivatives that some text reaches.
 std::vector<State> explore(Pool& source, Expr source_left, Expr source_right, Product product) {
   constexpr uint64_t kWorkPerState = 16;
-  Pool pool(source.limits);  // takes the derivatives, which are not needed afterwards
-  pool.spend(source.explored);
+  Pool pool(source.limits());  // takes the derivatives, which are not needed afterwards
+  pool.meter.spend(source.meter.explored);
   struct Bill {
     ~Bill() { payer.explored = worker.work(); }
-    Pool& payer;
-    const Pool& worker;
-  } bill_at_end{source, pool};
+    Meter& payer;
+    const Meter& worker;
+  } bill_at_end{source.meter, pool.meter};
   Expr start_left = copy_into(pool, source, source_left);
   Expr start_right = copy_into(pool, source, source_right);
   pool.resolve(start_left);
@@ -46,14 +46,14 @@ std::vector<State> explore(Pool& source, Expr source_left, Expr source_right, Pr
     KeyPair key{left, right + uint64_t{1}};
     if (numbers.insert(key, static_cast<uint32_t>(pairs.size()))) {
       pairs.emplace_back(left, right);
-      check_limit("states", pairs.size(), pool.limits.states);
+      pool.limits().enforce(Limit::States, pairs.size());
     }
     return *numbers.find(key);
   };
 
   std::vector<State> states;
   while (states.size() < pairs.size()) {
-    pool.spend(kWorkPerState);
+    pool.meter.spend(kWorkPerState);
     Expr left = pairs[states.size()].first;
     Expr right = pairs[states.size()].second;
     State& state = states.emplace_back();
@@ -188,7 +188,7 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
 
   constexpr uint64_t kDistancesPerState = 64;  // a distance is that much cheaper than a state
   size_t count = dfa->states.size();
-  check_limit("states", saturate(Uint128{low} * count / kDistancesPerState), limits.states);
+  limits.enforce(Limit::States, saturate(Uint128{low} * count / kDistancesPerState));
   for (uint64_t row = 0; row < low; ++row) {
     add_distance_row(*dfa);
   }
@@ -205,11 +205,11 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
 }  // namespace
 
 std::shared_ptr<const Dfa> intersection(Pool& source, Expr left, Expr right) {
-  return finish(explore(source, left, right, Product::Intersect), 0, source.limits);
+  return finish(explore(source, left, right, Product::Intersect), 0, source.limits());
 }
 
 std::shared_ptr<const Dfa> difference(Pool& source, Expr left, Expr right) {
-  return finish(explore(source, left, right, Product::Subtract), 0, source.limits);
+  return finish(explore(source, left, right, Product::Subtract), 0, source.limits());
 }
 
 Expr dfa_start(Pool& pool, std::shared_ptr<const Dfa> dfa, uint64_t low, uint64_t high) {
@@ -226,8 +226,8 @@ Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t hi
   if (low > high || low > pool[regular].longest) {
     return kNothing;
   }
-  auto dfa = finish(explore(pool, regular, unit, Product::Count), low, pool.limits);
-  pool.explored += dfa->distances.size();
+  auto dfa = finish(explore(pool, regular, unit, Product::Count), low, pool.limits());
+  pool.meter.explored += dfa->distances.size();
   dfa->unit = difference(pool, unit, kNothing);
   return dfa_start(pool, std::move(dfa), low, high);
 }

@@ -133,7 +133,7 @@ void Pool::resolve(Expr root) {
     Task& task = tasks[queue.front()];
     task.queued = false;
     Node before = node;
-    spend(node.kind == Kind::Alt ? node.right : 1);
+    meter.spend(node.kind == Kind::Alt ? node.right : 1);
     work_out_facts(node);
     if (node.shortest == before.shortest && node.first == before.first &&
         node.first_token == before.first_token) {

@@ -24,7 +24,7 @@ Outlay cover_marks(Pool& pool, const MemberSpec& spec, uint32_t missing) {
   if (missing == 0) {
     return {0, 0};
   }
-  pool.spend(spec.others.size());
+  pool.meter.spend(spec.others.size());
   uint32_t lowest = missing & (~missing + 1);
   Outlay best{spec.others.size() + 1, kEndless};
   for (const MemberSpec::Other& other : spec.others) {
@@ -48,7 +48,7 @@ std::vector<Length> meet_condition(Pool& pool, const MemberSpec& spec, const Pro
     const MemberSpec::Layer& layer = spec.condition[depth];
     bool is_last = depth + 1 == spec.condition.size();
     next.assign(width * (is_last ? 1 : spec.condition[depth + 1].states.size()), kEndless);
-    pool.spend(costs.size());
+    pool.meter.spend(costs.size());
     auto relax = [&](int32_t state, size_t added, Length cost) {
       if (state >= 0) {
         Length& best = next[(is_last ? 0 : static_cast<size_t>(state)) * width + added];
@@ -75,7 +75,7 @@ std::vector<Length> meet_condition(Pool& pool, const MemberSpec& spec, const Pro
 // The cost of `wanted` more entries on which nothing else depends.
 Length fill_up(Pool& pool, const MemberSpec& spec, const Progress& progress, uint64_t wanted) {
   std::vector<std::pair<Length, uint64_t>> offers;  // the cost of one, and how many there are
-  pool.spend(spec.entries.size() / 8);
+  pool.meter.spend(spec.entries.size() / 8);
   for (uint32_t entry = 0; entry < spec.entries.size(); ++entry) {
     if (!spec.entries[entry].required && !spec.entries[entry].conditional &&
         is_available(spec, progress, entry)) {
@@ -136,7 +136,7 @@ Length cost_to_finish(Pool& pool, const MemberSpec& spec, const Progress& progre
   auto [count, cost] = cover_marks(pool, spec, progress.missing_marks);
   count += progress.count;
   std::span ahead(std::ranges::lower_bound(spec.required, progress.next), spec.required.end());
-  pool.spend(ahead.size() / 8);
+  pool.meter.spend(ahead.size() / 8);
   for (uint32_t entry : ahead) {
     if (is_available(spec, progress, entry)) {
       cost = plus(cost, entry_cost(pool, spec, entry));

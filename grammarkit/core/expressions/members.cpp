@@ -344,7 +344,7 @@ bool append_required(Pool& pool, const Node& members, size_t most, Text& text) {
   if (missing.empty() || cost >= kEndless - 1 || cost != cost_to_finish(pool, spec, state.progress)) {
     return false;
   }
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   for (uint32_t number : missing) {
     if (number != missing.front()) {
       append_shortest(pool, spec.separator, most, text);

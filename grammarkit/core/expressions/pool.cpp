@@ -6,7 +6,7 @@
 
 namespace grammarkit {
 
-Pool::Pool(const Limits& pool_limits) : limits(pool_limits), table_(64, kNothing) {
+Pool::Pool(const Limits& bounds) : meter(bounds), table_(64, kNothing) {
   nodes_.push_back({});
   nodes_.push_back({.kind = Kind::Empty, .nullable = true, .shortest = 0, .print = seal({}, Kind::Empty)});
 }
@@ -80,9 +80,9 @@ Expr Pool::remember(Expr expr, uint32_t topic, Expr result) {
 
 void Pool::check_size() const {
   if (frozen_size_ == kUndefined) {
-    check_limit("nodes", nodes_.size() + options_.size() / 16, limits.nodes);
+    limits().enforce(Limit::Nodes, nodes_.size() + options_.size() / 16);
   } else {
-    check_limit("arena_bytes", derived_bytes(), limits.arena_bytes);
+    limits().enforce(Limit::ArenaBytes, derived_bytes());
   }
 }
 
@@ -150,7 +150,7 @@ Expr Pool::alt(std::span<const Expr> options) {
       collect(expr);
       continue;
     }
-    spend(node.right);
+    meter.spend(node.right);
     for (uint32_t index = 0; index < node.right; ++index) {
       collect(option(node, index));
     }
@@ -190,7 +190,7 @@ bool Pool::covers(Expr wider, Expr narrower) {
   if (outer.kind != inner.kind || outer.shape != inner.shape) {
     return false;
   }
-  Descent descent(*this);
+  Descent descent(meter);
   switch (outer.kind) {
     case Kind::Concat:
       return covers(outer.left, inner.left) && covers(outer.right, inner.right);

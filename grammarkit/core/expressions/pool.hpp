@@ -12,8 +12,7 @@
 #include <vector>
 
 #include "base/containers.hpp"
-#include "base/limits.hpp"
-#include "base/machine_stack.hpp"
+#include "base/meter.hpp"
 #include "base/token_set.hpp"
 #include "expressions/node.hpp"
 
@@ -51,7 +50,7 @@ class SideTable {
 
 class Pool {
  public:
-  explicit Pool(const Limits& pool_limits);
+  explicit Pool(const Limits& bounds);
 
   const Node& operator[](Expr expr) const { return nodes_[expr]; }
   size_t size() const { return nodes_.size(); }
@@ -82,7 +81,7 @@ class Pool {
   const Expr* recall(Expr expr, uint32_t topic) const { return memo_.find(uint64_t{expr} << 32 | topic); }
   Expr remember(Expr expr, uint32_t topic, Expr result);
 
-  // From now on the pool is an arena: what it adds is derived, and counts against `Limits::arena_bytes`.
+  // From now on the pool is an arena: what it adds is derived, and counts against `Limit::ArenaBytes`.
   void freeze();
   void make_room_for_output();
   bool is_derived(Expr expr) const { return expr >= frozen_size_; }
@@ -90,35 +89,9 @@ class Pool {
   size_t memory_bytes() const;
   size_t derived_bytes() const { return memory_bytes() - frozen_bytes_; }
 
-  // Work is counted per task: one call from outside.
-  void begin_task() { work_ = 0; }
-  void spend(uint64_t steps) {
-    work_ += steps;
-    check_limit("step_work", work_, limits.step_work);
-  }
+  const Limits& limits() const { return meter.limits; }
 
-  uint64_t work() const { return work_; }
-
-  // One level of recursion over the DAG.
-  class Descent {
-   public:
-    explicit Descent(Pool& pool) : depth_(pool.depth_) {
-      pool.spend(1);
-      check_limit("depth", depth_ + 1, pool.limits.depth);
-      if (depth_ % kLevelsPerLook == kLevelsPerLook - 1 && is_stack_nearly_full()) {
-        throw LimitExceeded(kMachineStack, depth_ + 1, depth_);
-      }
-      ++depth_;
-    }
-    ~Descent() { --depth_; }
-
-   private:
-    static constexpr uint64_t kLevelsPerLook = 32;
-    uint64_t& depth_;
-  };
-
-  Limits limits;
-  uint64_t explored = 0;  // the work of all explorations so far, which together count as one task
+  Meter meter;
   SideTable<TokenClass> token_classes;
   SideTable<WordList> word_lists;
   SideTable<Dfa> dfas;
@@ -145,8 +118,6 @@ class Pool {
   size_t frozen_size_ = kUndefined;
   size_t frozen_bytes_ = 0;
   size_t side_bytes_ = 0;
-  uint64_t work_ = 0;
-  uint64_t depth_ = 0;
 };
 
 // The last ingredient of every node's fingerprint.

@@ -8,7 +8,7 @@ namespace {
 
 // The shortest text of `regular` that is not in `finite`, where the empty text is not one.
 Length shortest_outside(Pool& pool, Expr regular, Expr finite) {
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   ByteSet contested = pool[finite].first;
   Length least = kEndless;
   for_each_branch(pool, regular, [&](const ByteSet& bytes, Expr next) {
@@ -64,7 +64,7 @@ Expr word_range(Pool& pool, const WordRange& range) {
             .low = range.low,
             .high = range.high,
             .print = print};
-  pool.spend(range.high - range.low);
+  pool.meter.spend(range.high - range.low);
   for (uint64_t index = range.low; index < range.high; ++index) {
     const WordList::Item& item = list.items[index];
     Length rest = saturate(item.text.size() - range.depth);

@@ -6,7 +6,9 @@
 namespace grammarkit {
 
 // Memory is started afresh well before the limit, so that the readers which hold it have room to finish.
-inline bool is_due_for_renewal(size_t bytes, const Limits& limits) { return bytes > limits.arena_bytes / 4; }
+inline bool is_due_for_renewal(size_t bytes, const Limits& limits) {
+  return bytes > limits[Limit::ArenaBytes] / 4;
+}
 
 // A copy of the grammar's pool that grows as matchers use it. Stacks belong to one arena.
 struct Arena {
@@ -18,7 +20,7 @@ struct Arena {
   // Takes the mutex for one task, with a fresh allowance of work.
   std::unique_lock<std::mutex> begin_task() {
     std::unique_lock lock(mutex);
-    pool.begin_task();
+    pool.meter.begin_task();
     return lock;
   }
 

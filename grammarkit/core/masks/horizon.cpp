@@ -35,7 +35,7 @@ bool is_spelled(const MaskInputs& inputs, std::string_view text, Frontier fronti
 // set.
 Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, const std::string& prefix) {
   Pool& pool = inputs.pool;
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   const Node& node = pool[finite];
   Expr spelled = node.nullable && !prefix.empty() ? pool.byte_chain(prefix) : kNothing;
   if (node.kind == Kind::Words) {
@@ -72,7 +72,7 @@ Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp) {
   if (const Expr* known = pool.recall(lexeme, topic)) {
     return *known;
   }
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   auto clamped = [&](Expr child) { return clamp_counters(pool, child, horizon, clamp); };
   Expr result = kNothing;
   if (node.kind == Kind::Concat) {
@@ -98,7 +98,7 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
       clamp_counters(pool, lexeme, horizon, Clamp::Upper)) {
     return 0;
   }
-  Pool::Descent descent(pool);
+  Descent descent(pool.meter);
   if (node.kind == Kind::Dfa) {
     const Dfa& dfa = pool.dfas[node.left];
     return times(dfa.unit->states[0].longest, node.low + dfa.overshoot);
@@ -123,7 +123,7 @@ Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier fro
 }
 
 void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids) {
-  Pool::Descent descent(inputs.pool);
+  Descent descent(inputs.pool.meter);
   inputs.pool[finite].first.for_each([&](uint8_t byte) {
     if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
       ids.insert(ids.end(), followed->ended.begin(), followed->ended.end());

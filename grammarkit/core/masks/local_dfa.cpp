@@ -23,7 +23,7 @@ State LocalDfa::state_of(Expr target) {
 State LocalDfa::fill(State state, uint8_t byte) {
   if (Row& row = rows_[state]; row.offset == 0) {
     size_t width = size_t{row.greatest} - row.least + 1;
-    pool_.spend(width);
+    pool_.meter.spend(width);
     row.offset = static_cast<uint32_t>(cells_.size());
     cells_.resize(cells_.size() + width, kUnseen);
   }

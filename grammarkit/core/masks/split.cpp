@@ -118,10 +118,10 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   TrieWalk walk(trie, dfa, exit, arrive, leave);
   if (slice) {
     for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-      inputs.pool.spend(walk.run(place));
+      inputs.pool.meter.spend(walk.run(place));
     }
   } else {
-    inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.spend(walk.run(place)); });
+    inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.meter.spend(walk.run(place)); });
   }
   if (frontier.set) {  // its places can lie below one another
     sort_distinct(leaving);
@@ -145,7 +145,7 @@ Endings make_endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, s
     return true;
   };
   TrieWalk walk(trie, dfa, Exit::None, arrive, [](Place) {});
-  inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.spend(walk.run(place)); });
+  inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.meter.spend(walk.run(place)); });
 
   std::map<Text, std::vector<TokenId>> by_text;
   for (State state = LocalDfa::kStart; state < by_state.size(); ++state) {

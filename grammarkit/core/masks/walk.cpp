@@ -22,7 +22,7 @@ class Walk {
     if (const Advance* const* known = memo_.advances.find(key)) {
       return **known;
     }
-    Pool::Descent descent(pool_);
+    Descent descent(pool_.meter);
     size_t first_piece = memo_.open_pieces.size();
     size_t first_leaving = memo_.open_leaving.size();
     add_node(expr, frontier, exit);
@@ -42,7 +42,7 @@ class Walk {
         return add_sequence(node.left, pool_.repeat(node.left, count_down(node.low), count_down(node.high)),
                             frontier, exit);
       case Kind::Alt:
-        pool_.spend(node.right);
+        pool_.meter.spend(node.right);
         for (uint32_t index = 0; index < node.right; ++index) {
           add_node_once(pool_.option(node, index), frontier, exit);
         }
@@ -147,7 +147,7 @@ class Walk {
 
   // Goes down the words and the trie together, and makes no nodes on the way.
   void add_words(WordRange range, Frontier frontier, Exit exit, Length worst) {
-    Pool::Descent descent(pool_);
+    Descent descent(pool_.meter);
     const WordList& list = pool_.word_lists[range.list];
     while (range.low < range.high && !frontier.empty()) {
       auto byte = static_cast<uint8_t>(list.items[range.low].text[range.depth]);
@@ -295,7 +295,7 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
   while (!memo.worklist.empty()) {
     auto [frame, frontier] = memo.worklist.back();
     memo.worklist.pop_back();
-    inputs.pool.spend(1);
+    inputs.pool.meter.spend(1);
     const Stack* below = frame->below.get();
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {

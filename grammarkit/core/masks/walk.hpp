@@ -62,9 +62,9 @@ struct WalkMemo {
   // Each counts against the pool's limits.
   template <typename Item>
   std::span<Item> allocate(Pool& pool, size_t count) {
-    pool.spend(count / 8);
+    pool.meter.spend(count / 8);
     stored_bytes += count * sizeof(Item);
-    check_limit("arena_bytes", stored_bytes, pool.limits.arena_bytes);
+    pool.limits().enforce(Limit::ArenaBytes, stored_bytes);
     return {count == 0 ? nullptr : std::pmr::polymorphic_allocator<Item>(&storage).allocate(count), count};
   }
   template <typename Item>

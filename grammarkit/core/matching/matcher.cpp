@@ -45,7 +45,7 @@ Result Matcher::guarded(Result on_failure, Task&& task) {
       std::unique_lock lock = arena_->begin_task();
       return task();
     } catch (const LimitExceeded& exceeded) {
-      if (is_retry || std::string_view(exceeded.field) != "arena_bytes" || !move_to_fresh_arena()) {
+      if (is_retry || exceeded.limit != Limit::ArenaBytes || !move_to_fresh_arena()) {
         error_ = exceeded;
       }
     }
@@ -65,7 +65,7 @@ bool Matcher::move_to_fresh_arena() {
   std::unique_lock lock = moved.arena_->begin_task();
   try {
     for (; !history.empty(); history.pop_back()) {
-      moved.arena_->pool.begin_task();
+      moved.arena_->pool.meter.begin_task();
       auto next = std::make_shared<Position>(*history.back());
       const TokenId* token = std::get_if<TokenId>(&next->input);
       next->stack = token ? moved.after_token(moved.position_->stack, *token)
@@ -76,7 +76,7 @@ bool Matcher::move_to_fresh_arena() {
   } catch (const LimitExceeded&) {
     return false;
   }
-  if (moved.arena_->pool.derived_bytes() > moved.arena_->pool.limits.arena_bytes / 4 * 3) {
+  if (moved.arena_->pool.derived_bytes() > moved.arena_->pool.limits()[Limit::ArenaBytes] / 4 * 3) {
     return false;
   }
   *this = moved;
@@ -105,7 +105,7 @@ StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*paus
       relock->unlock();
       pause();
     }
-    arena_->pool.begin_task();
+    arena_->pool.meter.begin_task();
     stack = arena_->stepper.read(stack, text.substr(offset, kBytesPerTask));
   }
   return stack;

@@ -7,8 +7,8 @@ namespace grammarkit {
 Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_ptr<TokenIndex> index,
                  std::vector<TokenId> barred_first)
     : frozen_(pool), root_(root), index_(std::move(index)), barred_first_(std::move(barred_first)) {
-  frozen_.limits = limits;
-  frozen_.begin_task();
+  frozen_.meter.limits = limits;
+  frozen_.meter.begin_task();
   frozen_.resolve(root);
   if (frozen_[root].is_dead()) {
     throw std::invalid_argument("the grammar matches no text");
@@ -30,7 +30,7 @@ std::shared_ptr<Arena> Program::arena() {
   std::lock_guard lock(mutex_);
   std::shared_ptr<Arena> current = arena_;
   std::lock_guard arena_lock(current->mutex);
-  if (is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits)) {
+  if (is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits())) {
     arena_ = std::make_shared<Arena>(frozen_, root_);
   }
   return arena_;

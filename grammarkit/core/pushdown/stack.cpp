@@ -109,7 +109,7 @@ bool Stepper::advance(Symbol symbol) {
   while (!popped_.empty()) {
     const Stack* stack = popped_.back();
     popped_.pop_back();
-    pool_.spend(1);
+    pool_.meter.spend(1);
     if (Expr next = derive(pool_, stack->top, symbol)) {
       derived_.push_back({next, stack->below});
     }
@@ -176,7 +176,7 @@ void Stepper::settle() {
     return thread;
   };
   while (!derived_.empty()) {
-    check_limit("threads", derived_.size() + threads_.size(), pool_.limits.threads);
+    pool_.limits().enforce(Limit::Threads, derived_.size() + threads_.size());
     Thread thread = take_largest();
     if (!derived_.empty() && derived_.front().head == thread.head) {
       merging_.assign(1, thread.below);
@@ -199,7 +199,7 @@ bool Stepper::has_parts(Expr head) const {
 void Stepper::split_up(Thread thread) {
   const Node& node = pool_[thread.head];
   auto enqueue = [&](Expr head, StackRef below) {
-    pool_.spend(1);
+    pool_.meter.spend(1);
     derived_.push_back({head, std::move(below)});
     std::ranges::push_heap(derived_, {}, &Thread::head);
   };
@@ -230,7 +230,7 @@ StackRef Stepper::unite(std::vector<StackRef>& stacks) {
       StackRef link = std::move(stacks[index]);
       stacks[index] = link->other;
       stacks.push_back(link->below);
-      pool_.spend(1);
+      pool_.meter.spend(1);
     }
   }
   auto identity = [](const StackRef& stack) {
@@ -239,7 +239,7 @@ StackRef Stepper::unite(std::vector<StackRef>& stacks) {
   };
   std::ranges::sort(stacks, {}, identity);
   stacks.erase(std::ranges::unique(stacks, {}, identity).begin(), stacks.end());
-  check_limit("threads", stacks.size(), pool_.limits.threads);
+  pool_.limits().enforce(Limit::Threads, stacks.size());
   StackRef united = std::move(stacks.back());  // not null, unless it is the only one
   for (stacks.pop_back(); !stacks.empty(); stacks.pop_back()) {
     united = std::make_shared<Stack>(pool_, kEmpty, std::move(stacks.back()), std::move(united));
@@ -261,7 +261,7 @@ uint8_t Stepper::next_byte(const Stack& stack) {
   while (!popped_.empty()) {
     const Stack* frame = popped_.back();
     popped_.pop_back();
-    pool_.spend(1);
+    pool_.meter.spend(1);
     if (pool_[frame->top].nullable) {
       pop(frame->below.get());
     } else if (own_shortest(*frame) == stack.shortest) {

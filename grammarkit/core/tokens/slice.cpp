@@ -22,7 +22,7 @@ std::vector<std::shared_ptr<const Dfa>> character_classes() {
                                                     {visible, beyond_ascii},
                                                     {lower, upper},
                                                     {lower}};
-  Pool pool({kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded, kUnbounded});
+  Pool pool{Limits()};
   std::vector<std::shared_ptr<const Dfa>> dfas;
   for (const std::vector<Ranges>& parts : classes) {
     Ranges ranges;
