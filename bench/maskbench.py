@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 
 import numpy as np
 
@@ -79,7 +80,12 @@ def main(arguments=None):
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     parser.add_argument("--seconds", type=float, default=20, help="time limit for one schema")
     parser.add_argument("--plot", help="write the latency plot to this file")
+    parser.add_argument(
+        "--baseline", metavar="FOLDER", help="also run the grammarkit that is installed there"
+    )
     options = parser.parse_args(arguments)
+    if options.baseline:
+        options.engines.append(f"grammarkit@{os.path.abspath(options.baseline)}")
 
     jobs = jobs_of(read_rows(options.data, options.limit))
     runs = dict(

@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import os
 import resource
+import sys
 from time import perf_counter, perf_counter_ns
 from typing import Any, NamedTuple
 
@@ -88,7 +89,10 @@ def _work(pipe, name, version):
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # the peers log every token that they refuse
     encoding, stop_ids = llama_encoding(version)
-    __import__(name.split("-")[0])
+    name, _, folder = name.partition("@")  # another build, as `pip install --target FOLDER` leaves it
+    sys.path[:0] = [folder] if folder else []
+    if not __import__(name.split("-")[0]).__file__.startswith(folder):
+        raise SystemExit(1)
     began, resident = perf_counter(), process_bytes()
     engine = ENGINES[name](encoding, stop_ids[0])
     pipe.send((perf_counter() - began, process_bytes() - resident))
