@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from grammarkit.tags.calls import ToolCall, ToolReply, parse_tool_calls
     from grammarkit.vocabulary import Vocabulary
 
+__version__ = "0.1.0"
+
 __all__ = [
     "CompiledGrammar",
     "Generation",

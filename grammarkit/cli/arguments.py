@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from dataclasses import fields
 from textwrap import fill
-from typing import Any, NoReturn
+from typing import NoReturn
 
+from grammarkit import __version__
 from grammarkit.cli.terminal import visible
 from grammarkit.files import KINDS
 from grammarkit.files.builtin import builtin_paths
@@ -88,7 +89,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,  # An abbreviation would break when a flag is added.
     )
-    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"grammarkit {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
     for name, summary, add_arguments in (
         ("check", "report every fault of grammars and schemas", _check),
@@ -114,19 +115,6 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
 def _epilog(examples: Sequence[str]) -> str:
     lines = "".join(f"  grammarkit {example}\n" for example in examples)
     return f"examples:\n{lines}\nbuilt-in grammars: {', '.join(builtin_paths())}\n\n{fill(_STATUS_HELP, 78)}"
-
-
-class _ShowVersion(Action):
-    """As argparse's own action, but reads the package's metadata, which is slow, only when asked."""
-
-    def __call__(self, parser: ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import PackageNotFoundError, version
-
-        try:
-            print("grammarkit", version("grammarkit"))
-        except PackageNotFoundError:
-            print("grammarkit (not installed)")
-        parser.exit()
 
 
 def _check(parser: ArgumentParser) -> None:

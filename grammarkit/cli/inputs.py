@@ -20,6 +20,7 @@ from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
 from grammarkit.grammar import Grammar, grammar_in
 from grammarkit.report import suggestion
+from grammarkit.syntax.source import EBNF_RULE
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
@@ -29,7 +30,7 @@ STANDARD_INPUT = "<stdin>"
 # How each kind shows itself on standard input, which has no extension. A regex has no such sign.
 _SIGNS = (
     ("json", r"\A\s*(?:\{|(?:true|false)\s*\Z)"),
-    ("ebnf", r"^[ \t]*[\w.-]+(?:\[[^\]\n]*\])?\s*::="),
+    ("ebnf", EBNF_RULE),
     ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore)\b"),
     ("yaml", r"^(?:\$schema|\$ref|type|properties|enum|anyOf|oneOf|allOf):"),
 )

@@ -1,9 +1,13 @@
 """What every front end returns."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarWarning
+
+# What the source calls some expressions. One may have several names, and a name may come more than once.
+Names = Sequence[tuple[Expr, str]]
 
 
 class Built(NamedTuple):
@@ -12,3 +16,4 @@ class Built(NamedTuple):
     pool: Pool
     root: Expr
     warnings: tuple[GrammarWarning, ...] = ()
+    names: Names = ()

@@ -1,6 +1,6 @@
 """The faults and warnings that EBNF and Lark grammars have in common."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
 
 from grammarkit.core import Expr, Pool
@@ -37,8 +37,6 @@ def undefined(
 
 
 def missing_start(source: Source, start: str, defined: Collection[str]) -> list[GrammarError]:
-    if not isinstance(start, str):
-        raise GrammarError(f"the name of the start rule must be a str, not {type(start).__name__}")
     if start in defined:
         return []
     hint = suggestion(start, islice(defined, _MOST_COMPARISONS)) or "define it, or name another with `start`"
@@ -69,7 +67,17 @@ def check_rules(source: Source, rules: dict[str, Rule], start: str) -> list[Gram
     return warnings
 
 
-def finish(source: Source, pool: Pool, root: Expr, start: Rule, warnings: list[GrammarWarning]) -> Built:
+def finish(
+    source: Source,
+    pool: Pool,
+    root: Expr,
+    exprs: Mapping[str, Expr],
+    rules: Mapping[str, Rule],
+    start: str,
+    warnings: list[GrammarWarning],
+) -> Built:
+    """`exprs` has what became of each rule."""
     if pool.is_empty(root):
-        raise source.error("the grammar matches no text", start.offset)
-    return Built(pool, root, tuple(sorted(warnings, key=place_of)))
+        raise source.error("the grammar matches no text", rules[start].offset)
+    names = [(exprs[name], name) for name in (start, *rules) if name in exprs]
+    return Built(pool, root, tuple(sorted(warnings, key=place_of)), names)

@@ -9,8 +9,6 @@ from grammarkit.limits import Limits
 
 
 def build_choices(strings: Iterable[str], limits: Limits) -> Built:
-    if isinstance(strings, str | bytes) or not isinstance(strings, Iterable):
-        raise GrammarError(f"the choices must be a list of strings, not a single {type(strings).__name__}")
     texts = []
     size = 0
     for index, string in enumerate(strings):

@@ -22,6 +22,8 @@ from grammarkit.limits import Limits
 from grammarkit.syntax.tree import Choice, Node, Series, Text
 
 OPERATORS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+# The start of a rule, by which a text is known to be EBNF. No line of Lark, JSON or YAML begins like this.
+EBNF_RULE = r"^[ \t\ufeff]*[\w.-]+\s*(?:\[[^\n]*\]\s*)?::="
 _LARGEST_COUNT = 2**63 - 1
 _COST_OF_SOURCE = 30
 _COST_OF_ESCAPE = 3
@@ -37,9 +39,7 @@ def quoted(text: str) -> str:
 class Source:
     """A text that is within `Limits.source_size`."""
 
-    def __init__(self, text: str, limits: Limits, what: str) -> None:
-        if not isinstance(text, str):
-            raise GrammarError(f"{what} must be a str, not {type(text).__name__}")
+    def __init__(self, text: str, limits: Limits) -> None:
         if len(text) > limits.source_size:
             raise limit_error("source_size", len(text), limits.source_size)
         self.text = text

@@ -1,4 +1,4 @@
-"""What the readers make of a source: the terms of `automaton.terms`, and the forms that only a syntax has.
+"""What the readers make of a source: the nodes of `rules.nodes`, and the forms that only a syntax has.
 
 `read_regex` returns a `Node`; `read_ebnf` and `read_lark` return a `RuleSet`. A tree may be deeper than
 Python's stack, so use `fold`. A node that has a `source` is best shown as that text.
@@ -40,6 +40,9 @@ class Look(Node):
         self.ahead = ahead
         self.negated = negated
 
+    def shown(self, parts: list[str]) -> str:
+        return f"(?{'' if self.ahead else '<'}{'!' if self.negated else '='} {parts[0]})"
+
 
 class Anchor(Node):
     """`^`, `$`, `\\b` or the like. The item says the same with look-arounds."""
@@ -56,6 +59,9 @@ class Atomic(Node):
     def __init__(self, item: Node) -> None:
         self.item = item
         self.children = (item,)
+
+    def shown(self, parts: list[str]) -> str:
+        return f"(?> {parts[0]})"
 
 
 class Pattern(Node):
@@ -123,3 +129,12 @@ class RuleSet(NamedTuple):
     ignored: tuple[Node, ...] = ()
     """What Lark's `%ignore` allows around the terminals."""
     warnings: tuple[GrammarWarning, ...] = ()
+
+    def __repr__(self) -> str:
+        lines = [f"{name}{_options_shown(rule)} ::= {rule.body!r}" for name, rule in self.rules.items()]
+        return "\n".join([*lines, *(f"%ignore {node!r}" for node in self.ignored)])
+
+
+def _options_shown(rule: Rule) -> str:
+    options = [*["lazy"] * rule.lazy, *[f"max_chars={rule.max_chars}"] * (rule.max_chars is not None)]
+    return f"[{', '.join(options)}]" if options else ""

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import grammarkit as gk
 from grammarkit.hosts._serving.cache import GrammarCache, model_vocabulary
 from grammarkit.hosts._serving.constraint import Constraint
 from grammarkit.hosts._serving.settings import Settings

@@ -113,11 +113,14 @@ def test_a_bare_vocabulary_cannot_tokenise():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_vocabulary_that_is_cut_to_the_logits_still_tokenises(name):
-    whole, text = real(name).vocabulary, "The quick brown fox"
-    expected = matcher_for(text, name).forced_tokens()
-    for width in (len(whole) - 1, max(expected)):
-        cut = within_width(whole, width)
-        forced = gk.compile(gk.Grammar.from_regex(text), cut).matcher(eos_token_ids=[0]).forced_tokens()
-        assert len(cut) == width and cut.strip_leading_space == whole.strip_leading_space
-        assert forced == expected if width > max(expected) else all(token < width for token in forced)
-    assert expected or whole.strip_leading_space  # There the output may also start with a space.
+    def forced_with(vocabulary):
+        matcher = gk.compile(gk.Grammar.from_regex("> The quick brown fox"), vocabulary).matcher(None, [0])
+        assert matcher.accept_text(">")
+        return matcher.forced_tokens()
+
+    whole = real(name).vocabulary
+    expected = forced_with(whole)
+    assert len(expected) >= 4 and forced_with(within_width(whole, len(whole) - 1)) == expected
+    narrow = within_width(whole, max(expected))
+    assert (len(narrow), narrow.strip_leading_space) == (max(expected), whole.strip_leading_space)
+    assert max(expected) not in forced_with(narrow)

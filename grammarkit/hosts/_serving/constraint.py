@@ -10,11 +10,9 @@ from typing import Literal, NamedTuple
 from grammarkit.errors import GrammarError
 from grammarkit.grammar import Grammar
 from grammarkit.hosts._serving.settings import Settings
+from grammarkit.syntax.source import EBNF_RULE
 
 Kind = Literal["json", "json_object", "regex", "choice", "grammar", "structural_tag"]
-
-# Hosts use one field for both notations. A line of Lark never begins like this.
-_EBNF_RULE = re.compile(r"^[ \t\ufeff]*[\w.-]+\s*(?:\[[^\n]*\][ \t]*)?::=", re.MULTILINE)
 
 
 class Constraint(NamedTuple):
@@ -41,8 +39,10 @@ class Constraint(NamedTuple):
                 return Grammar.from_regex(self.text, limits=limits)
             case "choice":
                 return Grammar.from_choices(_read_choices(self.text), limits=limits)
-            case "grammar":
-                read = Grammar.from_ebnf if _EBNF_RULE.search(self.text) else Grammar.from_lark
+            case "grammar":  # Hosts use one field for both notations.
+                read = (
+                    Grammar.from_ebnf if re.search(EBNF_RULE, self.text, re.MULTILINE) else Grammar.from_lark
+                )
                 return read(self.text, limits=limits)
 
 

@@ -11,14 +11,14 @@ from grammarkit.syntax.tree import RuleSet
 
 
 def read_ebnf(text: str, limits: Limits) -> RuleSet:
-    return read_rules(Source(text, limits, "a grammar"), None)
+    return read_rules(Source(text, limits), None)
 
 
 def build_ebnf(text: str, start: str, limits: Limits) -> Built:
-    source = Source(text, limits, "a grammar")
+    source = Source(text, limits)
     grammar = read_rules(source, start)
     warnings = [*grammar.warnings, *check_rules(source, grammar.rules, start)]
     lowering = Lowering(source, grammar.rules)
     with paying_for(lowering.pool):
-        root = lowering.build(start)
-    return finish(source, lowering.pool, root, grammar.rules[start], warnings)
+        exprs = lowering.build(start)
+    return finish(source, lowering.pool, exprs[start], exprs, grammar.rules, start, warnings)

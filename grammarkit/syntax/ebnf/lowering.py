@@ -1,4 +1,4 @@
-"""Builds EBNF's macros and rule options, and hands the rest to `automaton.rules`."""
+"""Builds EBNF's macros and rule options, and hands the rest to `rules.lowering`."""
 
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError
@@ -25,16 +25,17 @@ class Lowering:
         self._bodies: dict[str, Node] = {}
         self._dispatched: dict[str, Expr] = {}  # calls of the rules that follow triggers, defined at the end
 
-    def build(self, start: str) -> Expr:
+    def build(self, start: str) -> dict[str, Expr]:
+        """The expression of the start rule, and of those that it needs."""
         for group in components([start], lambda name: references(self._rules[name].body)):
             self._bodies.update({name: self._without_macros(self._rules[name].body) for name in group})
             for name in group:
                 if self._rules[name].lazy or self._rules[name].max_chars is not None:
                     self._bodies[name] = self._with_options(name, group)
-        root, *bodies = build_rules(self.pool, self._bodies, [start, *self._dispatched])
-        for call, body in zip(self._dispatched.values(), bodies, strict=True):
-            self.pool.define(call, body)
-        return root
+        exprs = build_rules(self.pool, self._bodies, [start, *self._dispatched])
+        for name, call in self._dispatched.items():
+            self.pool.define(call, exprs[name])
+        return exprs
 
     def _without_macros(self, body: Node) -> Node:
         if _MACROS.isdisjoint(map(type, walk([body]))):
@@ -83,7 +84,7 @@ class Lowering:
         self._source.spend(
             _COST_OF_TERM * len(list(walk(reached(self._bodies, [name]).values()))), rule.offset
         )
-        [expr] = build_rules(pool, self._bodies, [name])
+        expr = build_rules(pool, self._bodies, [name])[name]
         if len(group) > 1 or name in references(rule.body) or not pool.is_regular(expr):
             option = "lazy" if rule.lazy else "max_chars"
             message = f"the rule option `{option}` cannot be enforced on {quoted(name)}"

@@ -81,7 +81,7 @@ class Call:
         if set(flags) - set("isu"):
             raise self._error(f"has an unknown flag in {quoted(flags)}", "the flags are `isu`")
         in_json = self._option("json_string", self._boolean, False)
-        pattern = Source(self._string(self._values[0]), self._source.limits, "a regex")
+        pattern = Source(self._string(self._values[0]), self._source.limits)
         try:
             tree = read_tree(
                 pattern, Mode(frozenset(flags + "a"), alphabet=_IN_JSON if in_json else EVERYTHING)

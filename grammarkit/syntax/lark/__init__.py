@@ -7,7 +7,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
-from grammarkit.syntax.lark.contexts import ROOT, with_contexts
+from grammarkit.syntax.lark.contexts import IN_FIRST_CONTEXT, ROOT, with_contexts
 from grammarkit.syntax.lark.loader import Imports
 from grammarkit.syntax.lark.reader import read_rules
 from grammarkit.syntax.lark.terminals import Terminals
@@ -21,11 +21,11 @@ __all__ = ["Imports", "build_lark", "read_lark"]
 
 def read_lark(text: str, start: str, limits: Limits, folder: Path | None = None) -> RuleSet:
     """The rules and the terminals that they use. `%import .name` needs the `folder` of the grammar."""
-    return read_rules(Source(text, limits, "a grammar"), start, Imports(folder, {}) if folder else None)
+    return read_rules(Source(text, limits), start, Imports(folder, {}) if folder else None)
 
 
 def build_lark(text: str, start: str, limits: Limits, imports: Imports | None = None) -> Built:
-    source = Source(text, limits, "a grammar")
+    source = Source(text, limits)
     grammar = read_rules(source, start, imports)
     # A terminal may be used by other terminals or by `%ignore`, which the reader alone can see.
     rules = {
@@ -37,5 +37,6 @@ def build_lark(text: str, start: str, limits: Limits, imports: Imports | None = 
     pool = Pool(limits)
     with paying_for(pool):
         terminals = Terminals(pool, source, leaves, grammar.ignored)
-        [root] = build_rules(pool, with_contexts(source, bodies, start, leaves, terminals), [ROOT])
-    return finish(source, pool, root, rules[start], warnings)
+        exprs = build_rules(pool, with_contexts(source, bodies, start, leaves, terminals), [ROOT])
+    named = {name.removesuffix(IN_FIRST_CONTEXT): expr for name, expr in exprs.items()}
+    return finish(source, pool, exprs[ROOT], named, rules, start, warnings)

@@ -14,6 +14,7 @@ from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series, fold
 
 ROOT = "%root"
+IN_FIRST_CONTEXT = ":0:0"  # how the name of a rule's first entry ends, which is nearly always its only one
 _COST_OF_ENTRY = 5
 
 _Matrix = dict[tuple[int, int], Node]

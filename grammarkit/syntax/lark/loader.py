@@ -15,7 +15,7 @@ from lark.load_grammar import Grammar, GrammarBuilder, PackageResource, _parse_g
 from grammarkit.errors import GrammarError
 from grammarkit.report import MOST_ERRORS, raise_all, suggestion
 from grammarkit.syntax.lark.outline import Outline
-from grammarkit.syntax.source import Source, quoted
+from grammarkit.syntax.source import EBNF_RULE, Source, quoted
 
 # What lark raises for a faulty grammar, on purpose or not.
 LARK_FAULTS = (LarkError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -26,7 +26,7 @@ _PLACE_IN_MESSAGE = re.compile(r",? at line \d+.*", re.DOTALL)
 
 # What is written in other notations, for a statement that lark cannot parse.
 _FOREIGN = (
-    (r"^[\w-]+\s*::=", "this looks like EBNF: Lark writes `name: ...`"),
+    (EBNF_RULE, "this looks like EBNF: Lark writes `name: ...`"),
     (
         r"%(?:json|llguidance|regex|lark)\b|^\w+\[|\s<[|\[]",
         "llguidance's additions to Lark are not supported",
@@ -152,7 +152,7 @@ class _Importer:
             if str(path) not in self._imports.texts:
                 with path.open(encoding="utf-8-sig") as file:
                     self._imports.texts[str(path)] = file.read(source.limits.source_size + 1)
-            outline = Outline(Source(self._imports.texts[str(path)], source.limits, "a grammar"))
+            outline = Outline(Source(self._imports.texts[str(path)], source.limits))
             raise_all(islice(_syntax_errors(outline), 1))
         except GrammarError as error:
             raise source.relocated(error, place, f"in {quoted(name)}, {error.location}: ") from None

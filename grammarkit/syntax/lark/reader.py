@@ -178,7 +178,7 @@ class _Reader:
             raise self._source.error(describe(fault), place) from None
         if isinstance(pattern, PatternStr) and pattern.value and not pattern.flags:
             return Text(pattern.value)
-        regex = Source(pattern.to_regexp(), self._source.limits, "a terminal")
+        regex = Source(pattern.to_regexp(), self._source.limits)
         try:
             node = read_tree(regex, Mode(python=True))
         except GrammarError as error:

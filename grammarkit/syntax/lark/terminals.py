@@ -19,7 +19,7 @@ from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.syntax.regex.anchors import ANY_TEXT
-from grammarkit.syntax.regex.explorer import Automaton, Context, Explorer
+from grammarkit.syntax.regex.explorer import CharacterDfa, Context, Explorer
 from grammarkit.syntax.regex.lowering import compile_tree, utf8
 from grammarkit.syntax.regex.measures import looks_outside, prefers_longest
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT, choice, compiled, literal, series
@@ -47,13 +47,13 @@ class Terminals:
         self._explorer = Explorer([self._gap, ANY_TEXT, *self._in_context.values()], source.limits)
         self.beginning = self._explorer.beginning
         self._beginning_with: dict[Expr, Expr] = {}
-        self._automata: dict[tuple[Node, Context], Automaton] = {}
+        self._dfas: dict[tuple[Node, Context], CharacterDfa] = {}
         self._matches: dict[tuple[Node, Context, tuple[Context, ...]], Expr] = {}
 
     def steps(self, leaf: Node, context: Context) -> dict[Context, Node]:
         """Ignored text and then the terminal, by the context that they leave."""
         gaps = defaultdict(list)
-        for between in self._automaton(self._gap, context).endings:
+        for between in self._dfa(self._gap, context).endings:
             for after, texts in self._outcomes(leaf, between):
                 if texts != NOTHING:
                     gaps[after, texts].append(between)
@@ -66,7 +66,7 @@ class Terminals:
 
     def ending(self, context: Context) -> Node:
         """The ignored text that may end the output."""
-        endings = self._automaton(self._gap, context).endings
+        endings = self._dfa(self._gap, context).endings
         return self._gap_node(context, [after for after in endings if after.can_end])
 
     def _gap_node(self, context: Context, afters: list[Context]) -> Node:
@@ -83,21 +83,21 @@ class Terminals:
         except GrammarError as error:
             raise self._source.relocated(error, leaf.offset) from None
 
-    def _automaton(self, tree: Node, context: Context) -> Automaton:
-        if (tree, context) not in self._automata:
-            self._automata[tree, context] = self._explorer.explore(tree, context)
-        return self._automata[tree, context]
+    def _dfa(self, tree: Node, context: Context) -> CharacterDfa:
+        if (tree, context) not in self._dfas:
+            self._dfas[tree, context] = self._explorer.explore(tree, context)
+        return self._dfas[tree, context]
 
     def _leaving(self, tree: Node, context: Context, afters: list[Context]) -> Expr:
         """The matches of a tree that lead from one context to any of some others."""
         key = (tree, context, tuple(afters))
         if key not in self._matches:
-            self._matches[key] = self._automaton(tree, context).texts(self._pool, afters, utf8)
+            self._matches[key] = self._dfa(tree, context).texts(self._pool, afters, utf8)
         return self._matches[key]
 
     def _outcomes(self, leaf: Node, context: Context) -> Iterator[tuple[Context, Expr]]:
         tree = self._in_context.get(leaf, ANY_TEXT)
-        for after in self._automaton(tree, context).endings:
+        for after in self._dfa(tree, context).endings:
             self._source.spend(_COST_OF_OUTCOME, None)
             texts = self._leaving(tree, context, [after])
             yield after, texts if tree is not ANY_TEXT else self._within(self._alone[leaf], texts)

@@ -23,7 +23,7 @@ _SUSPECTS = (
 
 
 def read_regex(pattern: str, limits: Limits) -> Node:
-    return read_tree(Source(pattern, limits, "a regex"), Mode())
+    return read_tree(Source(pattern, limits), Mode())
 
 
 def compile_pattern(
@@ -41,7 +41,7 @@ def compile_pattern(
     validators disagree about a character it does not match, or with `widest` it does.
     """
     with paying_for(pool):
-        tree = read_tree(Source(pattern, limits, "a regex"), Mode(negated=widest))
+        tree = read_tree(Source(pattern, limits), Mode(negated=widest))
         return compile_tree(pool, tree, limits, search=search, spell=spell)
 
 

@@ -8,7 +8,8 @@ of threads, advanced in the same way, so look-aheads nest.
 A look-behind is answered by a *tracker*: threads of its body, started anew at every character. The trackers'
 states together are a *place*, which is all that the text so far can mean to any look-behind.
 
-There are finitely many sets of threads and places, and each pair of them is a state of the automaton.
+There are finitely many sets of threads and places, and each pair of them is a state of the automaton. This is
+the subset construction, over threads where it usually has bare states.
 """
 
 from __future__ import annotations
@@ -85,7 +86,7 @@ class Context(NamedTuple):
         return _hold_at_end(self.conditions)
 
 
-class Automaton(NamedTuple):
+class CharacterDfa(NamedTuple):
     """A DFA over characters that starts at state 0."""
 
     moves: list[dict[int, Ranges]]
@@ -128,12 +129,12 @@ class Explorer:
         self._alphabets: dict[int, list[tuple[int, Ranges]]] = {}
         self.beginning = Context(self._place([frozenset()] * len(self._nfa.trackers), 0), _FREE)
 
-    def explore(self, tree: Node, context: Context) -> Automaton:
+    def explore(self, tree: Node, context: Context) -> CharacterDfa:
         """The matches of one of the trees, after a text that left this context."""
         closure = self._closure(self._starts[tree], FOUND, context.place)
         states = [(frozenset((state, own | context.conditions) for state, own in closure), context.place)]
         numbers = {states[0]: 0}
-        automaton = Automaton([], {})
+        dfa = CharacterDfa([], {})
         for number, (threads, place) in enumerate(states):
             row: dict[int, Ranges] = {}
             for target, ranges in self._moves(threads, place):
@@ -143,10 +144,10 @@ class Explorer:
                 row[index] = merged(row[index] + ranges) if index in row else ranges
             if len(states) > self._limits.states:
                 raise limit_error("states", len(states), self._limits.states)
-            automaton.moves.append(row)
+            dfa.moves.append(row)
             for conditions in (own for state, own in threads if state == FINAL):
-                automaton.endings.setdefault(Context(place, conditions), []).append(number)
-        return automaton
+                dfa.endings.setdefault(Context(place, conditions), []).append(number)
+        return dfa
 
     def _moves(self, threads: _Threads, place: _Place) -> Iterator[tuple[tuple[_Threads, _Place], Ranges]]:
         for symbol, ranges in self._alphabet(self._classes(threads) | place.classes):
@@ -166,7 +167,11 @@ class Explorer:
         return classes
 
     def _alphabet(self, classes: int) -> list[tuple[int, Ranges]]:
-        """Divide all characters into the symbols that these classes tell apart."""
+        """Divide all characters into the symbols that these classes tell apart (their minterms).
+
+        One sweep over the code points flips a class's bit at both ends of each of its ranges. So `[a-m]` and
+        `[h-z]` give four symbols: `a-g` is 01, `h-m` is 11, `n-z` is 10, and all else is 00.
+        """
         if classes not in self._alphabets:
             toggles = defaultdict(int, {0: 0, LAST_CODE_POINT + 1: 0})
             for bit in _bits(classes):
@@ -182,6 +187,11 @@ class Explorer:
         return self._alphabets[classes]
 
     def _place(self, trackers: Sequence[_Threads], symbol: int) -> _Place:
+        """The place after a symbol.
+
+        It is consulted while it is being filled. That is safe: a look-behind asks only about those inside it,
+        and their trackers come first.
+        """
         place = _Place()
         for start, threads in zip(self._nfa.trackers, trackers, strict=True):
             place.trackers.append(
@@ -224,6 +234,7 @@ class Explorer:
         return frozenset(left)
 
     def _condition(self, threads: _Threads, goal: int, negated: bool) -> _Condition | bool:
+        """A condition is decided as soon as it can be: when no thread is left, or one is sure of its goal."""
         if not threads or _CERTAIN in threads:
             return bool(threads) != negated
         key = (threads, goal, negated)

@@ -55,8 +55,8 @@ def compile_tree(
     if search:
         tree = Series([ANY_TEXT, tree, ANY_TEXT])
     explorer = Explorer([tree], limits)
-    automaton = explorer.explore(tree, explorer.beginning)
-    return automaton.texts(pool, (context for context in automaton.endings if context.can_end), spell or utf8)
+    dfa = explorer.explore(tree, explorer.beginning)
+    return dfa.texts(pool, (context for context in dfa.endings if context.can_end), spell or utf8)
 
 
 class _Lowering:

@@ -33,8 +33,11 @@ _COST_OF_REWRITING = 10  # a term of a recursive rule
 _COST_OF_SHARING = 25  # a term that becomes a rule
 
 
-def build_rules(pool: Pool, bodies: Mapping[str, Node], roots: Sequence[str]) -> list[Expr]:
-    """The expression of each root; `NOTHING` for one that matches no text."""
+def build_rules(pool: Pool, bodies: Mapping[str, Node], roots: Sequence[str]) -> dict[str, Expr]:
+    """The expression of each rule that the roots need; `NOTHING` for one that matches no text.
+
+    Among them are the rules that rewriting made, whose names start with "%" or end in "+".
+    """
     rules = dict(bodies)
     uses = _Uses(rules)
     groups = list(components(roots, uses.__getitem__))
@@ -44,7 +47,7 @@ def build_rules(pool: Pool, bodies: Mapping[str, Node], roots: Sequence[str]) ->
         uses = _Uses(rules)
         groups = list(components(roots, uses.__getitem__))
     pieces = _Builder(pool, rules, uses).build(roots, groups)
-    return [pieces[root].expr for root in roots]
+    return {name: piece.expr for name, piece in pieces.items()}
 
 
 class _Uses(dict[str, list[str]]):

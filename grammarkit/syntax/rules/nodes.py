@@ -1,29 +1,54 @@
 """The body of a rule, before it becomes an expression of the core.
 
-Terms are never changed, compare by identity and may be shared, so a body is a graph that can be far smaller
+Nodes are never changed, compare by identity and may be shared, so a body is a graph that can be far smaller
 and far deeper than Python could walk by recursion. Walk it with `fold` or `walk`.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.expressions.notation import counts_shown
 from grammarkit.expressions.ranges import Ranges
 
 T = TypeVar("T")
 
 _MANY_WORDS = 100
+_LONGEST_SHOWN = 2000  # of one node, since a graph written out may be exponentially long
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Node:
+    """Prints much as EBNF is written."""
+
     children: tuple["Node", ...] = ()
+
+    def shown(self, parts: list[str]) -> str:
+        """This node as text, given that of its children. By default: as it was written, or as a call."""
+        return getattr(self, "source", None) or f"{type(self).__name__}({', '.join(parts)})"
+
+    def __repr__(self) -> str:
+        def show(node: Node, parts: list[str]) -> str:
+            text = node.shown(parts)
+            return text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "..."
+
+        return fold(self, show)
+
+    def _grouped(self, parts: list[str], looser: type | tuple[type, ...]) -> list[str]:
+        pairs = zip(self.children, parts, strict=True)
+        return [
+            f"({text})" if isinstance(child, looser) and child.children else text for child, text in pairs
+        ]
 
 
 class Text(Node):
     def __init__(self, value: str) -> None:
         self.value = value
+
+    def shown(self, parts: list[str]) -> str:
+        return json.dumps(self.value, ensure_ascii=False)
 
 
 class Characters(Node):
@@ -40,12 +65,18 @@ class Series(Node):
     def __init__(self, children: Iterable[Node]) -> None:
         self.children = tuple(children)
 
+    def shown(self, parts: list[str]) -> str:
+        return " ".join(self._grouped(parts, Choice)) or '""'
+
 
 class Choice(Node):
     """One of the children."""
 
     def __init__(self, children: Iterable[Node]) -> None:
         self.children = tuple(children)
+
+    def shown(self, parts: list[str]) -> str:
+        return " | ".join(parts) or "[]"
 
 
 class Repeat(Node):
@@ -58,6 +89,10 @@ class Repeat(Node):
         self.high = high
         self.lazy = lazy
 
+    def shown(self, parts: list[str]) -> str:
+        [item] = self._grouped(parts, (Series, Choice, Repeat))
+        return item + counts_shown(self.low, self.high) + "?" * self.lazy
+
 
 class Reference(Node):
     """A use of a rule, at `offset` in the source if it was written there."""
@@ -66,6 +101,9 @@ class Reference(Node):
         self.name = name
         self.offset = offset
 
+    def shown(self, parts: list[str]) -> str:
+        return self.name
+
 
 class Compiled(Node):
     """An expression that is already in the pool. It matches some text, and calls no rule before reading."""
@@ -73,6 +111,9 @@ class Compiled(Node):
     def __init__(self, expr: Expr, *, nullable: bool) -> None:
         self.expr = expr
         self.nullable = nullable
+
+    def shown(self, parts: list[str]) -> str:
+        return f"<expression {self.expr}>"
 
 
 EMPTY_TEXT: Node = Series(())
