@@ -193,6 +193,12 @@ class Grammar:
             raise TypeError(f"seed must be an integer or None, not {type(seed).__name__}")
         return sample_text(self._recipe.built, None if seed is None else int(seed), self._recipe.limits)
 
+    def dump(self) -> str:
+        """The compiled expressions, with the source's rule names and keys. The layout may change."""
+        from grammarkit.expressions.listing import dump
+
+        return dump(self._recipe.built)
+
     def __repr__(self) -> str:
         return f"<Grammar from {self._recipe.kind}>"
 
@@ -230,7 +236,7 @@ def grammar_in(
 
 def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) -> Grammar:
     grammar = object.__new__(cls)
-    grammar._recipe = Recipe(step, check_limits(limits), parts)  # noqa: SLF001
+    grammar._recipe = Recipe(step, check_limits(limits), parts)
     return grammar
 
 

@@ -55,6 +55,12 @@ def token_expr(
     return pool.token(json.dumps(_TokenSet(list(dict.fromkeys(tokens)), negated, optional, location)))
 
 
+def label_shown(label: str) -> str:
+    """For a dump. In a fitted grammar, "$" stands before the label of tokens that end the output."""
+    wanted = _TokenSet.from_label(label.removeprefix("$"))
+    return f"{'token_but' if wanted.negated else 'token'}({', '.join(map(repr, wanted.tokens))})"
+
+
 def resolve_labels(
     labels: Iterable[str],
     size: int,

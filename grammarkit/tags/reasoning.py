@@ -33,7 +33,8 @@ def build_after_reasoning(built: Built, end: str, limits: Limits) -> Built:
     gap = pool.words([text.encode() for text in _gaps_after(end)])
     answer = Route(marker, pool.concat([gap, built.root]), rest=end[len(marker) :])
     thinking = text_dispatch(pool, [answer], limits, loop=False, required=True)
-    return Built(pool, pool.concat([_opening(pool, end), thinking]), built.warnings)
+    names = [*built.names, (built.root, "answer")]
+    return Built(pool, pool.concat([_opening(pool, end), thinking]), built.warnings, names)
 
 
 def answer_in(text: str, end: str, is_answer: Callable[[str], bool]) -> str:

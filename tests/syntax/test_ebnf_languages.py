@@ -1,6 +1,6 @@
 """Random grammars, left-recursive and ambiguous ones too, against the definition of a grammar's language."""
 
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from grammarkit import Grammar
@@ -67,3 +67,17 @@ def language(rules):
 def test_random_grammars(rules):
     source = "\n".join(f"{name} ::= {written(body)}" for name, body in rules.items())
     assert accepted(Grammar.from_ebnf, source, TEXTS) == language(rules), source
+
+
+@examples(120)
+@given(GRAMMARS)
+def test_a_dump_read_as_ebnf_is_the_same_language(rules):
+    source = "\n".join(f"{name} ::= {written(body)}" for name, body in rules.items())
+    texts = language(rules)
+    assume(texts)
+    dump = Grammar.from_ebnf(source).dump()
+    assume("dfa(" not in dump)  # whose states are not listed
+    as_ebnf = dump.translate(str.maketrans({"'": '"', "<": "(", ">": ")", "=": "::="}))
+    assert accepted(Grammar.from_ebnf, as_ebnf.replace("nothing", "[^\\x00-\\U0010ffff]"), TEXTS) == texts, (
+        dump
+    )
