@@ -102,6 +102,11 @@ class _Scanner:
         }
 
     def _straddles(self, state: int, text: str) -> bool:
+        """Whether writing `text` in this state completes a pattern that began before it.
+
+        A state stands for the last `depth` characters. Once those all lie inside `text`, no pattern that
+        began earlier is alive, and so the rest need not be read.
+        """
         for written, character in enumerate(text, 1):
             spend(1)
             state = self._moves[state].get(character, 0)
@@ -118,7 +123,11 @@ class _Scanner:
         return False
 
     def clean_texts(self, pool: Pool, blocked: Collection[int] = ()) -> Expr:
-        """The texts that hold no pattern and do not end in a blocked state."""
+        """The texts that hold no pattern and do not end in a blocked state.
+
+        Each clean state becomes a rule that calls the next one last, and the core explores those into a DFA.
+        A move to a state in which a pattern ends has no rule to call, which is all that forbids the pattern.
+        """
         rules = {state: pool.rule() for state in self._clean}
         for state, rule in rules.items():
             moves = self._moves[state]

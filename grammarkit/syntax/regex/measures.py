@@ -66,7 +66,12 @@ def prefers_longest(tree: Node) -> bool:
 
 
 class _Decided(NamedTuple):
-    """A greedy regex in which the next character settles every choice."""
+    """A greedy regex in which the next character settles every choice (it is one-unambiguous).
+
+    A text then has at most one way through it, and where a match may either stop or go on, a backtracking
+    engine tries going on first. So the first match that it finds is the longest. `[0-9]+(\\.[0-9]+)?` is one.
+    `a?(ab)?` is not, since `a` may both lengthen the first part and begin the second: on `ab` it finds `a`.
+    """
 
     nullable: bool
     first: Ranges

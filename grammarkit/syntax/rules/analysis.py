@@ -39,7 +39,11 @@ def _leaf_is_nullable(leaf: Node) -> bool:
 
 
 def _least_solution(bodies: Mapping[str, Node], leaf_holds: Callable[[Node], bool]) -> set[Node]:
-    """The nodes with a property that a series has if all its parts do, and a choice if one does."""
+    """The nodes with a property that a series has if all its parts do, and a choice if one does.
+
+    This is unit propagation over Horn clauses. `missing` counts the parts that a node still waits for, and a
+    node joins `holding` once, when that comes to zero. Nothing is assumed, so `x ::= "a" x` never finishes.
+    """
     waiting: dict[Node, list[Node]] = defaultdict(list)
     missing: dict[Node, int] = {}
     for node in walk(bodies.values()):

@@ -91,7 +91,11 @@ def join_pieces(pool: Pool, node: Node, parts: Sequence[Piece]) -> Piece:
 
 
 def _structure(pool: Pool, node: Node, parts: Sequence[Piece]) -> Expr:
-    """Join the pieces, except that a wide loop takes in the character that closes it."""
+    """Join the pieces, except that a wide loop takes in the character that closes it.
+
+    As a lexeme, `[^"]*` may end after any byte of any token, so nearly every token would leave it and
+    be walked again for what follows. With its closing quote it ends only in the few tokens that hold one.
+    """
     exprs = [part.expr for part in parts]
     if isinstance(node, Series):
         for index, (loop, closer) in enumerate(pairwise(parts)):

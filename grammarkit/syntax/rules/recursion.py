@@ -104,6 +104,12 @@ class _LeftRecursion:
         return () if settled else [self._bodies[node.name]]
 
     def _equation(self, node: Node, parts: list[_Equation]) -> _Equation:
+        """The non-empty texts of a node, given those of the children that can come first in it.
+
+        A non-empty text has a first child that is not empty. So for `a? b? c` it is `a+ b? c | b+ c | c`, and
+        for `x{2,5}` it is `x+ x{1,4}`. Leaving out the empty text is what keeps a head from beginning with a
+        rule of the system.
+        """
         spend(_COST_OF_TERM * (1 + sum(len(part.tails) for part in parts)))
         if isinstance(node, Reference) and node.name in self._system:
             return _Equation(NO_TEXT, {node.name: EMPTY_TEXT})
