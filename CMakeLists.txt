@@ -15,7 +15,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS grammarkit/core/*.cpp)
 nanobind_add_module(_grammarkit STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_grammarkit PRIVATE grammarkit/core)
 target_link_libraries(_grammarkit PRIVATE Threads::Threads)
-target_compile_options(_grammarkit PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow)
+target_compile_options(_grammarkit PRIVATE -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wswitch-enum)
 
 if(GRAMMARKIT_WERROR)
   target_compile_options(_grammarkit PRIVATE -Werror)

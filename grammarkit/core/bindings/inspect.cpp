@@ -33,7 +33,7 @@ nb::object to_int(Uint128 number) {
          nb::int_(static_cast<uint64_t>(number));
 }
 
-nb::object describe_words(const Pool& pool, const WordRange& range) {
+nb::object describe_words(const Pool& pool, const Node::Words& range) {
   const WordList& list = pool.word_lists[range.list];
   nb::list texts;
   nb::list tails;
@@ -72,7 +72,7 @@ nb::object describe_members(const MemberState& state) {
 nb::object describe(const Pool& pool, nb::handle handle) {
   Expr expr = expr_from(pool, handle);
   const Node& node = pool[expr];
-  switch (node.kind) {
+  switch (node.kind()) {
     case Kind::Nothing:
       return record("nothing");
     case Kind::Empty:
@@ -80,43 +80,48 @@ nb::object describe(const Pool& pool, nb::handle handle) {
     case Kind::Bytes:
       return record("bytes", "members"_a = to_bytes(node.first));
     case Kind::Concat:
-      return record("concat", "left"_a = node.left, "right"_a = node.right);
+      return record("concat", "left"_a = node.concat().left, "right"_a = node.concat().right);
     case Kind::Alt:
       return record("alt", "options"_a = pool.children(expr));
-    case Kind::Repeat:
-      return record("repeat", "item"_a = node.left, "low"_a = node.low, "high"_a = bound(node.high));
+    case Kind::Repeat: {
+      const auto& [item, low, high] = node.repeat();
+      return record("repeat", "item"_a = item, "low"_a = low, "high"_a = bound(high));
+    }
     case Kind::Call:
       return record("call", "body"_a = pool.children(expr).front());
     case Kind::Token:
-      return record("token", "label"_a = pool.token_classes[node.left].label);
+      return record("token", "label"_a = pool.token_classes[node.token().token_class].label);
     case Kind::Lexeme:
-      return record("lexeme", "inside"_a = pool.inside(node));
+      return record("lexeme", "inside"_a = node.wrapper().inside);
     case Kind::Character:
-      return record("character", "inside"_a = pool.inside(node));
+      return record("character", "inside"_a = node.wrapper().inside);
     case Kind::Words:
-      return describe_words(pool, WordRange::of(node));
+      return describe_words(pool, node.words());
     case Kind::Dfa: {
-      const Dfa& dfa = pool.dfas[node.left];
-      return record("dfa", "states"_a = dfa.states.size(), "state"_a = node.right,
-                    "counted"_a = dfa.unit != nullptr, "low"_a = node.low, "high"_a = bound(node.high));
+      const auto& [number, state, low, high] = node.dfa();
+      const Dfa& dfa = pool.dfas[number];
+      return record("dfa", "states"_a = dfa.states.size(), "state"_a = state,
+                    "counted"_a = dfa.unit != nullptr, "low"_a = low, "high"_a = bound(high));
     }
     case Kind::Except:
-      return record("except", "whole"_a = node.left, "removed"_a = node.right);
+      return record("except", "whole"_a = node.except().whole, "removed"_a = node.except().removed);
     case Kind::Multiples: {
-      const Decimals& decimals = pool.decimals[node.left];
+      const Decimals& decimals = pool.decimals[node.multiples().decimals];
       return record("multiples", "step"_a = to_int(decimals.step), "low"_a = to_int(decimals.low),
                     "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
-                    "fraction_digits"_a = decimals.fraction_digits, "begun"_a = node.right != 0);
+                    "fraction_digits"_a = decimals.fraction_digits, "begun"_a = has_begun(node.multiples()));
     }
     case Kind::Members:
-      return describe_members(pool.member_states[node.left]);
-    case Kind::OpenKey:
-      return record("open_key", "rest"_a = node.left, "text"_a = to_bytes(key_text(pool, node.right)),
-                    "tail"_a = pool.member_states[node.low].spec->others[node.high].tail);
+      return describe_members(pool.member_states[node.members().state]);
+    case Kind::OpenKey: {
+      const auto& [rest, text, state, other] = node.open_key();
+      return record("open_key", "rest"_a = rest, "text"_a = to_bytes(key_text(pool, text)),
+                    "tail"_a = pool.member_states[state].spec->others[other].tail);
+    }
     case Kind::Unknown:
       return record("unknown", "members"_a = to_bytes(node.first));
   }
-  __builtin_unreachable();
+  UNREACHABLE();
 }
 
 // The frames of a stack, numbered breadth first.

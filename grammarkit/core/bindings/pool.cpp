@@ -136,20 +136,38 @@ nb::list texts_of(Pool& pool, nb::handle regular, uint64_t count) {
 
 std::tuple<const char*, std::vector<Expr>, uint64_t, Count> view(Pool& pool, nb::handle handle) {
   Expr expr = resolved_from(pool, handle);
-  while (!pool[expr].is_dead() && (pool[expr].kind == Kind::Call || pool[expr].kind == Kind::Lexeme)) {
-    expr = pool.inside(pool[expr]);
+  while (!pool[expr].is_dead() && (pool[expr].kind() == Kind::Call || pool[expr].kind() == Kind::Lexeme)) {
+    expr = pool.children(expr).front();
   }
   const Node& node = pool[expr];
-  switch (node.kind) {
+  switch (node.kind()) {
     case Kind::Concat:
       return {"concat", pool.children(expr), 1, 1};
     case Kind::Alt:
       return {"alt", pool.children(expr), 1, 1};
     case Kind::Repeat:
-      return {"repeat", {node.left}, node.low, node.high == kUnbounded ? Count() : node.high};
-    default:
-      return {node.kind == Kind::Token ? "token" : "bytes", {}, 1, 1};
+      return {"repeat",
+              {node.repeat().item},
+              node.repeat().low,
+              node.repeat().high == kUnbounded ? Count() : node.repeat().high};
+    case Kind::Token:
+      return {"token", {}, 1, 1};
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Call:
+    case Kind::Lexeme:
+    case Kind::Character:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      return {"bytes", {}, 1, 1};
   }
+  UNREACHABLE();
 }
 
 nb::list branches(Pool& pool, nb::handle expr) {

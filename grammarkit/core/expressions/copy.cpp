@@ -68,8 +68,8 @@ class Copier {
       results[expr] = (this->*make)(expr);
     }
     for (Expr expr : reached) {
-      if (source_[expr].kind == Kind::Call) {
-        target_.define(results[expr], results[source_.inside(source_[expr])]);
+      if (source_[expr].kind() == Kind::Call) {
+        target_.define(results[expr], results[source_.body(source_[expr].call())]);
       }
     }
   }
@@ -101,71 +101,89 @@ class Copier {
 
   Expr copy_node(Expr expr) {
     const Node& node = source_[expr];
-    switch (node.kind) {
+    switch (node.kind()) {
       case Kind::Nothing:
       case Kind::Empty:
         return expr;
       case Kind::Bytes:
         return target_.byte_set(alphabet_ ? node.first & alphabet_->single_bytes : node.first);
       case Kind::Concat:
-        return target_.concat(copies_[node.left], copies_[node.right]);
+        return target_.concat(copies_[node.concat().left], copies_[node.concat().right]);
       case Kind::Alt:
         return alt_of(expr, copies_);
       case Kind::Repeat:
-        return target_.repeat(copies_[node.left], node.low, node.high);
+        return target_.repeat(copies_[node.repeat().item], node.repeat().low, node.repeat().high);
       case Kind::Call:
         return target_.rule();
       case Kind::Token:
-        return narrowing_ ? narrowed_token(node, false)
-                          : target_.token(source_.token_classes.shared(node.left));
+        return narrowing_ ? narrowed_token(node.token(), false)
+                          : target_.token(source_.token_classes.shared(node.token().token_class));
       case Kind::Character:
         if (alphabet_ && alphabet_->has_long_characters) {
           return dfa_start(target_, alphabet_->writable(source_, expr));
         }
         [[fallthrough]];
       case Kind::Lexeme:
-        return target_.wrap(node.kind, copies_[node.left]);
+        return target_.wrap(node.kind(), copies_[node.wrapper().inside]);
       case Kind::Words:
-        return copy_words(node);
+        return copy_words(node.words());
       case Kind::Dfa:
-        return copy_dfa(node);
+        return copy_dfa(node.dfa());
       case Kind::Except:
-        return except(target_, copies_[node.left], copies_[node.right]);
+        return except(target_, copies_[node.except().whole], copies_[node.except().removed]);
       case Kind::Multiples:
         if (alphabet_ && !alphabet_->can_write("0123456789.")) {
           return dfa_start(target_, alphabet_->writable(source_, expr));
         }
-        return multiples(target_, source_.decimals[node.left]);
+        return multiples(target_, source_.decimals[node.multiples().decimals]);
       case Kind::Members:
-        return copy_members(*source_.member_states[node.left].spec);
-      default:
+        return copy_members(*source_.member_states[node.members().state].spec);
+      case Kind::OpenKey:
+      case Kind::Unknown:
         throw std::invalid_argument("a derived expression cannot be included");
     }
+    UNREACHABLE();
   }
 
   Expr stopped_node(Expr expr) {
     const Node& node = source_[expr];
-    switch (node.kind) {
-      case Kind::Concat:
-        return target_.alt(target_.concat(copies_[node.left], stopped_[node.right]),
-                           source_[node.right].nullable ? stopped_[node.left] : kNothing);
+    switch (node.kind()) {
+      case Kind::Concat: {
+        const auto& [left, right] = node.concat();
+        return target_.alt(target_.concat(copies_[left], stopped_[right]),
+                           source_[right].nullable ? stopped_[left] : kNothing);
+      }
       case Kind::Alt:
         return alt_of(expr, stopped_);
-      case Kind::Repeat:
-        return target_.concat(target_.repeat(copies_[node.left], count_down(node.low), count_down(node.high)),
-                              stopped_[node.left]);
+      case Kind::Repeat: {
+        const auto& [item, low, high] = node.repeat();
+        return target_.concat(target_.repeat(copies_[item], count_down(low), count_down(high)),
+                              stopped_[item]);
+      }
       case Kind::Call:
         return target_.rule();
       case Kind::Token:
-        return narrowed_token(node, true);
-      default:
+        return narrowed_token(node.token(), true);
+      case Kind::Nothing:
+      case Kind::Empty:
+      case Kind::Bytes:
+      case Kind::Lexeme:
+      case Kind::Character:
+      case Kind::Words:
+      case Kind::Dfa:
+      case Kind::Except:
+      case Kind::Multiples:
+      case Kind::Members:
+      case Kind::OpenKey:
+      case Kind::Unknown:
         return kNothing;
     }
+    UNREACHABLE();
   }
 
   // The ids of a label that are stop ids, or those that are not.
-  Expr narrowed_token(const Node& node, bool stops) {
-    const std::string& label = source_.token_classes[node.left].label;
+  Expr narrowed_token(const Node::Token& token, bool stops) {
+    const std::string& label = source_.token_classes[token.token_class].label;
     auto found = narrowing_->tokens.find(label);
     if (found == narrowing_->tokens.end()) {
       return kNothing;
@@ -182,10 +200,10 @@ class Copier {
         std::make_shared<TokenClass>(TokenClass{(stops ? "$" : "") + label, TokenSet({{ids}})}));
   }
 
-  Expr copy_words(const Node& node) {
+  Expr copy_words(const Node::Words& range) {
     std::vector<std::string> texts;
-    for (uint64_t index = node.low; index < node.high; ++index) {
-      std::string_view text = source_.word_lists[node.left].items[index].text.substr(node.right);
+    for (uint64_t index = range.low; index < range.high; ++index) {
+      std::string_view text = source_.word_lists[range.list].items[index].text.substr(range.depth);
       if (!alphabet_ || alphabet_->can_write(text)) {
         texts.emplace_back(text);
       }
@@ -193,17 +211,17 @@ class Copier {
     return words(target_, std::move(texts));
   }
 
-  Expr copy_dfa(const Node& node) {
-    const std::shared_ptr<const Dfa>& dfa = source_.dfas.shared(node.left);
+  Expr copy_dfa(const Node::Dfa& start) {
+    const std::shared_ptr<const Dfa>& dfa = source_.dfas.shared(start.number);
     if (!alphabet_) {
-      return dfa_start(target_, dfa, node.low, node.high);
+      return dfa_start(target_, dfa, start.low, start.high);
     }
     Pool scratch(target_.limits());
     Expr narrowed = dfa_start(target_, alphabet_->writable(scratch, dfa_start(scratch, dfa)));
     if (!dfa->unit) {
       return narrowed;
     }
-    return limit_length(target_, narrowed, dfa_start(target_, dfa->unit), node.low, node.high);
+    return limit_length(target_, narrowed, dfa_start(target_, dfa->unit), start.low, start.high);
   }
 
   Expr copy_members(MemberSpec spec) {

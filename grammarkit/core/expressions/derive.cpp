@@ -14,10 +14,10 @@ namespace {
 Expr follow_with(Pool& pool, Expr head, Expr tail) {
   const Node& left = pool[head];
   const Node& right = pool[tail];
-  if (left.kind != Kind::Alt || !left.regular || !right.regular || !(left.counted || right.counted)) {
+  if (left.kind() != Kind::Alt || !left.regular || !right.regular || !(left.counted || right.counted)) {
     return pool.concat(head, tail);
   }
-  pool.meter.spend(left.right);
+  pool.meter.spend(left.alt().count);
   std::vector<Expr> terms = pool.children(head);
   for (Expr& term : terms) {
     term = pool.concat(term, tail);
@@ -25,12 +25,12 @@ Expr follow_with(Pool& pool, Expr head, Expr tail) {
   return pool.alt(terms);
 }
 
-Expr derive_alt(Pool& pool, const Node& node, Symbol symbol) {
-  pool.meter.spend(node.right);
+Expr derive_alt(Pool& pool, Node::Alt alt, Symbol symbol) {
+  pool.meter.spend(alt.count);
   Expr only = kNothing;
   std::vector<Expr> further;  // stays unallocated when one option fits
-  for (uint32_t index = 0; index < node.right; ++index) {
-    Expr next = derive(pool, pool.option(node, index), symbol);
+  for (uint32_t index = 0; index < alt.count; ++index) {
+    Expr next = derive(pool, pool.option(alt, index), symbol);
     if (only == kNothing) {
       only = next;
     } else if (next != kNothing) {
@@ -47,52 +47,63 @@ Expr derive_alt(Pool& pool, const Node& node, Symbol symbol) {
 Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
   const Node& node = pool[expr];
   auto byte = static_cast<uint8_t>(symbol);  // the kinds that use it never start with a token
-  switch (node.kind) {
+  switch (node.kind()) {
+    case Kind::Bytes:
+      return kEmpty;
     case Kind::Concat: {
-      Expr within = follow_with(pool, derive(pool, node.left, symbol), node.right);
-      return pool[node.left].nullable ? pool.alt(within, derive(pool, node.right, symbol)) : within;
+      const auto& [left, right] = node.concat();
+      Expr within = follow_with(pool, derive(pool, left, symbol), right);
+      return pool[left].nullable ? pool.alt(within, derive(pool, right, symbol)) : within;
     }
     case Kind::Alt:
-      return derive_alt(pool, node, symbol);
-    case Kind::Repeat:
-      return follow_with(pool, derive(pool, node.left, symbol),
-                         pool.repeat(node.left, count_down(node.low), count_down(node.high)));
+      return derive_alt(pool, node.alt(), symbol);
+    case Kind::Repeat: {
+      const auto& [item, low, high] = node.repeat();
+      return follow_with(pool, derive(pool, item, symbol),
+                         pool.repeat(item, count_down(low), count_down(high)));
+    }
     case Kind::Call:
-    case Kind::Character:
-      return derive(pool, pool.inside(node), symbol);
-    case Kind::Lexeme:
-      return pool.wrap(Kind::Lexeme, derive(pool, node.left, symbol));
+      return derive(pool, pool.body(node.call()), symbol);
     case Kind::Token:
-      return pool.token_classes[node.left].ids.view().has(symbol - kFirstToken) ? kEmpty : kNothing;
+      return pool.token_classes[node.token().token_class].ids.view().has(symbol - kFirstToken) ? kEmpty
+                                                                                               : kNothing;
+    case Kind::Lexeme:
+      return pool.wrap(Kind::Lexeme, derive(pool, node.wrapper().inside, symbol));
+    case Kind::Character:
+      return derive(pool, node.wrapper().inside, symbol);
     case Kind::Words:
-      return derive_words(pool, node, byte);
+      return derive_words(pool, node.words(), byte);
     case Kind::Dfa:
-      return derive_dfa(pool, node, byte);
+      return derive_dfa(pool, node.dfa(), byte);
     case Kind::Except:
-      return except(pool, derive(pool, node.left, symbol), derive(pool, node.right, symbol));
+      return except(pool, derive(pool, node.except().whole, symbol),
+                    derive(pool, node.except().removed, symbol));
     case Kind::Multiples:
-      return derive_multiples(pool, node, byte);
+      return derive_multiples(pool, node.multiples(), byte);
     case Kind::Members:
       return derive(pool, next_entry(pool, expr), symbol);
     case Kind::OpenKey:
       return derive_open_key(pool, node, byte);
-    default:
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Unknown:
       return kNothing;
   }
+  UNREACHABLE();
 }
 
 // Remembered, since each count of a repeated character asks for the classes of that same character.
 ByteSet byte_class_of_alt(Pool& pool, Expr expr, uint8_t byte) {
-  if (const Expr* known = pool.recall(expr, kByteClassTopics + byte)) {
+  if (std::optional<Expr> known = pool.recall(expr, byte_class_topic(byte))) {
     return pool[*known].first;
   }
   const Node& node = pool[expr];
-  pool.meter.spend(node.right);
+  pool.meter.spend(node.alt().count);
   ByteSet bytes = node.first;
-  for (uint32_t index = 0; index < node.right; ++index) {
-    bytes &= byte_class(pool, pool.option(node, index), byte);
+  for (uint32_t index = 0; index < node.alt().count; ++index) {
+    bytes &= byte_class(pool, pool.option(node.alt(), index), byte);
   }
-  pool.remember(expr, kByteClassTopics + byte, pool.byte_set(bytes));
+  pool.remember(expr, byte_class_topic(byte), pool.byte_set(bytes));
   return bytes;
 }
 
@@ -115,13 +126,20 @@ uint8_t search_next_byte(Pool& pool, Expr expr) {
 // key in every object that could hold it.
 uint8_t find_next_byte(Pool& pool, Expr expr) {
   const Node& node = pool[expr];
-  switch (node.regular ? Kind::Bytes : node.kind) {
-    case Kind::Concat:
-      return next_byte(pool, pool[node.left].nullable ? node.right : node.left);
+  if (node.regular) {
+    return search_next_byte(pool, expr);
+  }
+  switch (node.kind()) {
+    case Kind::Concat: {
+      const auto& [left, right] = node.concat();
+      return next_byte(pool, pool[left].nullable ? right : left);
+    }
     case Kind::Repeat:
+      return next_byte(pool, node.repeat().item);
     case Kind::Call:
+      return next_byte(pool, pool.body(node.call()));
     case Kind::OpenKey:
-      return next_byte(pool, pool.inside(node));
+      return next_byte(pool, node.open_key().rest);
     case Kind::Members:
       return next_byte(pool, next_entry(pool, expr));
     case Kind::Alt: {
@@ -133,21 +151,32 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       }
       return preferred_byte(bytes);
     }
-    default:
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Token:
+    case Kind::Lexeme:
+    case Kind::Character:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Unknown:
       return search_next_byte(pool, expr);
   }
+  UNREACHABLE();
 }
 
 // The option of a choice that has its shortest text. The order of options is an accident of what was derived
 // first, so a tie is left to go by the bytes, and gives `kNothing`, unless whole tokens leave no other way.
 Expr shortest_option(Pool& pool, const Node& node) {
-  if (node.kind != Kind::Alt || node.regular) {
+  if (node.regular) {
     return kNothing;
   }
-  pool.meter.spend(node.right);
+  pool.meter.spend(node.alt().count);
   Expr best = kNothing;
-  for (uint32_t index = 0; index < node.right; ++index) {
-    Expr option = pool.option(node, index);
+  for (uint32_t index = 0; index < node.alt().count; ++index) {
+    Expr option = pool.option(node.alt(), index);
     if (pool[option].shortest != node.shortest) {
       continue;
     }
@@ -165,11 +194,56 @@ Symbol first_token_of(const TokenClass& token_class) {
   return kFirstToken + least;
 }
 
+// One step towards a shortest text: appends it, or pushes the parts that make it up, last first. Returns
+// false, having done neither, if the text has to be derived byte by byte.
+bool take_apart(Pool& pool, const Node& node, size_t most, Text& text, std::vector<Expr>& todo) {
+  switch (node.kind()) {
+    case Kind::Concat:
+      todo.insert(todo.end(), {node.concat().right, node.concat().left});
+      return true;
+    case Kind::Alt: {
+      Expr option = shortest_option(pool, node);
+      if (option != kNothing) {
+        todo.push_back(option);
+      }
+      return option != kNothing;
+    }
+    case Kind::Repeat: {
+      const Node::Repeat& repeat = node.repeat();
+      todo.insert(todo.end(), {pool.repeat(repeat.item, repeat.low - 1, repeat.low - 1), repeat.item});
+      return true;
+    }
+    case Kind::Call:
+      todo.push_back(pool.body(node.call()));
+      return true;
+    case Kind::Token:
+      text.push_back(first_token_of(pool.token_classes[node.token().token_class]));
+      return true;
+    case Kind::Lexeme:
+      todo.push_back(node.wrapper().inside);
+      return true;
+    case Kind::Members:
+      return append_required(pool, node.members(), most, text);
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Character:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      return false;
+  }
+  UNREACHABLE();
+}
+
 }  // namespace
 
 Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
   Descent descent(pool.meter);
-  return pool.remember(expr, symbol, derive_node(pool, expr, symbol));
+  return pool.remember(expr, derivative_topic(symbol), derive_node(pool, expr, symbol));
 }
 
 bool matches(Pool& pool, Expr regular, std::string_view text) {
@@ -185,27 +259,40 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
     return ~node.first;
   }
   Descent descent(pool.meter);
-  switch (node.kind) {
+  switch (node.kind()) {
     case Kind::Bytes:
       return node.first;
-    case Kind::Concat:
-    case Kind::Except: {
-      ByteSet bytes = byte_class(pool, node.left, byte);
-      bool reads_right = node.kind == Kind::Except || pool[node.left].nullable;
-      return reads_right ? bytes & byte_class(pool, node.right, byte) : bytes;
+    case Kind::Concat: {
+      const auto& [left, right] = node.concat();
+      ByteSet bytes = byte_class(pool, left, byte);
+      return pool[left].nullable ? bytes & byte_class(pool, right, byte) : bytes;
     }
     case Kind::Alt:
       return byte_class_of_alt(pool, expr, byte);
     case Kind::Repeat:
+      return byte_class(pool, node.repeat().item, byte);
     case Kind::Call:
+      return byte_class(pool, pool.body(node.call()), byte);
     case Kind::Lexeme:
     case Kind::Character:
-      return byte_class(pool, pool.inside(node), byte);
+      return byte_class(pool, node.wrapper().inside, byte);
     case Kind::Dfa:
-      return pool.dfas[node.left].edge(node.right, byte).bytes;
-    default:
+      return pool.dfas[node.dfa().number].edge(node.dfa().state, byte).bytes;
+    case Kind::Except: {
+      ByteSet bytes = byte_class(pool, node.except().whole, byte);
+      return bytes & byte_class(pool, node.except().removed, byte);
+    }
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Token:
+    case Kind::Words:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
       return ByteSet::of(byte);
   }
+  UNREACHABLE();
 }
 
 uint8_t preferred_byte(const ByteSet& bytes) {
@@ -214,11 +301,11 @@ uint8_t preferred_byte(const ByteSet& bytes) {
 }
 
 uint8_t next_byte(Pool& pool, Expr expr) {
-  if (const Expr* known = pool.recall(expr, kNextByteTopic)) {
-    return static_cast<uint8_t>(*known);
+  if (std::optional<uint8_t> known = pool.recall(expr, kNextByteTopic)) {
+    return *known;
   }
   Descent descent(pool.meter);
-  return static_cast<uint8_t>(pool.remember(expr, kNextByteTopic, find_next_byte(pool, expr)));
+  return pool.remember(expr, kNextByteTopic, find_next_byte(pool, expr));
 }
 
 bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text) {
@@ -227,21 +314,7 @@ bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text) {
     pool.meter.spend(1);
     Expr current = todo.back();
     todo.pop_back();
-    const Node& node = pool[current];
-    if (node.nullable) {
-      continue;
-    }
-    if (node.kind == Kind::Concat) {
-      todo.insert(todo.end(), {node.right, node.left});
-    } else if (node.kind == Kind::Repeat) {
-      todo.insert(todo.end(), {pool.repeat(node.left, node.low - 1, node.low - 1), node.left});
-    } else if (node.kind == Kind::Call || node.kind == Kind::Lexeme) {
-      todo.push_back(pool.inside(node));
-    } else if (node.kind == Kind::Token) {
-      text.push_back(first_token_of(pool.token_classes[node.left]));
-    } else if (Expr option = shortest_option(pool, node)) {
-      todo.push_back(option);
-    } else if (node.kind != Kind::Members || !append_required(pool, node, most, text)) {
+    if (!pool[current].nullable && !take_apart(pool, pool[current], most, text, todo)) {
       uint8_t byte = next_byte(pool, current);
       text.push_back(byte);
       todo.push_back(derive(pool, current, byte));

@@ -9,15 +9,6 @@
 
 namespace grammarkit {
 
-// Topics of `Pool::remember` besides derivatives.
-enum Topic : uint32_t {
-  kByteClassTopics = 0xFFFFFE00,  // one for each byte
-  kBodyTopic = 0xFFFFFFF0,
-  kNextByteTopic,
-  kClampUpperTopic,
-  kClampBothTopic
-};
-
 Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol);
 
 // What may follow `symbol` in a text of `expr`: `kNothing`, or an expression that has a text.
@@ -27,13 +18,13 @@ inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
     return kNothing;
   }
   // A byte and a literal are quicker to derive than to look up.
-  if (node.kind == Kind::Bytes) {
+  if (node.kind() == Kind::Bytes) {
     return kEmpty;
   }
-  if (node.kind == Kind::Concat && pool[node.left].kind == Kind::Bytes) {
-    return node.right;
+  if (node.kind() == Kind::Concat && pool[node.concat().left].kind() == Kind::Bytes) {
+    return node.concat().right;
   }
-  const Expr* known = pool.recall(expr, symbol);
+  std::optional<Expr> known = pool.recall(expr, derivative_topic(symbol));
   return known ? *known : derive_slowly(pool, expr, symbol);
 }
 

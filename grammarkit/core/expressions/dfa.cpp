@@ -246,18 +246,14 @@ Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Node node{.kind = Kind::Dfa,
-            .nullable = here.accepting && low == 0,
-            .counted = low > 0 || high != kUnbounded,
-            .growth = dfa.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure,
-            .left = number,
-            .right = state,
-            .low = low,
-            .high = high,
-            .shortest = distance.bytes,
-            .longest = here.longest,
-            .stride = saturate(2 * dfa.states.size()),
-            .print = print};
+  Node node(Node::Dfa{number, state, low, high},
+            {.print = print,
+             .shortest = distance.bytes,
+             .longest = here.longest,
+             .stride = saturate(2 * dfa.states.size()),
+             .nullable = here.accepting && low == 0,
+             .counted = low > 0 || high != kUnbounded,
+             .growth = dfa.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure});
   if (dfa.unit) {
     node.longest = std::min(node.longest, times(dfa.unit->states[0].longest, high));
   }
@@ -267,13 +263,13 @@ Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64
   return pool.add(node);
 }
 
-Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte) {
-  const Dfa& dfa = pool.dfas[node.left];
-  uint32_t target = dfa.edge(node.right, byte).target;
+Expr derive_dfa(Pool& pool, const Node::Dfa& from, uint8_t byte) {
+  const Dfa& dfa = pool.dfas[from.number];
+  uint32_t target = dfa.edge(from.state, byte).target;
   if (dfa.states[target].ends_unit) {
-    return dfa_state(pool, node.left, target, count_down(node.low), count_down(node.high));
+    return dfa_state(pool, from.number, target, count_down(from.low), count_down(from.high));
   }
-  return dfa_state(pool, node.left, target, node.low, node.high);
+  return dfa_state(pool, from.number, target, from.low, from.high);
 }
 
 }  // namespace grammarkit

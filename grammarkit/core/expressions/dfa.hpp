@@ -54,6 +54,6 @@ Expr dfa_start(Pool& pool, std::shared_ptr<const Dfa> dfa, uint64_t low = 0, uin
 Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t high);
 
 Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high);
-Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte);
+Expr derive_dfa(Pool& pool, const Node::Dfa& from, uint8_t byte);
 
 }  // namespace grammarkit

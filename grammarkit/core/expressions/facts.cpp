@@ -13,18 +13,18 @@ uint32_t mix_shape(uint64_t first, uint64_t second) {
   return static_cast<uint32_t>(hash_key(KeyPair{first, second}));
 }
 
-void inherit_flags(Node& parent, const Node& child) {
+void inherit_flags(Facts& parent, const Facts& child) {
   parent.regular &= child.regular;
   parent.pending |= child.pending;
   parent.counted |= child.counted;
 }
 
-void add_starts(Node& parent, const Node& child) {
+void add_starts(Facts& parent, const Facts& child) {
   parent.first |= child.first;
   parent.first_token |= child.first_token;
 }
 
-void concat_facts(Node& node, const Node& left, const Node& right) {
+void concat_facts(Facts& node, const Facts& left, const Facts& right) {
   inherit_flags(node, left);
   inherit_flags(node, right);
   node.nullable = left.nullable && right.nullable;
@@ -43,22 +43,22 @@ void concat_facts(Node& node, const Node& left, const Node& right) {
   }
 }
 
-void repeat_facts(Node& node, const Node& item) {
+void repeat_facts(Facts& node, const Node::Repeat& repeat, const Facts& item) {
   inherit_flags(node, item);
   add_starts(node, item);
-  node.counted |= node.low > 1 || (node.high > 1 && node.high != kUnbounded);
-  node.nullable = node.low == 0 || item.nullable;
-  node.shortest = times(item.shortest, node.low);
-  node.longest = times(item.longest, node.high);
+  node.counted |= repeat.low > 1 || (repeat.high > 1 && repeat.high != kUnbounded);
+  node.nullable = repeat.low == 0 || item.nullable;
+  node.shortest = times(item.shortest, repeat.low);
+  node.longest = times(item.longest, repeat.high);
   node.shape = mix_shape(item.shape, 0);
-  if (node.high == kUnbounded && !item.nullable) {
+  if (repeat.high == kUnbounded && !item.nullable) {
     node.growth = Growth::Endless;
     node.stride = item.shortest;
   }
 }
 
 // Adds the texts of `option` to those that `node` describes.
-void unite_facts(Node& node, const Node& option) {
+void unite_facts(Facts& node, const Facts& option) {
   inherit_flags(node, option);
   add_starts(node, option);
   node.nullable |= option.nullable;
@@ -70,35 +70,46 @@ void unite_facts(Node& node, const Node& option) {
 }  // namespace
 
 void Pool::work_out_facts(Node& node) {
-  switch (node.kind) {
+  switch (node.kind()) {
     case Kind::Concat:
-      concat_facts(node, nodes_[node.left], nodes_[node.right]);
+      concat_facts(node, nodes_[node.concat().left], nodes_[node.concat().right]);
       break;
     case Kind::Repeat:
-      repeat_facts(node, nodes_[node.left]);
+      repeat_facts(node, node.repeat(), nodes_[node.repeat().item]);
       break;
     case Kind::Alt:
       node.growth = Growth::Endless;
-      for (uint32_t index = 0; index < node.right; ++index) {
-        const Node& child = nodes_[option(node, index)];
+      for (uint32_t index = 0; index < node.alt().count; ++index) {
+        const Node& child = nodes_[option(node.alt(), index)];
         unite_facts(node, child);
         node.growth = std::min(node.growth, child.growth);
       }
       break;
     case Kind::Call:
-      unite_facts(node, nodes_[inside(node)]);
+      unite_facts(node, nodes_[body(node.call())]);
       break;
     case Kind::Lexeme:
-    case Kind::Character:
-      unite_facts(node, nodes_[node.left]);
-      node.growth = nodes_[node.left].growth;
-      node.shape = mix_shape(nodes_[node.left].shape, 1);
+    case Kind::Character: {
+      const Node& inside = nodes_[node.wrapper().inside];
+      unite_facts(node, inside);
+      node.growth = inside.growth;
+      node.shape = mix_shape(inside.shape, 1);
       break;
+    }
     case Kind::Members:
       work_out_members(*this, node);
       break;
-    default:
-      break;
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Token:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      break;  // never pending, and their constructors know all their facts
   }
 }
 
@@ -132,8 +143,8 @@ void Pool::resolve(Expr root) {
     Node& node = nodes_[queue.front()];
     Task& task = tasks[queue.front()];
     task.queued = false;
-    Node before = node;
-    meter.spend(node.kind == Kind::Alt ? node.right : 1);
+    Facts before = node;
+    meter.spend(node.kind() == Kind::Alt ? node.alt().count : 1);
     work_out_facts(node);
     if (node.shortest == before.shortest && node.first == before.first &&
         node.first_token == before.first_token) {

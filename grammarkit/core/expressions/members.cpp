@@ -97,7 +97,7 @@ Expr members_in(Pool& pool, const std::shared_ptr<const MemberSpec>& spec, Progr
   pool.charge(sizeof(MemberState) + progress.taken.size());
   uint32_t state =
       pool.member_states.add(std::make_shared<MemberState>(MemberState{spec, std::move(progress)}));
-  Node node{.kind = Kind::Members, .regular = false, .pending = pending, .left = state, .print = print};
+  Node node(Node::Members{state}, {.print = print, .regular = false, .pending = pending});
   work_out_members(pool, node);
   return pool.add(node);
 }
@@ -142,8 +142,8 @@ bool list_declared(Pool& pool, const MemberSpec& spec, const Progress& progress,
   return true;
 }
 
-Length cost_after_other(Pool& pool, const MemberSpec& spec, const Progress& progress, uint64_t kind) {
-  Progress after = with_other(spec, progress, static_cast<uint32_t>(kind));
+Length cost_after_other(Pool& pool, const MemberSpec& spec, const Progress& progress, uint32_t kind) {
+  Progress after = with_other(spec, progress, kind);
   return plus(pool[spec.others[kind].tail].shortest, cost_to_finish(pool, spec, after));
 }
 
@@ -158,22 +158,17 @@ Expr after_entry(Pool& pool, const std::shared_ptr<const MemberSpec>& spec, Expr
   return pool.concat(tail, pool.alt(end, more));
 }
 
-// At least one more byte of a key. `text` holds the bytes so far, as a chain that nests to the left.
-Expr open_key(Pool& pool, Expr key, Expr text, uint64_t state, uint64_t kind, Length after) {
-  key = pool[key].nullable ? except(pool, key, kEmpty) : key;
-  Fingerprint print = seal(pool[key].print.with(state).with(pool[text].print).with(kind), Kind::OpenKey);
+// At least one more byte of a key. `after` is the length of a shortest text that follows the key.
+Expr open_key(Pool& pool, Node::OpenKey key, Length after) {
+  key.rest = pool[key.rest].nullable ? except(pool, key.rest, kEmpty) : key.rest;
+  const Node& rest = pool[key.rest];
+  Fingerprint print =
+      seal(rest.print.with(key.state).with(pool[key.text].print).with(key.other), Kind::OpenKey);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  return pool.add({.kind = Kind::OpenKey,
-                   .regular = false,
-                   .left = key,
-                   .right = text,
-                   .low = state,
-                   .high = kind,
-                   .shortest = plus(pool[key].shortest, after),
-                   .first = pool[key].first,
-                   .print = print});
+  return pool.add(
+      {key, {.print = print, .first = rest.first, .shortest = plus(rest.shortest, after), .regular = false}});
 }
 
 // Stands in for `expr` where its texts depend on a key that is still being read.
@@ -183,11 +178,8 @@ Expr unknown(Pool& pool, Expr expr) {
   if (Expr known = pool.find(print)) {
     return known;
   }
-  return pool.add({.kind = Kind::Unknown,
-                   .regular = false,
-                   .shortest = node.shortest,
-                   .first = node.first,
-                   .print = print});
+  return pool.add(
+      {Kind::Unknown, {.print = print, .first = node.first, .shortest = node.shortest, .regular = false}});
 }
 
 }  // namespace
@@ -234,14 +226,15 @@ Expr members(Pool& pool, MemberSpec spec) {
 }
 
 void work_out_members(Pool& pool, Node& node) {
-  auto state = std::make_shared<MemberState>(pool.member_states[node.left]);
+  uint32_t number = node.members().state;
+  auto state = std::make_shared<MemberState>(pool.member_states[number]);
   const MemberSpec& spec = *state->spec;
   auto offer = [&](const ByteSet& first, Length shortest) {
     node.first |= first;
     node.shortest = std::min(node.shortest, shortest);
   };
 
-  auto keys = std::make_shared<WordList>(WordList{{}, state->spec, node.print, node.left});
+  auto keys = std::make_shared<WordList>(WordList{{}, state->spec, node.print, number});
   uint32_t end = end_of_block(spec, state->progress.next);
   bool may_pass = list_declared(pool, spec, state->progress, end, *keys);
   if (spec.ordered) {
@@ -270,21 +263,21 @@ void work_out_members(Pool& pool, Node& node) {
       offer(pool[key].first, plus(pool[key].shortest, after));
     }
   }
-  pool.member_states.replace(node.left, std::move(state));
+  pool.member_states.replace(number, std::move(state));
 }
 
 Expr next_entry(Pool& pool, Expr members) {
-  if (const Expr* known = pool.recall(members, kBodyTopic)) {
+  if (std::optional<Expr> known = pool.recall(members, kNextEntryTopic)) {
     return *known;
   }
-  uint32_t number = pool[members].left;
+  uint32_t number = pool[members].members().state;
   const MemberState& state = pool.member_states[number];
   const MemberSpec& spec = *state.spec;
   Expr options = pool.alt(all_words(pool, state.keys), state.beyond);
   for (auto [kind, key] : state.other_keys) {
     Expr entry = kNothing;
     if (spec.distinct) {
-      entry = open_key(pool, key, kEmpty, number, kind, cost_after_other(pool, spec, state.progress, kind));
+      entry = open_key(pool, {key, kEmpty, number, kind}, cost_after_other(pool, spec, state.progress, kind));
     } else {
       Expr rest =
           after_entry(pool, state.spec, spec.others[kind].tail, with_other(spec, state.progress, kind));
@@ -292,7 +285,7 @@ Expr next_entry(Pool& pool, Expr members) {
     }
     options = pool.alt(options, entry);
   }
-  return pool.remember(members, kBodyTopic, options);
+  return pool.remember(members, kNextEntryTopic, options);
 }
 
 Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
@@ -303,8 +296,8 @@ Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
 
 std::string key_text(const Pool& pool, Expr text) {
   std::string bytes;
-  for (; pool[text].kind == Kind::Concat; text = pool[text].left) {
-    bytes += static_cast<char>(pool[pool[text].right].first.least());
+  for (; pool[text].kind() == Kind::Concat; text = pool[text].concat().left) {
+    bytes += static_cast<char>(pool[pool[text].concat().right].first.least());
   }
   if (text != kEmpty) {
     bytes += static_cast<char>(pool[text].first.least());
@@ -314,24 +307,25 @@ std::string key_text(const Pool& pool, Expr text) {
 }
 
 Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
-  Expr key = derive(pool, node.left, byte);
-  if (key == kNothing) {
+  const Node::OpenKey& key = node.open_key();
+  Expr rest = derive(pool, key.rest, byte);
+  if (rest == kNothing) {
     return kNothing;
   }
-  const MemberState& state = pool.member_states[node.low];
+  const MemberState& state = pool.member_states[key.state];
   const MemberSpec& spec = *state.spec;
-  Expr text = pool.concat(node.right, pool.byte_set(ByteSet::of(byte)));
-  Expr longer = open_key(pool, key, text, node.low, node.high, node.shortest - pool[node.left].shortest);
-  if (!pool[key].nullable) {
+  Expr text = pool.concat(key.text, pool.byte_set(ByteSet::of(byte)));
+  Expr longer = open_key(pool, {rest, text, key.state, key.other}, node.shortest - pool[key.rest].shortest);
+  if (!pool[rest].nullable) {
     return longer;
   }
-  Progress progress = with_other(spec, state.progress, static_cast<uint32_t>(node.high));
+  Progress progress = with_other(spec, state.progress, key.other);
   progress.used = with_text(pool, progress.used, key_text(pool, text));
-  return pool.alt(longer, after_entry(pool, state.spec, spec.others[node.high].tail, std::move(progress)));
+  return pool.alt(longer, after_entry(pool, state.spec, spec.others[key.other].tail, std::move(progress)));
 }
 
-bool append_required(Pool& pool, const Node& members, size_t most, Text& text) {
-  const MemberState& state = pool.member_states[members.left];
+bool append_required(Pool& pool, const Node::Members& members, size_t most, Text& text) {
+  const MemberState& state = pool.member_states[members.state];
   const MemberSpec& spec = *state.spec;
   std::vector<uint32_t> missing;
   Length cost = 0;
@@ -359,10 +353,10 @@ bool append_required(Pool& pool, const Node& members, size_t most, Text& text) {
   return true;
 }
 
-AfterOpenKey after_open_key(Pool& pool, const Node& node) {
-  const MemberState& state = pool.member_states[node.low];
+AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key) {
+  const MemberState& state = pool.member_states[key.state];
   const MemberSpec& spec = *state.spec;
-  Progress progress = with_other(spec, state.progress, static_cast<uint32_t>(node.high));
+  Progress progress = with_other(spec, state.progress, key.other);
   Expr end = ending(pool, spec, progress);
   Expr next = members_in(pool, state.spec, progress, false);
   Expr more = pool.concat(spec.separator, next);
@@ -370,12 +364,12 @@ AfterOpenKey after_open_key(Pool& pool, const Node& node) {
   Expr certain = kNothing;
   if (next != kNothing) {
     // The text may be the last key that there is. Then not even the separator may follow.
-    const MemberState& later = pool.member_states[pool[next].left];
+    const MemberState& later = pool.member_states[pool[next].members().state];
     auto is_inexhaustible = [&](const auto& other) { return pool[other.second].longest == kEndless; };
     bool surely_more = !later.keys->items.empty() || std::ranges::any_of(later.other_keys, is_inexhaustible);
     certain = surely_more ? pool.concat(spec.separator, unknown(pool, next)) : unknown(pool, more);
   }
-  Expr tail = spec.others[node.high].tail;
+  Expr tail = spec.others[key.other].tail;
   return {pool.concat(tail, pool.alt(end, certain)), pool.concat(tail, pool.alt(end, more)),
           progress.missing_marks != 0 || (spec.low > 1 && progress.count < spec.low)};
 }

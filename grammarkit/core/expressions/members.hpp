@@ -95,7 +95,7 @@ std::string key_text(const Pool& pool, Expr text);
 
 // If the required entries that are still missing make a shortest text of a Members node, appends it and
 // returns true. Deriving that text would make a state for each entry, each of which lists all the keys.
-bool append_required(Pool& pool, const Node& members, size_t most, Text& text);
+bool append_required(Pool& pool, const Node::Members& members, size_t most, Text& text);
 
 // What follows an open key whose text is not known.
 struct AfterOpenKey {
@@ -103,6 +103,6 @@ struct AfterOpenKey {
   Expr optimistic;   // as if the text could be used again
   bool needs_texts;  // finishing takes further undeclared keys, so `optimistic` may repeat the text
 };
-AfterOpenKey after_open_key(Pool& pool, const Node& node);
+AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key);
 
 }  // namespace grammarkit

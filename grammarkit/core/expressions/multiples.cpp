@@ -104,16 +104,12 @@ Expr multiples_state(Pool& pool, uint32_t number, uint32_t phase, Uint128 digits
     return known;
   }
   Length shortest = shortest_in(decimals, phase, digits);
-  return pool.add({.kind = Kind::Multiples,
-                   .nullable = shortest == 0,
-                   .left = number,
-                   .right = phase,
-                   .low = static_cast<uint64_t>(digits),
-                   .high = static_cast<uint64_t>(digits >> 64),
-                   .shortest = shortest,
-                   .longest = plus(kMostDecimalDigits + 1, decimals.fraction_digits),
-                   .first = next_bytes(decimals, phase, digits),
-                   .print = print});
+  return pool.add({Node::Multiples{number, phase, std::bit_cast<std::array<uint64_t, 2>>(digits)},
+                   {.print = print,
+                    .first = next_bytes(decimals, phase, digits),
+                    .shortest = shortest,
+                    .longest = plus(kMostDecimalDigits + 1, decimals.fraction_digits),
+                    .nullable = shortest == 0}});
 }
 
 }  // namespace
@@ -127,16 +123,18 @@ Expr multiples(Pool& pool, const Decimals& decimals) {
   return multiples_state(pool, pool.decimals.add(std::make_shared<Decimals>(decimals)), kStart, 0);
 }
 
-Expr derive_multiples(Pool& pool, const Node& node, uint8_t byte) {
-  Uint128 digits = Uint128{node.high} << 64 | node.low;
-  uint32_t phase = node.right;
+bool has_begun(const Node::Multiples& decimal) { return decimal.phase != kStart; }
+
+Expr derive_multiples(Pool& pool, const Node::Multiples& from, uint8_t byte) {
+  auto digits = std::bit_cast<Uint128>(from.digits);
+  uint32_t phase = from.phase;
   if (byte == '.') {
-    return multiples_state(pool, node.left, kAfterPoint, digits);
+    return multiples_state(pool, from.decimals, kAfterPoint, digits);
   }
-  if (phase < kAfterPoint + pool.decimals[node.left].scale) {
+  if (phase < kAfterPoint + pool.decimals[from.decimals].scale) {
     digits = digits * 10 + static_cast<unsigned>(byte - '0');
   }
-  return multiples_state(pool, node.left, phase < kAfterPoint ? kInteger : phase + 1, digits);
+  return multiples_state(pool, from.decimals, phase < kAfterPoint ? kInteger : phase + 1, digits);
 }
 
 }  // namespace grammarkit

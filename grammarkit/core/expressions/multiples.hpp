@@ -20,6 +20,8 @@ struct Decimals {
 };
 
 Expr multiples(Pool& pool, const Decimals& decimals);
-Expr derive_multiples(Pool& pool, const Node& node, uint8_t byte);
+Expr derive_multiples(Pool& pool, const Node::Multiples& from, uint8_t byte);
+// Whether a byte of the decimal has been read.
+bool has_begun(const Node::Multiples& decimal);
 
 }  // namespace grammarkit

@@ -6,6 +6,7 @@
 
 #include "base/byte_set.hpp"
 #include "base/fingerprint.hpp"
+#include "base/invariant.hpp"
 
 namespace grammarkit {
 
@@ -38,24 +39,24 @@ inline Length times(Length length, uint64_t count) {
   return length == kEndless || count == kUnbounded ? kEndless : saturate(Uint128{length} * count);
 }
 
-// Beside each kind, what it keeps in the fields of `Node`.
+// No switch over these has a `default`, so the compiler lists the places that a new kind has to be added to.
 enum class Kind : uint8_t {
-  Nothing,
-  Empty,
+  Nothing,    // no text
+  Empty,      // the empty text
   Bytes,      // one byte of `first`
-  Concat,     // `left`, then `right`
-  Alt,        // one of `right` options, stored from offset `left`
-  Repeat,     // `left`, from `low` to `high` times
-  Call,       // rule number `left`
-  Token,      // one token of class number `left`
-  Lexeme,     // `left`, matched as one DFA
-  Character,  // `left`, whose texts are single characters
-  Words,      // items `[low, high)` of word list `left`, less their first `right` bytes
-  Dfa,        // state `right` of DFA `left`, with `low` to `high` units to go
-  Except,     // `left` without the finitely many texts of `right`
-  Multiples,  // a decimal of kind `left`, in phase `right`, whose digits so far are `high * 2^64 + low`
-  Members,    // one or more further entries, from member state `left`
-  OpenKey,    // the rest `left` of an undeclared key of kind `high` in member state `low`, after text `right`
+  Concat,     // one expression, then another
+  Alt,        // one of several expressions
+  Repeat,     // an expression, a bounded or unbounded number of times
+  Call,       // the body of a rule
+  Token,      // one token of a class, matched whole
+  Lexeme,     // a regular expression that is matched as one DFA
+  Character,  // a regular expression whose texts are single characters
+  Words,      // one word of a sorted list
+  Dfa,        // the texts that lead from a state of an explicit DFA to an end
+  Except,     // a regular expression without finitely many of its texts
+  Multiples,  // the rest of a decimal that is a multiple of a step
+  Members,    // one or more further entries of a list
+  OpenKey,    // the rest of an undeclared key, and all that follows it in its list
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
 
@@ -82,30 +83,147 @@ inline Exit exit_for(const ByteSet& next) {
   return next.empty() ? Exit::None : Exit::Delimiter;
 }
 
-struct Node {
-  Kind kind = Kind::Nothing;
+// What a node knows of itself and its texts.
+struct Facts {
+  Fingerprint print{};  // for a regular node, the same in every pool
+  ByteSet first{};      // holds every byte that a text starts with, and perhaps others
+  // Some text is no longer than `shortest`, which is `kEndless` exactly when there is no text. This is what
+  // rules out dead ends: a state that cannot finish never looks alive.
+  Length shortest = kEndless;
+  Length longest = 0;  // no text is longer; meaningful for regular nodes
+  Length stride = 0;   // with sure growth: no gap between the lengths of texts is wider
+  uint32_t shape = 0;  // a hash of the structure that ignores the values of counters
   bool nullable = false;
   bool regular = true;
   bool pending = false;      // reaches a rule that is not resolved, so the facts here may still grow
   bool counted = false;      // holds a counter
   bool first_token = false;  // may start with a whole token
   Growth growth = Growth::Unsure;
-  uint32_t left = 0;
-  uint32_t right = 0;
-  uint64_t low = 0;
-  uint64_t high = 0;
-  // Some text is no longer than `shortest`, which is `kEndless` exactly when there is no text. This is what
-  // rules out dead ends: a state that cannot finish never looks alive.
-  Length shortest = kEndless;
-  Length longest = 0;   // no text is longer; meaningful for regular nodes
-  Length stride = 0;    // with sure growth: no gap between the lengths of texts is wider
-  uint32_t shape = 0;   // a hash of the structure that ignores the values of counters
-  ByteSet first{};      // holds every byte that a text starts with, and perhaps others
-  Fingerprint print{};  // for a regular node, the same in every pool
 
-  bool is_star() const { return kind == Kind::Repeat && low == 0 && high == kUnbounded; }
   bool is_dead() const { return shortest == kEndless; }
   bool may_start(Symbol symbol) const { return symbol < kFirstToken ? first.has(symbol) : first_token; }
 };
+
+// A tagged union: the facts, a kind, and the operands of that kind. Kind and operands never change. What does
+// not fit in a node is kept by its pool, and referred to by number.
+class Node : public Facts {
+ public:
+  struct Concat {
+    Expr left;
+    Expr right;
+  };
+  struct Alt {
+    uint32_t offset;  // for `Pool::option`
+    uint32_t count;
+  };
+  struct Repeat {
+    Expr item;
+    uint64_t low;
+    uint64_t high;
+  };
+  struct Call {
+    uint32_t rule;
+  };
+  struct Token {
+    uint32_t token_class;
+  };
+  // Of a Lexeme or a Character.
+  struct Wrapper {
+    Expr inside;
+  };
+  // The items `[low, high)` of a list, less the first `depth` bytes. They agree on those, and are all longer.
+  struct Words {
+    uint32_t list;
+    uint32_t depth;
+    uint64_t low;
+    uint64_t high;
+  };
+  struct Dfa {
+    uint32_t number;
+    uint32_t state;
+    uint64_t low;  // bounds on the units that are still to come
+    uint64_t high;
+  };
+  struct Except {
+    Expr whole;
+    Expr removed;
+  };
+  struct Multiples {
+    uint32_t decimals;
+    uint32_t phase;
+    std::array<uint64_t, 2> digits;  // so far, as a `Uint128`, whose alignment would make every node larger
+  };
+  struct Members {
+    uint32_t state;
+  };
+  struct OpenKey {
+    Expr rest;
+    Expr text;       // the bytes so far, as a chain that nests to the left
+    uint32_t state;  // the member state in which the key began
+    uint32_t other;  // which of `MemberSpec::others` it is
+  };
+
+  // For the kinds that have no operands.
+  Node(Kind leaf, const Facts& facts) : Facts(facts), kind_(leaf) {
+    INVARIANT(leaf == Kind::Nothing || leaf == Kind::Empty || leaf == Kind::Bytes || leaf == Kind::Unknown);
+  }
+  Node(Kind wrapper, Wrapper operands, const Facts& facts)
+      : Facts(facts), kind_(wrapper), wrapper_(operands) {}
+  Node(Concat operands, const Facts& facts) : Facts(facts), kind_(Kind::Concat), concat_(operands) {}
+  Node(Alt operands, const Facts& facts) : Facts(facts), kind_(Kind::Alt), alt_(operands) {}
+  Node(Repeat operands, const Facts& facts) : Facts(facts), kind_(Kind::Repeat), repeat_(operands) {}
+  Node(Call operands, const Facts& facts) : Facts(facts), kind_(Kind::Call), call_(operands) {}
+  Node(Token operands, const Facts& facts) : Facts(facts), kind_(Kind::Token), token_(operands) {}
+  Node(Words operands, const Facts& facts) : Facts(facts), kind_(Kind::Words), words_(operands) {}
+  Node(Dfa operands, const Facts& facts) : Facts(facts), kind_(Kind::Dfa), dfa_(operands) {}
+  Node(Except operands, const Facts& facts) : Facts(facts), kind_(Kind::Except), except_(operands) {}
+  Node(Multiples operands, const Facts& facts) : Facts(facts), kind_(Kind::Multiples), multiples_(operands) {}
+  Node(Members operands, const Facts& facts) : Facts(facts), kind_(Kind::Members), members_(operands) {}
+  Node(OpenKey operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenKey), open_key_(operands) {}
+
+  Kind kind() const { return kind_; }
+  bool is_star() const { return kind_ == Kind::Repeat && repeat_.low == 0 && repeat_.high == kUnbounded; }
+
+  // Each is for nodes of its own kind.
+  const Concat& concat() const { return as(Kind::Concat, concat_); }
+  const Alt& alt() const { return as(Kind::Alt, alt_); }
+  const Repeat& repeat() const { return as(Kind::Repeat, repeat_); }
+  const Call& call() const { return as(Kind::Call, call_); }
+  const Token& token() const { return as(Kind::Token, token_); }
+  const Words& words() const { return as(Kind::Words, words_); }
+  const Dfa& dfa() const { return as(Kind::Dfa, dfa_); }
+  const Except& except() const { return as(Kind::Except, except_); }
+  const Multiples& multiples() const { return as(Kind::Multiples, multiples_); }
+  const Members& members() const { return as(Kind::Members, members_); }
+  const OpenKey& open_key() const { return as(Kind::OpenKey, open_key_); }
+  const Wrapper& wrapper() const {
+    INVARIANT(kind_ == Kind::Lexeme || kind_ == Kind::Character);
+    return wrapper_;
+  }
+
+ private:
+  template <typename Operands>
+  const Operands& as(Kind expected, const Operands& operands) const {
+    INVARIANT(kind_ == expected);
+    return operands;
+  }
+
+  Kind kind_;
+  union {
+    Concat concat_;
+    Alt alt_;
+    Repeat repeat_;
+    Call call_;
+    Token token_;
+    Words words_;
+    Dfa dfa_;
+    Except except_;
+    Multiples multiples_;
+    Members members_;
+    OpenKey open_key_;
+    Wrapper wrapper_;
+  };
+};
+static_assert(sizeof(Node) <= 96, "a larger node leaves room for fewer states in an arena");
 
 }  // namespace grammarkit

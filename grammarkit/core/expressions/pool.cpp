@@ -7,8 +7,8 @@
 namespace grammarkit {
 
 Pool::Pool(const Limits& bounds) : meter(bounds), table_(64, kNothing) {
-  nodes_.push_back({});
-  nodes_.push_back({.kind = Kind::Empty, .nullable = true, .shortest = 0, .print = seal({}, Kind::Empty)});
+  nodes_.push_back({Kind::Nothing, {}});
+  nodes_.push_back({Kind::Empty, {.print = seal({}, Kind::Empty), .shortest = 0, .nullable = true}});
 }
 
 size_t Pool::place(const Fingerprint& print) const {
@@ -30,16 +30,16 @@ Expr Pool::find(const Fingerprint& print) {
   return known;
 }
 
-Expr Pool::add(Node node) {
+Expr Pool::add(const Node& node) {
   if (node.is_dead() && !node.pending) {
     return kNothing;
   }
   check_size();
-  if (node.shape == 0) {
-    node.shape = static_cast<uint32_t>(node.print.second);
-  }
   auto expr = static_cast<Expr>(nodes_.size());
   nodes_.push_back(node);
+  if (node.shape == 0) {
+    nodes_[expr].shape = static_cast<uint32_t>(node.print.second);
+  }
   table_[place(node.print)] = expr;
   if (nodes_.size() * 2 > table_.size()) {
     resize_table(table_.size() * 4);
@@ -64,18 +64,12 @@ void Pool::make_room_for_output() {
 }
 
 Expr Pool::intern(Node node) {
-  node.print = seal(node.print, node.kind);
+  node.print = seal(node.print, node.kind());
   if (Expr known = find(node.print)) {
     return known;
   }
   work_out_facts(node);
   return add(node);
-}
-
-Expr Pool::remember(Expr expr, uint32_t topic, Expr result) {
-  check_size();
-  memo_.insert(uint64_t{expr} << 32 | topic, result);
-  return result;
 }
 
 void Pool::check_size() const {
@@ -100,11 +94,8 @@ Expr Pool::byte_set(const ByteSet& members) {
   if (members.empty()) {
     return kNothing;
   }
-  return intern({.kind = Kind::Bytes,
-                 .shortest = 1,
-                 .longest = 1,
-                 .first = members,
-                 .print = Fingerprint().with(members)});
+  return intern(
+      {Kind::Bytes, {.print = Fingerprint().with(members), .first = members, .shortest = 1, .longest = 1}});
 }
 
 Expr Pool::byte_chain(std::string_view text) {
@@ -123,7 +114,7 @@ Expr Pool::concat(Expr left, Expr right) {
     return left == kEmpty ? right : left;
   }
   Fingerprint print = Fingerprint().with(nodes_[left].print).with(nodes_[right].print);
-  return intern({.kind = Kind::Concat, .left = left, .right = right, .print = print});
+  return intern({Node::Concat{left, right}, {.print = print}});
 }
 
 Expr Pool::alt(Expr left, Expr right) {
@@ -138,7 +129,7 @@ Expr Pool::alt(std::span<const Expr> options) {
   flat.clear();
   ByteSet bytes;
   auto collect = [&](Expr expr) {
-    if (nodes_[expr].kind == Kind::Bytes) {
+    if (nodes_[expr].kind() == Kind::Bytes) {
       bytes |= nodes_[expr].first;
     } else if (expr != kNothing) {
       flat.push_back(expr);
@@ -146,13 +137,13 @@ Expr Pool::alt(std::span<const Expr> options) {
   };
   for (Expr expr : options) {
     const Node& node = nodes_[expr];
-    if (node.kind != Kind::Alt) {
+    if (node.kind() != Kind::Alt) {
       collect(expr);
       continue;
     }
-    meter.spend(node.right);
-    for (uint32_t index = 0; index < node.right; ++index) {
-      collect(option(node, index));
+    meter.spend(node.alt().count);
+    for (uint32_t index = 0; index < node.alt().count; ++index) {
+      collect(option(node.alt(), index));
     }
   }
   if (!bytes.empty()) {
@@ -176,8 +167,7 @@ Expr Pool::alt(std::span<const Expr> options) {
   }
   auto offset = static_cast<uint32_t>(options_.size());
   options_.insert(options_.end(), flat.begin(), flat.end());
-  return intern(
-      {.kind = Kind::Alt, .left = offset, .right = static_cast<uint32_t>(flat.size()), .print = members});
+  return intern({Node::Alt{offset, static_cast<uint32_t>(flat.size())}, {.print = members}});
 }
 
 // Whether two expressions differ only in counters, each of `narrower` lying inside that of `wider`.
@@ -187,20 +177,36 @@ bool Pool::covers(Expr wider, Expr narrower) {
   }
   const Node& outer = nodes_[wider];
   const Node& inner = nodes_[narrower];
-  if (outer.kind != inner.kind || outer.shape != inner.shape) {
+  if (outer.kind() != inner.kind() || outer.shape != inner.shape) {
     return false;
   }
   Descent descent(meter);
-  switch (outer.kind) {
+  switch (outer.kind()) {
     case Kind::Concat:
-      return covers(outer.left, inner.left) && covers(outer.right, inner.right);
+      return covers(outer.concat().left, inner.concat().left) &&
+             covers(outer.concat().right, inner.concat().right);
     case Kind::Repeat:
-      return outer.low <= inner.low && inner.high <= outer.high && covers(outer.left, inner.left);
+      return outer.repeat().low <= inner.repeat().low && inner.repeat().high <= outer.repeat().high &&
+             covers(outer.repeat().item, inner.repeat().item);
     case Kind::Lexeme:
-      return covers(outer.left, inner.left);
-    default:
+      return covers(outer.wrapper().inside, inner.wrapper().inside);
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Alt:
+    case Kind::Call:
+    case Kind::Token:
+    case Kind::Character:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
       return false;
   }
+  UNREACHABLE();
 }
 
 // Without this, `([a-z]{1,30} ?){1,30}` keeps a term for every way to cut the letters into words.
@@ -232,15 +238,15 @@ Expr Pool::repeat(Expr item, uint64_t low, uint64_t high) {
   }
   low = node.nullable ? 0 : low;
   Fingerprint print = node.print.with(low).with(high);
-  return intern({.kind = Kind::Repeat, .left = item, .low = low, .high = high, .print = print});
+  return intern({Node::Repeat{item, low, high}, {.print = print}});
 }
 
 Expr Pool::wrap(Kind wrapper, Expr regular) {
   const Node& node = nodes_[regular];
-  if (regular == kNothing || regular == kEmpty || node.kind == wrapper) {
+  if (regular == kNothing || regular == kEmpty || node.kind() == wrapper) {
     return regular;
   }
-  return intern({.kind = wrapper, .left = regular, .print = node.print});
+  return intern({wrapper, Node::Wrapper{regular}, {.print = node.print}});
 }
 
 Expr Pool::token(std::shared_ptr<const TokenClass> token_class) {
@@ -249,50 +255,60 @@ Expr Pool::token(std::shared_ptr<const TokenClass> token_class) {
     return known;
   }
   charge(token_class->ids.memory_bytes());
-  return add({.kind = Kind::Token,
-              .regular = false,
-              .first_token = true,
-              .left = token_classes.add(std::move(token_class)),
-              .shortest = 1,
-              .print = print});
+  return add({Node::Token{token_classes.add(std::move(token_class))},
+              {.print = print, .shortest = 1, .regular = false, .first_token = true}});
 }
 
 Expr Pool::rule() {
   auto number = static_cast<uint32_t>(rules_.size());
   rules_.push_back(kUndefined);
   Fingerprint print = seal(Fingerprint().with(number), Kind::Call);
-  return add({.kind = Kind::Call, .regular = false, .pending = true, .left = number, .print = print});
+  return add({Node::Call{number}, {.print = print, .regular = false, .pending = true}});
 }
 
 void Pool::define(Expr call, Expr body) {
-  if (nodes_[call].kind != Kind::Call || rules_[nodes_[call].left] != kUndefined) {
+  if (nodes_[call].kind() != Kind::Call || rules_[nodes_[call].call().rule] != kUndefined) {
     throw std::invalid_argument("only a rule that has no body yet can be defined");
   }
-  rules_[nodes_[call].left] = body;
+  rules_[nodes_[call].call().rule] = body;
 }
 
 std::vector<Expr> Pool::children(Expr expr) const {
   const Node& node = nodes_[expr];
-  switch (node.kind) {
+  switch (node.kind()) {
     case Kind::Concat:
-    case Kind::Except:
-      return {node.left, node.right};
-    case Kind::Alt:
-      return {options_.begin() + node.left, options_.begin() + node.left + node.right};
+      return {node.concat().left, node.concat().right};
+    case Kind::Alt: {
+      auto first = options_.begin() + node.alt().offset;
+      return {first, first + node.alt().count};
+    }
+    case Kind::Repeat:
+      return {node.repeat().item};
     case Kind::Call:
-      if (inside(node) == kUndefined) {
+      if (body(node.call()) == kUndefined) {
         throw std::invalid_argument("a rule is used before it is defined");
       }
-      return {inside(node)};
-    case Kind::Repeat:
+      return {body(node.call())};
     case Kind::Lexeme:
     case Kind::Character:
-      return {node.left};
+      return {node.wrapper().inside};
+    case Kind::Except:
+      return {node.except().whole, node.except().removed};
     case Kind::Members:
-      return member_states[node.left].spec->parts();
-    default:
+      return member_states[node.members().state].spec->parts();
+    case Kind::OpenKey:
+      return {node.open_key().rest, node.open_key().text};
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Token:
+    case Kind::Words:
+    case Kind::Dfa:
+    case Kind::Multiples:
+    case Kind::Unknown:
       return {};
   }
+  UNREACHABLE();
 }
 
 }  // namespace grammarkit

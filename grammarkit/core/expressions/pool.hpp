@@ -6,6 +6,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,7 @@
 #include "base/meter.hpp"
 #include "base/token_set.hpp"
 #include "expressions/node.hpp"
+#include "expressions/topics.hpp"
 
 namespace grammarkit {
 
@@ -54,9 +56,8 @@ class Pool {
 
   const Node& operator[](Expr expr) const { return nodes_[expr]; }
   size_t size() const { return nodes_.size(); }
-  Expr option(const Node& alt, uint32_t index) const { return options_[alt.left + index]; }
-  // The body of a rule, or the content of a wrapper.
-  Expr inside(const Node& node) const { return node.kind == Kind::Call ? rules_[node.left] : node.left; }
+  Expr option(const Node::Alt& alt, uint32_t index) const { return options_[alt.offset + index]; }
+  Expr body(const Node::Call& call) const { return rules_[call.rule]; }
   std::vector<Expr> children(Expr expr) const;
 
   Expr byte_set(const ByteSet& members);
@@ -75,11 +76,20 @@ class Pool {
   // For the constructors of other kinds: the node with this fingerprint, or `kNothing`.
   Expr find(const Fingerprint& print);
   // Adds a node that `find` does not know. One without texts becomes `kNothing`.
-  Expr add(Node node);
+  Expr add(const Node& node);
 
-  // Results that are worked out once per node. A topic is a symbol, or a value above all symbols.
-  const Expr* recall(Expr expr, uint32_t topic) const { return memo_.find(uint64_t{expr} << 32 | topic); }
-  Expr remember(Expr expr, uint32_t topic, Expr result);
+  // Answers that are worked out once for each node.
+  template <typename Answer>
+  std::optional<Answer> recall(Expr expr, Topic<Answer> topic) const {
+    const uint32_t* known = memo_.find(topic.key(expr));
+    return known ? std::optional(static_cast<Answer>(*known)) : std::nullopt;
+  }
+  template <typename Answer>
+  Answer remember(Expr expr, Topic<Answer> topic, Answer answer) {
+    check_size();
+    memo_.insert(topic.key(expr), answer);
+    return answer;
+  }
 
   // From now on the pool is an arena: what it adds is derived, and counts against `Limit::ArenaBytes`.
   void freeze();
@@ -114,7 +124,7 @@ class Pool {
   std::vector<Expr> options_;  // per Alt: ascending, none of them an Alt, at most one of them Bytes
   std::vector<Expr> rules_;
   std::vector<Expr> scratch_;
-  FlatMap<uint64_t, Expr> memo_;
+  FlatMap<uint64_t, uint32_t> memo_;
   size_t frozen_size_ = kUndefined;
   size_t frozen_bytes_ = 0;
   size_t side_bytes_ = 0;

@@ -48,7 +48,7 @@ Expr all_words(Pool& pool, std::shared_ptr<const WordList> list) {
   return word_range(pool, {pool.word_lists.add(std::move(list)), 0, 0, count});
 }
 
-Expr word_range(Pool& pool, const WordRange& range) {
+Expr word_range(Pool& pool, const Node::Words& range) {
   if (range.low == range.high) {
     return kNothing;
   }
@@ -57,13 +57,7 @@ Expr word_range(Pool& pool, const WordRange& range) {
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Node node{.kind = Kind::Words,
-            .regular = !list.member_state,
-            .left = range.list,
-            .right = range.depth,
-            .low = range.low,
-            .high = range.high,
-            .print = print};
+  Node node(range, {.print = print, .regular = !list.member_state});
   pool.meter.spend(range.high - range.low);
   for (uint64_t index = range.low; index < range.high; ++index) {
     const WordList::Item& item = list.items[index];
@@ -75,7 +69,7 @@ Expr word_range(Pool& pool, const WordRange& range) {
   return pool.add(node);
 }
 
-WordStep step_words(const WordList& list, const WordRange& range, uint8_t byte) {
+WordStep step_words(const WordList& list, const Node::Words& range, uint8_t byte) {
   std::span items = std::span(list.items).subspan(range.low, range.high - range.low);
   auto next_byte = [&](const WordList::Item& item) { return static_cast<uint8_t>(item.text[range.depth]); };
   auto found = std::ranges::equal_range(items, byte, {}, next_byte);
@@ -92,9 +86,9 @@ Expr after_word(Pool& pool, const WordList& list, const WordList::Item& item) {
   return list.member_state ? after_key(pool, *list.member_state, item.entry) : kEmpty;
 }
 
-Expr derive_words(Pool& pool, const Node& node, uint8_t byte) {
-  const WordList& list = pool.word_lists[node.left];
-  WordStep step = step_words(list, WordRange::of(node), byte);
+Expr derive_words(Pool& pool, const Node::Words& range, uint8_t byte) {
+  const WordList& list = pool.word_lists[range.list];
+  WordStep step = step_words(list, range, byte);
   return pool.alt(step.ended ? after_word(pool, list, *step.ended) : kNothing, word_range(pool, step.longer));
 }
 
@@ -104,22 +98,20 @@ Expr except(Pool& pool, Expr regular, Expr finite) {
   if (regular == kNothing || finite == kNothing) {
     return regular;
   }
-  if (whole.kind == Kind::Except) {
-    return except(pool, whole.left, pool.alt(whole.right, finite));
+  if (whole.kind() == Kind::Except) {
+    return except(pool, whole.except().whole, pool.alt(whole.except().removed, finite));
   }
   Fingerprint print = seal(whole.print.with(removed.print.with(0)), Kind::Except);
   if (Expr known = pool.find(print)) {
     return known;
   }
   bool keeps_shortest = whole.shortest < removed.shortest;
-  return pool.add({.kind = Kind::Except,
-                   .nullable = whole.nullable && !removed.nullable,
-                   .left = regular,
-                   .right = finite,
-                   .shortest = keeps_shortest ? whole.shortest : shortest_outside(pool, regular, finite),
-                   .longest = whole.longest,
-                   .first = whole.first,
-                   .print = print});
+  return pool.add({Node::Except{regular, finite},
+                   {.print = print,
+                    .first = whole.first,
+                    .shortest = keeps_shortest ? whole.shortest : shortest_outside(pool, regular, finite),
+                    .longest = whole.longest,
+                    .nullable = whole.nullable && !removed.nullable}});
 }
 
 Expr with_text(Pool& pool, Expr finite, std::string_view text) {
@@ -127,14 +119,15 @@ Expr with_text(Pool& pool, Expr finite, std::string_view text) {
   std::vector<std::vector<Expr>> bypassed;
   for (char next : text) {
     auto byte = static_cast<uint8_t>(next);
-    std::vector<Expr> options = pool[finite].kind == Kind::Alt ? pool.children(finite) : std::vector{finite};
+    std::vector<Expr> options =
+        pool[finite].kind() == Kind::Alt ? pool.children(finite) : std::vector{finite};
     auto entered = std::ranges::find_if(options, [&](Expr option) {
-      return pool[option].kind == Kind::Concat && pool[option].first.has(byte);
+      return pool[option].kind() == Kind::Concat && pool[option].first.has(byte);
     });
     if (entered == options.end()) {
       break;
     }
-    finite = pool[*entered].right;
+    finite = pool[*entered].concat().right;
     options.erase(entered);
     bypassed.push_back(std::move(options));
   }

@@ -21,28 +21,18 @@ struct WordList {
   std::optional<uint32_t> member_state;  // if the words are keys, the state in which one is chosen
 };
 
-// The items `[low, high)` of a list, which agree on their first `depth` bytes and are all longer than that.
-struct WordRange {
-  uint32_t list;
-  uint32_t depth;
-  uint64_t low;
-  uint64_t high;
-
-  static WordRange of(const Node& words) { return {words.left, words.right, words.low, words.high}; }
-};
-
 // What one more byte leaves of a range: the word that it ends, and those that go on.
 struct WordStep {
   const WordList::Item* ended;
-  WordRange longer;
+  Node::Words longer;
 };
 
 Expr words(Pool& pool, std::vector<std::string> texts);
-Expr word_range(Pool& pool, const WordRange& range);
+Expr word_range(Pool& pool, const Node::Words& range);
 Expr all_words(Pool& pool, std::shared_ptr<const WordList> list);
-WordStep step_words(const WordList& list, const WordRange& range, uint8_t byte);
+WordStep step_words(const WordList& list, const Node::Words& range, uint8_t byte);
 Expr after_word(Pool& pool, const WordList& list, const WordList::Item& item);
-Expr derive_words(Pool& pool, const Node& node, uint8_t byte);
+Expr derive_words(Pool& pool, const Node::Words& range, uint8_t byte);
 
 // `finite` is made of `words` and of what `with_text` returns.
 Expr except(Pool& pool, Expr regular, Expr finite);

@@ -6,14 +6,51 @@ namespace grammarkit {
 namespace {
 
 Expr clamp_state(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
-  const Node& node = pool[expr];
-  const Dfa& dfa = pool.dfas[node.left];
+  const auto& [number, state, low, high] = pool[expr].dfa();
+  const Dfa& dfa = pool.dfas[number];
   // Short of this distance, the bound could rule out a state that is alive without it.
-  if (node.high - node.low <= horizon + dfa.overshoot) {
+  if (high - low <= horizon + dfa.overshoot) {
     return expr;
   }
-  uint64_t low = clamp == Clamp::Both && dfa.is_endless ? std::min(node.low, horizon + 1) : node.low;
-  return dfa_state(pool, node.left, node.right, low, kUnbounded);
+  bool clamps_low = clamp == Clamp::Both && dfa.is_endless;
+  return dfa_state(pool, number, state, clamps_low ? std::min(low, horizon + 1) : low, kUnbounded);
+}
+
+Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
+  auto clamped = [&](Expr child) { return clamp_counters(pool, child, horizon, clamp); };
+  const Node& node = pool[expr];
+  switch (node.kind()) {
+    case Kind::Concat:
+      return pool.concat(clamped(node.concat().left), clamped(node.concat().right));
+    case Kind::Alt: {
+      std::vector<Expr> options = pool.children(expr);
+      std::ranges::transform(options, options.begin(), clamped);
+      return pool.alt(options);
+    }
+    case Kind::Repeat: {
+      const auto& [item, low, high] = node.repeat();
+      return pool.repeat(clamped(item), clamp == Clamp::Both ? std::min(low, horizon + 1) : low,
+                         high > horizon ? kUnbounded : high);
+    }
+    case Kind::Lexeme:
+    case Kind::Character:
+      return pool.wrap(node.kind(), clamped(node.wrapper().inside));
+    case Kind::Dfa:
+      return clamp_state(pool, expr, horizon, clamp);
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Call:
+    case Kind::Token:
+    case Kind::Words:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      return expr;  // never `counted`, or never in a lexeme
+  }
+  UNREACHABLE();
 }
 
 bool is_spelled(const MaskInputs& inputs, std::string_view text, Frontier frontier) {
@@ -38,25 +75,44 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
   Descent descent(pool.meter);
   const Node& node = pool[finite];
   Expr spelled = node.nullable && !prefix.empty() ? pool.byte_chain(prefix) : kNothing;
-  if (node.kind == Kind::Words) {
-    for (uint64_t index = node.low; index < node.high; ++index) {
-      std::string_view rest = pool.word_lists[node.left].items[index].text.substr(node.right);
-      if (is_spelled(inputs, rest, frontier)) {
-        spelled = pool.alt(spelled, pool.byte_chain(prefix + std::string(rest)));
+  switch (node.kind()) {
+    case Kind::Words: {
+      const Node::Words& range = node.words();
+      for (uint64_t index = range.low; index < range.high; ++index) {
+        std::string_view rest = pool.word_lists[range.list].items[index].text.substr(range.depth);
+        if (is_spelled(inputs, rest, frontier)) {
+          spelled = pool.alt(spelled, pool.byte_chain(prefix + std::string(rest)));
+        }
       }
+      break;
     }
-  } else if (node.kind == Kind::Alt) {
-    for (uint32_t index = 0; index < node.right; ++index) {
-      spelled = pool.alt(spelled, spelled_texts(inputs, pool.option(node, index), frontier, prefix));
-    }
-  } else {
-    node.first.for_each([&](uint8_t byte) {
-      if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
-        std::string longer = prefix + static_cast<char>(byte);
-        spelled =
-            pool.alt(spelled, spelled_texts(inputs, derive(pool, finite, byte), followed->rest, longer));
+    case Kind::Alt:
+      for (uint32_t index = 0; index < node.alt().count; ++index) {
+        spelled = pool.alt(spelled, spelled_texts(inputs, pool.option(node.alt(), index), frontier, prefix));
       }
-    });
+      break;
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Concat:
+    case Kind::Repeat:
+    case Kind::Call:
+    case Kind::Token:
+    case Kind::Lexeme:
+    case Kind::Character:
+    case Kind::Dfa:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      node.first.for_each([&](uint8_t byte) {
+        if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
+          std::string longer = prefix + static_cast<char>(byte);
+          spelled =
+              pool.alt(spelled, spelled_texts(inputs, derive(pool, finite, byte), followed->rest, longer));
+        }
+      });
   }
   return spelled;
 }
@@ -64,32 +120,15 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
 }  // namespace
 
 Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp) {
-  const Node& node = pool[lexeme];
-  if (!node.counted) {
+  if (!pool[lexeme].counted) {
     return lexeme;
   }
-  uint32_t topic = clamp == Clamp::Both ? kClampBothTopic : kClampUpperTopic;
-  if (const Expr* known = pool.recall(lexeme, topic)) {
+  Topic<Expr> topic = clamp == Clamp::Both ? kClampBothTopic : kClampUpperTopic;
+  if (std::optional<Expr> known = pool.recall(lexeme, topic)) {
     return *known;
   }
   Descent descent(pool.meter);
-  auto clamped = [&](Expr child) { return clamp_counters(pool, child, horizon, clamp); };
-  Expr result = kNothing;
-  if (node.kind == Kind::Concat) {
-    result = pool.concat(clamped(node.left), clamped(node.right));
-  } else if (node.kind == Kind::Alt) {
-    std::vector<Expr> options = pool.children(lexeme);
-    std::ranges::transform(options, options.begin(), clamped);
-    result = pool.alt(options);
-  } else if (node.kind == Kind::Repeat) {
-    uint64_t low = clamp == Clamp::Both ? std::min(node.low, horizon + 1) : node.low;
-    result = pool.repeat(clamped(node.left), low, node.high > horizon ? kUnbounded : node.high);
-  } else if (node.kind == Kind::Dfa) {
-    result = clamp_state(pool, lexeme, horizon, clamp);
-  } else {
-    result = pool.wrap(node.kind, clamped(node.left));
-  }
-  return pool.remember(lexeme, topic, result);
+  return pool.remember(lexeme, topic, clamp_node(pool, lexeme, horizon, clamp));
 }
 
 Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
@@ -99,27 +138,49 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     return 0;
   }
   Descent descent(pool.meter);
-  if (node.kind == Kind::Dfa) {
-    const Dfa& dfa = pool.dfas[node.left];
-    return times(dfa.unit->states[0].longest, node.low + dfa.overshoot);
+  switch (node.kind()) {
+    case Kind::Dfa: {
+      const Dfa& dfa = pool.dfas[node.dfa().number];
+      return times(dfa.unit->states[0].longest, node.dfa().low + dfa.overshoot);
+    }
+    case Kind::Repeat: {
+      const Node::Repeat& repeat = node.repeat();
+      return plus(times(hidden_by_clamping(pool, repeat.item, horizon), repeat.low + 1),
+                  repeat.low > horizon ? node.shortest : 0);
+    }
+    case Kind::Concat:
+    case Kind::Alt:
+    case Kind::Lexeme:
+    case Kind::Character: {
+      Length hidden = 0;
+      for (Expr child : pool.children(lexeme)) {
+        hidden = plus(hidden, hidden_by_clamping(pool, child, horizon));
+      }
+      return hidden;
+    }
+    case Kind::Nothing:
+    case Kind::Empty:
+    case Kind::Bytes:
+    case Kind::Call:
+    case Kind::Token:
+    case Kind::Words:
+    case Kind::Except:
+    case Kind::Multiples:
+    case Kind::Members:
+    case Kind::OpenKey:
+    case Kind::Unknown:
+      return 0;  // clamping leaves these as they are
   }
-  Length hidden = 0;
-  for (Expr child : pool.children(lexeme)) {
-    hidden = plus(hidden, hidden_by_clamping(pool, child, horizon));
-  }
-  if (node.kind == Kind::Repeat) {
-    return plus(times(hidden, node.low + 1), node.low > horizon ? node.shortest : 0);
-  }
-  return hidden;
+  UNREACHABLE();
 }
 
 bool has_sparse_exclusions(const Pool& pool, Expr lexeme) {
-  return pool[lexeme].kind == Kind::Except && pool[pool[lexeme].left].growth != Growth::Unsure;
+  return pool[lexeme].kind() == Kind::Except && pool[pool[lexeme].except().whole].growth != Growth::Unsure;
 }
 
 Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
-  const Node& node = inputs.pool[lexeme];
-  return except(inputs.pool, node.left, spelled_texts(inputs, node.right, frontier, ""));
+  const auto& [whole, removed] = inputs.pool[lexeme].except();
+  return except(inputs.pool, whole, spelled_texts(inputs, removed, frontier, ""));
 }
 
 void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids) {

@@ -34,42 +34,49 @@ class Walk {
  private:
   void add_node(Expr expr, Frontier frontier, Exit exit) {
     const Node& node = pool_[expr];
-    switch (node.kind) {
-      case Kind::Concat:
-        add_sequence(node.left, node.right, frontier, exit);
-        return pool_[node.left].nullable ? add_node_once(node.right, frontier, exit) : void();
-      case Kind::Repeat:
-        return add_sequence(node.left, pool_.repeat(node.left, count_down(node.low), count_down(node.high)),
-                            frontier, exit);
+    switch (node.kind()) {
+      case Kind::Nothing:
+      case Kind::Empty:
+        return;
+      case Kind::Bytes:
+        return is_one_byte(expr) ? add_byte(node.first.least(), kEmpty, frontier, exit)
+                                 : add_lexeme(expr, frontier, exit);
+      case Kind::Concat: {
+        const auto& [left, right] = node.concat();
+        add_sequence(left, right, frontier, exit);
+        return pool_[left].nullable ? add_node_once(right, frontier, exit) : void();
+      }
       case Kind::Alt:
-        pool_.meter.spend(node.right);
-        for (uint32_t index = 0; index < node.right; ++index) {
-          add_node_once(pool_.option(node, index), frontier, exit);
+        pool_.meter.spend(node.alt().count);
+        for (uint32_t index = 0; index < node.alt().count; ++index) {
+          add_node_once(pool_.option(node.alt(), index), frontier, exit);
         }
         return;
+      case Kind::Repeat: {
+        const auto& [item, low, high] = node.repeat();
+        return add_sequence(item, pool_.repeat(item, count_down(low), count_down(high)), frontier, exit);
+      }
       case Kind::Call:
-        return add_node_once(pool_.inside(node), frontier, exit);
+        return add_node_once(pool_.body(node.call()), frontier, exit);
+      case Kind::Token:
+        return frontier.is_root() ? add_piece({pool_.token_classes[node.token().token_class].ids.view()})
+                                  : void();
+      case Kind::Lexeme:
+        return add_lexeme(node.wrapper().inside, frontier, exit);
+      case Kind::Character:
+      case Kind::Dfa:
+      case Kind::Except:
+      case Kind::Multiples:
+        return add_lexeme(expr, frontier, exit);
+      case Kind::Words:
+        return add_words(node.words(), frontier, exit, longest_way_on(node));
       case Kind::Members:
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
-        return add_open_key(node, frontier, exit);
+        return add_open_key(node.open_key(), frontier, exit);
       case Kind::Unknown:
         return add_unknown(node, frontier);
-      case Kind::Token:
-        return frontier.is_root() ? add_piece({pool_.token_classes[node.left].ids.view()}) : void();
-      case Kind::Words:
-        return add_words(WordRange::of(node), frontier, exit, longest_way_on(node));
-      case Kind::Bytes:
-        if (is_one_byte(expr)) {
-          return add_byte(node.first.least(), kEmpty, frontier, exit);
-        }
-        break;
-      default:
-        break;
     }
-    auto [piece, leaving] = split_lexeme(node.kind == Kind::Lexeme ? node.left : expr, frontier, exit);
-    add_piece(piece);
-    add_leaving(leaving, exit);
   }
 
   // Through the memo, since other nodes may share this one.
@@ -96,7 +103,7 @@ class Walk {
 
   // Following one byte is quicker than remembering it.
   bool is_one_byte(Expr expr) const {
-    return pool_[expr].kind == Kind::Bytes && pool_[expr].first.is_single();
+    return pool_[expr].kind() == Kind::Bytes && pool_[expr].first.is_single();
   }
 
   void add_byte(uint8_t byte, Expr next, Frontier frontier, Exit exit) {
@@ -137,16 +144,17 @@ class Walk {
     }
   }
 
-  Length longest_way_on(const Node& words) const {
+  Length longest_way_on(const Node& node) const {
+    const Node::Words& range = node.words();
     Length after = 0;
-    for (uint64_t index = words.low; index < words.high; ++index) {
-      after = std::max(after, pool_.word_lists[words.left].items[index].after);
+    for (uint64_t index = range.low; index < range.high; ++index) {
+      after = std::max(after, pool_.word_lists[range.list].items[index].after);
     }
-    return plus(words.longest, after);
+    return plus(node.longest, after);
   }
 
   // Goes down the words and the trie together, and makes no nodes on the way.
-  void add_words(WordRange range, Frontier frontier, Exit exit, Length worst) {
+  void add_words(Node::Words range, Frontier frontier, Exit exit, Length worst) {
     Descent descent(pool_.meter);
     const WordList& list = pool_.word_lists[range.list];
     while (range.low < range.high && !frontier.empty()) {
@@ -172,9 +180,9 @@ class Walk {
     Expr nearby = lexeme;
     Length hidden = 0;  // by how much the true state's texts can be longer than those of the shared one
     if (has_sparse_exclusions(pool_, lexeme)) {
-      const Node& node = pool_[lexeme];
+      const auto& [whole, removed] = pool_[lexeme].except();
       nearby = drop_distant_exclusions(inputs_, lexeme, frontier);
-      hidden = plus(pool_[node.right].longest, pool_[node.left].stride);
+      hidden = plus(pool_[removed].longest, pool_[whole].stride);
     }
     Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);
     const Split& found = split(inputs_, shared, frontier, exit);
@@ -185,9 +193,15 @@ class Walk {
     return {{found.inside.view(), worst, false, lexeme, frontier}, found.leaving};
   }
 
-  void add_open_key(const Node& node, Frontier frontier, Exit exit) {
-    AfterOpenKey after = after_open_key(pool_, node);
-    auto [piece, leaving] = split_lexeme(node.left, frontier, exit_before(after.certain, exit));
+  void add_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
+    auto [piece, leaving] = split_lexeme(lexeme, frontier, exit);
+    add_piece(piece);
+    add_leaving(leaving, exit);
+  }
+
+  void add_open_key(const Node::OpenKey& key, Frontier frontier, Exit exit) {
+    AfterOpenKey after = after_open_key(pool_, key);
+    auto [piece, leaving] = split_lexeme(key.rest, frontier, exit_before(after.certain, exit));
     piece.rest_has_keys = after.needs_texts;
     add_piece(followed_by(piece, after.optimistic));
     size_t first_beyond = memo_.open_pieces.size();

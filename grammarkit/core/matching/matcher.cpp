@@ -3,6 +3,20 @@
 #include <stdexcept>
 
 namespace grammarkit {
+namespace {
+
+// The reverse of a lock guard: gives up a mutex that the caller holds, and takes it back even after a throw.
+class Unlocked {
+ public:
+  explicit Unlocked(std::mutex& mutex) : mutex_(mutex) { mutex_.unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  ~Unlocked() { mutex_.lock(); }
+
+ private:
+  std::mutex& mutex_;
+};
+
+}  // namespace
 
 Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
                  std::optional<uint64_t> budget)
@@ -101,8 +115,7 @@ StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*paus
   constexpr size_t kBytesPerTask = 256;
   for (size_t offset = 0; stack && offset < text.size(); offset += kBytesPerTask) {
     if (pause && offset > 0) {
-      std::unique_ptr<std::mutex, decltype([](std::mutex* mutex) { mutex->lock(); })> relock(&arena_->mutex);
-      relock->unlock();
+      Unlocked unlocked(arena_->mutex);
       pause();
     }
     arena_->pool.meter.begin_task();

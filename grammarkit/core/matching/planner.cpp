@@ -87,7 +87,7 @@ void Planner::allow_piece(const Piece& piece, const Stack* below, MaskRow row,
   }
   // The shared endings do not hold for a token that heads for an excluded key, or for one that `rest` uses.
   if (has_sparse_exclusions(inputs_.pool, piece.lexeme)) {
-    collect_prefixes(inputs_, inputs_.pool[piece.lexeme].right, piece.frontier, doubtful);
+    collect_prefixes(inputs_, inputs_.pool[piece.lexeme].except().removed, piece.frontier, doubtful);
   }
   if (piece.rest_has_keys) {
     collect_substrings(rest, piece.frontier, doubtful);

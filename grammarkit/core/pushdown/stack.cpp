@@ -150,7 +150,7 @@ bool Stepper::advance_alone(uint8_t byte) {
     return true;
   }
   Expr next = derive(pool_, thread.head, byte);
-  if (next == thread.head && pool_[next].kind == Kind::Lexeme) {
+  if (next == thread.head && pool_[next].kind() == Kind::Lexeme) {
     loop_ = {next, byte_class(pool_, next, byte) | (next == loop_.head ? loop_.bytes : ByteSet())};
   } else if (next == kNothing) {
     threads_.clear();
@@ -192,8 +192,8 @@ void Stepper::settle() {
 // A literal's derivatives exist already, and so do the options of a choice that nothing has entered.
 bool Stepper::has_parts(Expr head) const {
   const Node& node = pool_[head];
-  return node.kind == Kind::Concat ? pool_[node.left].kind != Kind::Bytes
-                                   : node.kind == Kind::Alt && pool_.is_derived(head);
+  return node.kind() == Kind::Concat ? pool_[node.concat().left].kind() != Kind::Bytes
+                                     : node.kind() == Kind::Alt && pool_.is_derived(head);
 }
 
 void Stepper::split_up(Thread thread) {
@@ -205,11 +205,11 @@ void Stepper::split_up(Thread thread) {
   };
   if (!has_parts(thread.head)) {
     threads_.push_back(std::move(thread));
-  } else if (node.kind == Kind::Concat) {
-    enqueue(node.left, push(node.right, std::move(thread.below)));
+  } else if (node.kind() == Kind::Concat) {
+    enqueue(node.concat().left, push(node.concat().right, std::move(thread.below)));
   } else {
-    for (uint32_t index = 0; index < node.right; ++index) {
-      enqueue(pool_.option(node, index), thread.below);
+    for (uint32_t index = 0; index < node.alt().count; ++index) {
+      enqueue(pool_.option(node.alt(), index), thread.below);
     }
   }
 }

@@ -1,0 +1,25 @@
+// The questions about a node whose answers a pool remembers. They share a table, so each has its own number.
+#pragma once
+
+#include "expressions/node.hpp"
+
+namespace grammarkit {
+
+// An answer fits in 32 bits.
+template <typename Answer>
+struct Topic {
+  uint64_t key(Expr expr) const { return uint64_t{expr} << 32 | number; }
+
+  uint32_t number;
+};
+
+constexpr Topic<Expr> derivative_topic(Symbol symbol) { return {symbol}; }
+
+// These lie above all symbols.
+constexpr Topic<Expr> byte_class_topic(uint8_t byte) { return {0xFFFFFE00 + byte}; }  // as a Bytes node
+constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
+constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
+constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};
+constexpr Topic<Expr> kClampBothTopic{0xFFFFFFF3};
+
+}  // namespace grammarkit
