@@ -9,9 +9,9 @@
 
 #include "bindings/module.hpp"
 #include "expressions/dfa.hpp"
-#include "expressions/member_costs.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/open_key.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
 

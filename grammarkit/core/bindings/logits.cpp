@@ -66,7 +66,7 @@ void apply_rows(const Logits& logits, const Mask& mask, std::optional<std::vecto
 
 }  // namespace
 
-void bind_apply(nb::module_& module) {
+void bind_logits(nb::module_& module) {
   module.def("apply_rows", &apply_rows, nb::arg("logits").noconvert(), nb::arg("mask").noconvert(),
              nb::arg("rows").none(), nb::arg("vector_bytes") = 64);
 }

@@ -56,5 +56,5 @@ NB_MODULE(_grammarkit, module) {
   bind_pool(module);
   bind_matcher(module);
   bind_inspection(module);
-  bind_apply(module);
+  bind_logits(module);
 }

@@ -9,8 +9,10 @@
 #include "expressions/copy.hpp"
 #include "expressions/derive.hpp"
 #include "expressions/dfa.hpp"
+#include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/shortest.hpp"
 #include "expressions/utf8.hpp"
 
 namespace grammarkit {

@@ -4,6 +4,7 @@
 
 #include "expressions/derive.hpp"
 #include "expressions/dfa.hpp"
+#include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/words.hpp"

@@ -3,15 +3,6 @@
 namespace grammarkit {
 namespace {
 
-void count_entry(const MemberSpec& spec, Progress& progress) {
-  if (spec.high != kUnbounded || (spec.low > 1 && progress.count < spec.low)) {
-    ++progress.count;
-  }
-  if (progress.count >= spec.low) {
-    progress.others.clear();
-  }
-}
-
 Length other_cost(const Pool& pool, const MemberSpec& spec, const MemberSpec::Other& other) {
   return plus(pool[spec.separator].shortest, plus(other.key_length, pool[other.tail].shortest));
 }
@@ -98,33 +89,6 @@ Length fill_up(Pool& pool, const MemberSpec& spec, const Progress& progress, uin
 }
 
 }  // namespace
-
-Progress with_entry(const MemberSpec& spec, Progress progress, uint32_t entry) {
-  count_entry(spec, progress);
-  if (spec.ordered) {
-    progress.next = entry + 1;
-  }
-  if (!spec.ordered || spec.entries[entry].conditional) {
-    progress.taken[entry] = true;
-  }
-  return progress;
-}
-
-Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind) {
-  count_entry(spec, progress);
-  if (spec.ordered) {
-    progress.next = static_cast<uint32_t>(spec.entries.size());
-  }
-  if (!progress.others.empty()) {
-    ++progress.others[kind];
-  }
-  progress.missing_marks &= ~spec.others[kind].marks;
-  return progress;
-}
-
-bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t entry) {
-  return spec.ordered ? entry >= progress.next : !progress.taken[entry];
-}
 
 Length entry_cost(const Pool& pool, const MemberSpec& spec, uint32_t entry) {
   const MemberSpec::Entry& declared = spec.entries[entry];

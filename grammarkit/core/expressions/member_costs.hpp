@@ -1,14 +1,9 @@
 // Whether a list of entries can still be finished, and in how few bytes.
 #pragma once
 
-#include "expressions/members.hpp"
+#include "expressions/member_spec.hpp"
 
 namespace grammarkit {
-
-Progress with_entry(const MemberSpec& spec, Progress progress, uint32_t entry);
-Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind);
-
-bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t entry);
 
 // The bytes of the further entries, each with its separator, that complete a list that is not empty: 0 if it
 // is complete, and `kEndless` if none do.

@@ -1,4 +1,4 @@
-// Finite sets of texts: choices among words, and languages with some words taken out.
+// A choice among many words.
 //
 // A sorted list is a trie that needs no building: the words that start with a prefix are a range of it.
 #pragma once
@@ -33,10 +33,5 @@ Expr all_words(Pool& pool, std::shared_ptr<const WordList> list);
 WordStep step_words(const WordList& list, const Node::Words& range, uint8_t byte);
 Expr after_word(Pool& pool, const WordList& list, const WordList::Item& item);
 Expr derive_words(Pool& pool, const Node::Words& range, uint8_t byte);
-
-// `finite` is made of `words` and of what `with_text` returns.
-Expr except(Pool& pool, Expr regular, Expr finite);
-// Adds a text to a finite set, at a cost that does not grow with the set.
-Expr with_text(Pool& pool, Expr finite, std::string_view text);
 
 }  // namespace grammarkit

@@ -1,5 +1,7 @@
 #include "masks/horizon.hpp"
 
+#include "expressions/derive.hpp"
+#include "expressions/except.hpp"
 #include "expressions/words.hpp"
 
 namespace grammarkit {

@@ -1,6 +1,7 @@
 #include "masks/walk.hpp"
 
 #include "expressions/members.hpp"
+#include "expressions/open_key.hpp"
 #include "masks/horizon.hpp"
 
 namespace grammarkit {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "expressions/derive.hpp"
+#include "expressions/shortest.hpp"
 #include "tokens/trie.hpp"
 
 namespace grammarkit {

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "expressions/derive.hpp"
+#include "expressions/shortest.hpp"
 
 namespace grammarkit {
 

@@ -10,7 +10,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "expressions/derive.hpp"
+#include "expressions/shortest.hpp"
 #include "tokens/trie.hpp"
 
 namespace grammarkit {

@@ -1,0 +1,159 @@
+#include "expressions/member_spec.hpp"
+
+#include <stdexcept>
+
+#include "expressions/except.hpp"
+#include "expressions/shortest.hpp"
+#include "expressions/words.hpp"
+
+namespace grammarkit {
+namespace {
+
+Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
+  Fingerprint print = pool[spec.separator].print.with(spec.low).with(spec.high);
+  print = print.with(uint64_t{spec.marks} * 4 + spec.ordered * 2u + spec.distinct);
+  print = print.with(spec.entries.size()).with(spec.others.size());
+  for (const MemberSpec::Entry& entry : spec.entries) {
+    print = print.with(entry.key).with(pool[entry.tail].print).with(entry.required);
+  }
+  for (const MemberSpec::Other& other : spec.others) {
+    print = print.with(pool[other.key].print).with(pool[other.tail].print).with(other.marks);
+  }
+  for (const MemberSpec::Layer& layer : spec.condition) {
+    print = print.with(layer.entry).with(layer.states.size());
+    for (auto [if_absent, if_present] : layer.states) {
+      print = print.with(static_cast<uint32_t>(if_absent)).with(static_cast<uint32_t>(if_present));
+    }
+  }
+  return print;
+}
+
+void index_entries(MemberSpec& spec) {
+  spec.required.clear();
+  spec.by_key.clear();
+  for (uint32_t number = 0; number < spec.entries.size(); ++number) {
+    if (spec.entries[number].required) {
+      spec.required.push_back(number);
+    }
+    if (!spec.ordered) {
+      spec.by_key.push_back(number);
+    }
+  }
+  std::ranges::sort(spec.by_key, {},
+                    [&](uint32_t number) { return std::string_view(spec.entries[number].key); });
+}
+
+void measure_others(Pool& pool, MemberSpec& spec) {
+  std::vector<std::string> keys;
+  for (const MemberSpec::Entry& entry : spec.entries) {
+    keys.push_back(entry.key);
+  }
+  spec.declared = words(pool, std::move(keys));
+  for (MemberSpec::Other& other : spec.others) {
+    Expr undeclared = except(pool, other.key, spec.declared);
+    other.key_length = pool[undeclared].shortest;
+    other.capacity = kUnbounded;
+    if (spec.distinct && spec.low > 1 && undeclared != kNothing) {
+      std::vector<std::string> texts = shortest_texts(pool, undeclared, spec.low);
+      other.capacity = texts.size();
+      other.key_length = saturate(std::ranges::max(texts, {}, &std::string::size).size());
+    }
+  }
+}
+
+void count_entry(const MemberSpec& spec, Progress& progress) {
+  if (spec.high != kUnbounded || (spec.low > 1 && progress.count < spec.low)) {
+    ++progress.count;
+  }
+  if (progress.count >= spec.low) {
+    progress.others.clear();
+  }
+}
+
+}  // namespace
+
+std::vector<Expr> MemberSpec::parts() const {
+  std::vector<Expr> all{separator};
+  for (const Entry& entry : entries) {
+    all.push_back(entry.tail);
+  }
+  for (const Other& other : others) {
+    all.insert(all.end(), {other.key, other.tail});
+  }
+  return all;
+}
+
+void check_spec(const Pool& pool, const MemberSpec& spec) {
+  auto require = [](bool holds, const char* message) {
+    if (!holds) {
+      throw std::invalid_argument(message);
+    }
+  };
+  for (const MemberSpec::Entry& entry : spec.entries) {
+    require(!entry.key.empty(), "a key cannot be empty");
+  }
+  for (const MemberSpec::Other& other : spec.others) {
+    require(pool[other.key].regular && !pool[other.key].nullable,
+            "undeclared keys are regular and not empty");
+  }
+  for (size_t depth = 0; depth < spec.condition.size(); ++depth) {
+    const MemberSpec::Layer& layer = spec.condition[depth];
+    require(layer.entry < spec.entries.size() && !layer.states.empty(), "a layer needs a key and a state");
+    for (auto [if_absent, if_present] : layer.states) {
+      require(depth + 1 == spec.condition.size() ||
+                  std::max(if_absent, if_present) < std::ssize(spec.condition[depth + 1].states),
+              "a layer leads to a state that the next one lacks");
+    }
+  }
+}
+
+void prepare_spec(Pool& pool, MemberSpec& spec) {
+  spec.print = fingerprint(pool, spec);
+  for (const MemberSpec::Layer& layer : spec.condition) {
+    spec.entries[layer.entry].conditional = true;
+  }
+  index_entries(spec);
+  if (!spec.others.empty()) {
+    measure_others(pool, spec);
+  }
+}
+
+Progress no_progress(const MemberSpec& spec) {
+  Progress start{.missing_marks = spec.marks, .used = spec.declared};
+  if (!spec.ordered || !spec.condition.empty()) {
+    start.taken.resize(spec.entries.size());
+  }
+  if (spec.distinct && spec.low > 1) {
+    start.others.resize(spec.others.size());
+  }
+  return start;
+}
+
+Progress with_entry(const MemberSpec& spec, Progress progress, uint32_t entry) {
+  count_entry(spec, progress);
+  if (spec.ordered) {
+    progress.next = entry + 1;
+  }
+  if (!spec.ordered || spec.entries[entry].conditional) {
+    progress.taken[entry] = true;
+  }
+  return progress;
+}
+
+Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind) {
+  count_entry(spec, progress);
+  if (spec.ordered) {
+    progress.next = static_cast<uint32_t>(spec.entries.size());
+  }
+  if (!progress.others.empty()) {
+    ++progress.others[kind];
+  }
+  progress.missing_marks &= ~spec.others[kind].marks;
+  return progress;
+}
+
+bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t entry) {
+  return spec.ordered ? entry >= progress.next : !progress.taken[entry];
+}
+
+}  // namespace grammarkit
