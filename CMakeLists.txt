@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.26)
 project(grammarkit LANGUAGES CXX)
 
 option(GRAMMARKIT_WERROR "Treat compiler warnings as errors" OFF)
+option(GRAMMARKIT_VALIDATE "Check the invariants of the core as it runs; any sanitizer implies it" OFF)
 set(GRAMMARKIT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,6 +20,9 @@ target_compile_options(_grammarkit PRIVATE -Wall -Wextra -Wpedantic -Wconversion
 
 if(GRAMMARKIT_WERROR)
   target_compile_options(_grammarkit PRIVATE -Werror)
+endif()
+if(GRAMMARKIT_VALIDATE OR GRAMMARKIT_SANITIZE)
+  target_compile_definitions(_grammarkit PRIVATE GRAMMARKIT_VALIDATE)
 endif()
 if(GRAMMARKIT_SANITIZE)
   target_compile_options(_grammarkit PRIVATE -fsanitize=${GRAMMARKIT_SANITIZE} -fno-sanitize-recover=all -O1)

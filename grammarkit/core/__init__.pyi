@@ -10,6 +10,8 @@ Expr: TypeAlias = int
 NOTHING: Expr  # matches no text; the same in every pool
 EMPTY: Expr  # matches the empty text; the same in every pool
 
+VALIDATES: bool  # built with GRAMMARKIT_VALIDATE: the core checks its invariants, and aborts if one fails
+
 # What `Pool.describe` returns, for each kind of node. These types exist only for the type checker.
 # Sets of bytes are ascending, and a `high` of `None` is no upper bound.
 

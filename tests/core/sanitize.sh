@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the core with GCC's sanitizers, and runs its tests in the current environment.
+# Builds the core with GCC's sanitizers and its own checks, and runs its tests in the current environment.
 #
 #   tests/core/sanitize.sh address,undefined
 #   tests/core/sanitize.sh thread
@@ -21,5 +21,15 @@ fi
 # Python is not built with the sanitizer, so its runtime is loaded first. Python itself leaks at exit.
 python=$(python -c 'import sys; print(sys.executable)')
 export PYTHONPATH=$target ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 GRAMMARKIT_EXAMPLES=200
-LD_PRELOAD="$(gcc -print-file-name=$runtime) $(gcc -print-file-name=libstdc++.so)" \
-    "$python" -m pytest --quiet --capture=sys -p no:cacheprovider "${tests[@]}"
+runtimes="$(gcc -print-file-name=$runtime) $(gcc -print-file-name=libstdc++.so)"
+
+# A module in the current folder would be found before the one that was just built.
+LD_PRELOAD=$runtimes "$python" - "$target" <<'END'
+import sys
+
+import _grammarkit as core
+
+if not (core.__file__.startswith(sys.argv[1]) and core.VALIDATES):
+    sys.exit(f"the tests would use {core.__file__}, which is not the validating build with sanitizers")
+END
+LD_PRELOAD=$runtimes "$python" -m pytest --quiet --capture=sys -p no:cacheprovider "${tests[@]}"

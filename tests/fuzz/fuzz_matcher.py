@@ -1,6 +1,7 @@
 """Fuzzes the core: the bytes choose a grammar, a vocabulary and a series of calls, which the oracle follows.
 
     pip install atheris
+    pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
     python -m tests.fuzz.fuzz_matcher CORPUS_FOLDER -max_total_time=600
 
 For coverage of the C++, build it with clang and `GRAMMARKIT_SANITIZE=fuzzer-no-link,address`, and preload

@@ -1,6 +1,7 @@
 """Fuzzes JSON Schema: any source must compile or raise `GrammarError`, and judge values as `jsonschema` does.
 
     pip install atheris
+    pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
     python -m tests.fuzz.fuzz_schema CORPUS_FOLDER -max_total_time=600
 
 An input that starts with "{" is the text of a schema. Any other drives the choices of `Maker`, since mutated

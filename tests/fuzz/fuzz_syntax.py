@@ -1,6 +1,7 @@
 """Fuzzes a reader: any text must compile or raise `GrammarError`, and a grammar must accept its own sample.
 
     pip install atheris
+    pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
     python -m tests.fuzz.fuzz_syntax regex|ebnf|lark CORPUS_FOLDER -max_total_time=600
 
 An empty folder is seeded with the sources in tests/data/cases.jsonl.

@@ -1,6 +1,7 @@
 """Fuzzes the readers of structural tags and tools: any input must compile or raise `GrammarError`.
 
     pip install atheris
+    pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
     python -m tests.fuzz.fuzz_tags -max_total_time=600
 
 Random bytes are seldom JSON, so the bytes choose a valid source and then edits to it.

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/invariant.hpp"
+
 namespace grammarkit {
 
 class ByteSet {
@@ -26,6 +28,7 @@ class ByteSet {
 
   // The least and the greatest member of a set that is not empty.
   constexpr uint8_t least() const {
+    INVARIANT(!empty());
     unsigned word = 0;
     while (words_[word] == 0) {
       ++word;
@@ -33,6 +36,7 @@ class ByteSet {
     return static_cast<uint8_t>(word * 64 + static_cast<unsigned>(std::countr_zero(words_[word])));
   }
   constexpr uint8_t greatest() const {
+    INVARIANT(!empty());
     unsigned word = 3;
     while (words_[word] == 0) {
       --word;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fingerprint.hpp"
+#include "base/invariant.hpp"
 
 namespace grammarkit {
 
@@ -74,6 +75,7 @@ class FlatMap {
   static constexpr size_t kFirstCapacity = 32;
 
   size_t place(const Key& key) const {
+    INVARIANT(key != Key{});
     size_t mask = slots_.size() - 1;
     size_t index = hash_key(key) & mask;
     while (slots_[index].key != key && slots_[index].key != Key{}) {

@@ -2,6 +2,7 @@
 // them too, so that they cannot go stale, and then drops them.
 //
 // A check only reads: it builds no node and spends no work. So both builds meet a limit at the same moment.
+// Give pytest `--capture=sys`, or the message is lost in the abort.
 #pragma once
 
 #include <cstdio>

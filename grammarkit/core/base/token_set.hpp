@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "base/invariant.hpp"
+
 namespace grammarkit {
 
 using TokenId = uint32_t;
@@ -22,6 +24,7 @@ inline bool is_allowed(std::span<const uint32_t> row, TokenId id) {
 
 // The row is at least as wide as the bitmap. With pointers, since GCC 12 makes a slow loop of `ranges::copy`.
 inline void assign(MaskRow row, std::span<const uint32_t> bitmap) {
+  INVARIANT(bitmap.size() <= row.size());
   std::fill(std::copy_n(bitmap.data(), bitmap.size(), row.data()), row.data() + row.size(), 0);
 }
 

@@ -53,6 +53,7 @@ NB_MODULE(_grammarkit, module) {
       PyErr_SetObject(error.type().ptr(), error.ptr());
     }
   });
+  module.attr("VALIDATES") = kValidates;
   bind_pool(module);
   bind_matcher(module);
   bind_inspection(module);

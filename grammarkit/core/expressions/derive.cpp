@@ -5,6 +5,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/validate.hpp"
 #include "expressions/words.hpp"
 
 namespace grammarkit {
@@ -111,7 +112,11 @@ ByteSet byte_class_of_alt(Pool& pool, Expr expr, uint8_t byte) {
 
 Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
   Descent descent(pool.meter);
-  return pool.remember(expr, derivative_topic(symbol), derive_node(pool, expr, symbol));
+  Expr next = derive_node(pool, expr, symbol);
+  if (kValidates && next != kNothing) {
+    validate_derivative(pool[expr], pool[next]);
+  }
+  return pool.remember(expr, derivative_topic(symbol), next);
 }
 
 bool matches(Pool& pool, Expr regular, std::string_view text) {

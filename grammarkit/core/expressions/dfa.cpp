@@ -167,6 +167,30 @@ void add_distance_row(Dfa& dfa) {
   }
 }
 
+// Each distance must be the least that the state's edges, or its being an end, give.
+void validate(const Dfa& dfa, uint64_t most_low) {
+  for (uint32_t number = 0; number < dfa.states.size(); ++number) {
+    const State& state = dfa.states[number];
+    ByteSet seen;
+    for (const Edge& edge : state.edges) {
+      INVARIANT(!edge.bytes.empty() && !edge.bytes.meets(seen));
+      INVARIANT(dfa.distance(edge.target, 0).bytes != kEndless);
+      INVARIANT(plus(dfa.states[edge.target].longest, 1) <= state.longest);
+      seen |= edge.bytes;
+    }
+    for (uint64_t low = 0; low <= most_low; ++low) {
+      Distance nearest = state.accepting && low == 0 ? Distance{0, 0} : Distance{};
+      for (const Edge& edge : state.edges) {
+        const State& target = dfa.states[edge.target];
+        nearest = std::min(
+            nearest, through(target, dfa.distance(edge.target, target.ends_unit ? count_down(low) : low)));
+      }
+      INVARIANT(dfa.distance(number, low) == nearest);
+      INVARIANT(nearest.units == kEndless || nearest.units - low <= dfa.overshoot);
+    }
+  }
+}
+
 std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limits& limits) {
   auto dfa = std::make_shared<Dfa>();
   dfa->distances = nearest_ends(states);
@@ -199,6 +223,9 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
     }
   }
   dfa->print = dfa->print.with(low);
+  if constexpr (kValidates) {
+    validate(*dfa, low);
+  }
   return dfa;
 }
 

@@ -20,8 +20,8 @@ struct Dfa {
   struct State {
     std::vector<Edge> edges;  // disjoint, and to states that can finish
     bool accepting = false;
-    bool ends_unit = false;  // entering this state counts one unit
-    Length longest = kEndless;
+    bool ends_unit = false;     // entering this state counts one unit
+    Length longest = kEndless;  // no way to an end has more bytes
   };
   struct Distance {
     Length units = kEndless;

@@ -5,6 +5,7 @@
 
 #include "expressions/members.hpp"
 #include "expressions/pool.hpp"
+#include "expressions/validate.hpp"
 
 namespace grammarkit {
 namespace {
@@ -158,6 +159,11 @@ void Pool::resolve(Expr root) {
   }
   for (Expr expr : reached) {
     nodes_[expr].pending = false;
+  }
+  if constexpr (kValidates) {
+    for (Expr expr : reached) {
+      validate_node(*this, expr);
+    }
   }
 }
 

@@ -155,6 +155,7 @@ Expr next_entry(Pool& pool, Expr members) {
     }
     options = pool.alt(options, entry);
   }
+  INVARIANT(pool[options].shortest == pool[members].shortest && pool[options].first == pool[members].first);
   return pool.remember(members, kNextEntryTopic, options);
 }
 

@@ -17,6 +17,8 @@
 
 namespace grammarkit {
 
+// A state offers an entry only if it is unused, there is room for it, and the list can be finished after it.
+// Its node is dead exactly if it offers none.
 struct MemberState {
   std::shared_ptr<const MemberSpec> spec;
   Progress progress;

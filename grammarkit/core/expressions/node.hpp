@@ -10,7 +10,7 @@
 
 namespace grammarkit {
 
-// An index into a pool. A node's children have smaller indexes than it has; only a rule's body may not.
+// An index into a pool.
 using Expr = uint32_t;
 constexpr Expr kNothing = 0;
 constexpr Expr kEmpty = 1;
@@ -83,7 +83,12 @@ inline Exit exit_for(const ByteSet& next) {
   return next.empty() ? Exit::None : Exit::Delimiter;
 }
 
-// What a node knows of itself and its texts.
+// What a node knows of itself and its texts. Once it is not pending, these hold:
+//
+//  - The facts follow from those of the children, none of which is pending.
+//  - It is nullable exactly if `shortest` is 0.
+//  - If it is dead it has no first symbol, so nothing is derived from it. If not, it has one or is nullable.
+//  - Besides `kNothing`, a node is dead only if it was once pending: it holds a rule that never ends.
 struct Facts {
   Fingerprint print{};  // for a regular node, the same in every pool
   ByteSet first{};      // holds every byte that a text starts with, and perhaps others
@@ -106,16 +111,21 @@ struct Facts {
 
 // A tagged union: the facts, a kind, and the operands of that kind. Kind and operands never change. What does
 // not fit in a node is kept by its pool, and referred to by number.
+//
+// Children have smaller indexes than their parent, but for a rule's body. So ascending order is bottom-up.
 class Node : public Facts {
  public:
+  // Neither is `kNothing` or `kEmpty`.
   struct Concat {
     Expr left;
     Expr right;
   };
+  // Two or more options, ascending. None is `kNothing` or an Alt, and at most one is Bytes.
   struct Alt {
     uint32_t offset;  // for `Pool::option`
     uint32_t count;
   };
+  // `low <= high`, and `high` is not 0.
   struct Repeat {
     Expr item;
     uint64_t low;
@@ -138,6 +148,7 @@ class Node : public Facts {
     uint64_t low;
     uint64_t high;
   };
+  // The state has an end within the bounds.
   struct Dfa {
     uint32_t number;
     uint32_t state;
@@ -145,8 +156,8 @@ class Node : public Facts {
     uint64_t high;
   };
   struct Except {
-    Expr whole;
-    Expr removed;
+    Expr whole;    // not an Except
+    Expr removed;  // finite
   };
   struct Multiples {
     uint32_t decimals;
@@ -157,7 +168,7 @@ class Node : public Facts {
     uint32_t state;
   };
   struct OpenKey {
-    Expr rest;
+    Expr rest;       // regular, and not nullable
     Expr text;       // the bytes so far, as a chain that nests to the left
     uint32_t state;  // the member state in which the key began
     uint32_t other;  // which of `MemberSpec::others` it is

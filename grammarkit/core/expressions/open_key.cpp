@@ -59,7 +59,9 @@ Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
   }
   Progress progress = with_other(spec, state.progress, key.other);
   progress.used = with_text(pool, progress.used, key_text(pool, text));
-  return pool.alt(longer, after_entry(pool, state.spec, spec.others[key.other].tail, std::move(progress)));
+  Expr after = after_entry(pool, state.spec, spec.others[key.other].tail, std::move(progress));
+  INVARIANT(!pool[after].is_dead());  // the key was offered without regard to its text
+  return pool.alt(longer, after);
 }
 
 AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key) {

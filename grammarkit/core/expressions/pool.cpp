@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "expressions/members.hpp"
+#include "expressions/validate.hpp"
 
 namespace grammarkit {
 
@@ -35,6 +36,7 @@ Expr Pool::add(const Node& node) {
     return kNothing;
   }
   check_size();
+  INVARIANT(table_[place(node.print)] == kNothing);
   auto expr = static_cast<Expr>(nodes_.size());
   nodes_.push_back(node);
   if (node.shape == 0) {
@@ -43,6 +45,9 @@ Expr Pool::add(const Node& node) {
   table_[place(node.print)] = expr;
   if (nodes_.size() * 2 > table_.size()) {
     resize_table(table_.size() * 4);
+  }
+  if (kValidates && !node.pending) {
+    validate_node(*this, expr);
   }
   return expr;
 }

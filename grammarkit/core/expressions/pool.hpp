@@ -121,7 +121,7 @@ class Pool {
 
   StableVector<Node> nodes_;
   std::vector<Expr> table_;    // nodes by fingerprint: open addressing, a power of two, at most half full
-  std::vector<Expr> options_;  // per Alt: ascending, none of them an Alt, at most one of them Bytes
+  std::vector<Expr> options_;  // of all Alts
   std::vector<Expr> rules_;
   std::vector<Expr> scratch_;
   FlatMap<uint64_t, uint32_t> memo_;

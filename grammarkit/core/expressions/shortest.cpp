@@ -20,6 +20,8 @@ uint8_t search_next_byte(Pool& pool, Expr expr) {
       best = byte;
     }
   }
+  INVARIANT(least != kEndless);
+  INVARIANT(!pool[expr].regular || least < pool[expr].shortest || pool[expr].shortest == kEndless - 1);
   return best;
 }
 

@@ -3,6 +3,17 @@
 #include "expressions/members.hpp"
 
 namespace grammarkit {
+namespace {
+
+void validate(const WordList& list) {
+  std::string_view previous;
+  for (const WordList::Item& item : list.items) {
+    INVARIANT(previous < item.text);
+    previous = item.text;
+  }
+}
+
+}  // namespace
 
 Expr words(Pool& pool, std::vector<std::string> texts) {
   sort_distinct(texts);
@@ -20,6 +31,9 @@ Expr words(Pool& pool, std::vector<std::string> texts) {
 }
 
 Expr all_words(Pool& pool, std::shared_ptr<const WordList> list) {
+  if constexpr (kValidates) {
+    validate(*list);
+  }
   uint64_t count = list->items.size();
   pool.charge(sizeof(WordList) + count * sizeof(WordList::Item));
   return word_range(pool, {pool.word_lists.add(std::move(list)), 0, 0, count});
@@ -60,7 +74,9 @@ WordStep step_words(const WordList& list, const Node::Words& range, uint8_t byte
 }
 
 Expr after_word(Pool& pool, const WordList& list, const WordList::Item& item) {
-  return list.member_state ? after_key(pool, *list.member_state, item.entry) : kEmpty;
+  Expr after = list.member_state ? after_key(pool, *list.member_state, item.entry) : kEmpty;
+  INVARIANT(!pool[after].is_dead());
+  return after;
 }
 
 Expr derive_words(Pool& pool, const Node::Words& range, uint8_t byte) {

@@ -31,7 +31,12 @@ State LocalDfa::fill(State state, uint8_t byte) {
   State target = may_start ? state_of(derive(pool_, exprs_[state], byte)) : kDead;
   ByteSet alike = may_start ? byte_class(pool_, exprs_[state], byte) : ByteSet::of(byte);
   const Row& row = rows_[state];
-  alike.for_each([&](uint8_t each) { cells_[row.offset + each - row.least] = target; });
+  INVARIANT(alike.has(byte) && row.least <= alike.least() && alike.greatest() <= row.greatest);
+  alike.for_each([&](uint8_t each) {
+    State& cell = cells_[row.offset + each - row.least];
+    INVARIANT(cell == kUnseen || cell == target);
+    cell = target;
+  });
   return target;
 }
 

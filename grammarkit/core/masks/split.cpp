@@ -75,7 +75,7 @@ const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exi
   const Trie& trie = inputs.index.trie();
   Frontier rests{nullptr, trie.child(kRoot, ' ')};
   State state = dfa.next(LocalDfa::kStart, ' ');
-  if (rests.empty() || !inputs.pool[dfa.expr(state)].first.has('e')) {
+  if (rests.empty() || !inputs.pool[dfa.expr(state)].first.has(Slice::kInEveryClass)) {
     return nullptr;
   }
   inputs.cache.for_each_place(rests, [&](Place place) {
@@ -86,6 +86,18 @@ const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exi
   const Split& found = split(inputs, dfa.expr(state), rests, exit);
   inputs.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
   return &found;
+}
+
+void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontier frontier, Exit exit) {
+  const Node& node = inputs.pool[lexeme];
+  INVARIANT(node.regular && node.shortest <= split.worst && split.worst != kEndless);
+  split.inside.view().for_each([&](TokenId id) {
+    INVARIANT(id < inputs.index.size() && !inputs.index.text(id).empty());
+    std::string_view text = inputs.index.text(id);
+    INVARIANT(!frontier.is_root() ||
+              (node.first.has(static_cast<uint8_t>(text[0])) && text.size() <= node.longest));
+  });
+  INVARIANT(!inputs.cache.meets(split.leaving, ~exit_bytes(exit)));
 }
 
 Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
@@ -132,7 +144,11 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     worst = std::max(worst, inputs.pool[dfa.expr(state)].shortest);
   }
   TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
-  return {std::move(taken), inputs.cache.frontier(leaving), worst};
+  Split result{std::move(taken), inputs.cache.frontier(leaving), worst};
+  if constexpr (kValidates) {
+    validate(inputs, result, lexeme, frontier, exit);
+  }
+  return result;
 }
 
 Endings make_endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most) {

@@ -324,6 +324,7 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     }
     visit(frame->other.get(), frontier);
   }
+  INVARIANT(memo.open_pieces.empty() && memo.open_leaving.empty());
 }
 
 }  // namespace grammarkit

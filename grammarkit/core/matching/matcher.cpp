@@ -187,9 +187,12 @@ void Matcher::judge(Walker& walker, const Mask& mask) {
   if (left >= 2) {  // one for this token, and one to stop
     std::vector<Contribution> contributions = walker.contributions(position_->stack, Detail::Detailed);
     planner(walker, left - 2).allow_fitting(position_->stack, contributions, fitting);
+    INVARIANT(std::ranges::equal(fitting, possible,
+                                 [](uint32_t some, uint32_t all) { return (some & ~all) == 0; }));
     if (!plan) {
       plan = std::make_shared<Plan>(plan_within(position_->stack, left - 1).value_or(Plan()));
     }
+    INVARIANT(plan->size() < left);
     if (!plan->empty()) {
       allow(fitting, plan->front());
     }
@@ -208,6 +211,7 @@ bool Matcher::fit_budget(TokenId id, Position& next) {
   if (verdict_.mask && !is_allowed(*verdict_.mask, id)) {
     return false;
   }
+  INVARIANT(tokens_left() >= 2);
   uint64_t room = tokens_left() - 2;
   if (next.stack->shortest <= room) {
     return true;
@@ -221,6 +225,7 @@ bool Matcher::fit_budget(TokenId id, Position& next) {
     plan = planner(walker, room).plan_behind(id, walker.contributions(position_->stack, Detail::Detailed));
   }
   if (plan) {
+    INVARIANT(plan->size() <= room);
     next.plan = std::make_shared<Plan>(std::move(*plan));
   }
   return plan.has_value();

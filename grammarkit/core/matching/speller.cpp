@@ -30,9 +30,28 @@ Speller::Suffix Speller::spell(Symbol first) const {
 std::vector<TokenId> Speller::tokens() const {
   std::vector<TokenId> ids;
   for (size_t length = size(); length > 0; length = suffixes_[length].rest) {
+    if constexpr (kValidates) {
+      validate_first_token(length);
+    }
     ids.push_back(suffixes_[length].token);
   }
+  INVARIANT(ids.size() == cost());
   return ids;
+}
+
+void Speller::validate_first_token(size_t length) const {
+  const Suffix& suffix = suffixes_[length];
+  if (suffix.first >= kFirstToken) {
+    INVARIANT(suffix.first == kFirstToken + suffix.token && suffix.rest == length - 1);
+    return;
+  }
+  Place place = kRoot;
+  for (; length > suffix.rest; --length) {
+    INVARIANT(suffixes_[length].first < kFirstToken);
+    place = trie_.child(place, static_cast<uint8_t>(suffixes_[length].first));
+    INVARIANT(place != kNowhere);
+  }
+  INVARIANT(TokenView{trie_.tokens(place)}.has(suffix.token) && !TokenView{avoided_}.has(suffix.token));
 }
 
 }  // namespace grammarkit

@@ -18,6 +18,7 @@ class Speller {
 
   // `kEndless` if the text cannot be spelled.
   Length cost() const { return suffixes_.back().cost; }
+  // As many as `cost`, which is finite. Together they are the text.
   std::vector<TokenId> tokens() const;
 
  private:
@@ -30,6 +31,7 @@ class Speller {
   };
 
   Suffix spell(Symbol first) const;
+  void validate_first_token(size_t length) const;
 
   const Trie& trie_;
   std::span<const TokenId> avoided_;

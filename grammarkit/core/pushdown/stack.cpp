@@ -25,6 +25,7 @@ void release_link(std::shared_ptr<const void> link) {
 Stack::Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack)
     : top(top_expr), below(std::move(below_stack)), other(std::move(other_stack)) {
   const Node& node = pool[top];
+  INVARIANT(!node.pending && !node.is_dead());
   shortest = plus(node.shortest, shortest_of(below.get()));
   first = node.first;
   first_token = node.first_token;
@@ -57,12 +58,14 @@ StackRef Stepper::read(const StackRef& stack, std::string_view text) {
       break;
     }
   }
+  INVARIANT(threads_.empty() || text.empty() || stack->first.has(static_cast<uint8_t>(text[0])));
   return end();
 }
 
 StackRef Stepper::read(const StackRef& stack, Symbol symbol) {
   begin(stack);
   advance(symbol);
+  INVARIANT(threads_.empty() || stack->may_start(symbol));
   return end();
 }
 
@@ -204,6 +207,7 @@ void Stepper::split_up(Thread thread) {
     std::ranges::push_heap(derived_, {}, &Thread::head);
   };
   if (!has_parts(thread.head)) {
+    INVARIANT(threads_.empty() || thread.head < threads_.back().head);
     threads_.push_back(std::move(thread));
   } else if (node.kind() == Kind::Concat) {
     enqueue(node.concat().left, push(node.concat().right, std::move(thread.below)));
@@ -225,8 +229,9 @@ StackRef Stepper::push(Expr expr, StackRef below) {
 // A union is a chain of links with `kEmpty` on top. It is kept flat and free of equal members, or a loop that
 // two readings share would make it longer with every byte.
 StackRef Stepper::unite(std::vector<StackRef>& stacks) {
+  auto is_link = [](const StackRef& stack) { return stack && stack->top == kEmpty && stack->other; };
   for (size_t index = 0; index < stacks.size(); ++index) {
-    while (stacks[index] && stacks[index]->top == kEmpty && stacks[index]->other) {
+    while (is_link(stacks[index])) {
       StackRef link = std::move(stacks[index]);
       stacks[index] = link->other;
       stacks.push_back(link->below);
@@ -238,6 +243,7 @@ StackRef Stepper::unite(std::vector<StackRef>& stacks) {
     return stack ? Identity{true, stack->print.first, stack->print.second} : Identity{};
   };
   std::ranges::sort(stacks, {}, identity);
+  INVARIANT(std::ranges::none_of(stacks, is_link));
   stacks.erase(std::ranges::unique(stacks, {}, identity).begin(), stacks.end());
   pool_.limits().enforce(Limit::Threads, stacks.size());
   StackRef united = std::move(stacks.back());  // not null, unless it is the only one

@@ -20,7 +20,8 @@ struct Stack;
 using StackRef = std::shared_ptr<const Stack>;
 
 // The texts of `top` followed by those of `below`, together with those of `other`. A null `below` is the end
-// of the output. Stacks never change, so forks and history share them; every stack has a text.
+// of the output. Stacks never change, so forks and history share them. No `top` is dead or pending, so every
+// reading can be finished.
 struct Stack {
   Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack);
   ~Stack();
@@ -32,7 +33,7 @@ struct Stack {
   Length shortest;
   StackRef below;
   StackRef other;
-  ByteSet first;
+  ByteSet first;  // holds every byte that can be read next
   bool first_token;
   Fingerprint print;
   mutable uint64_t visited = 0;  // the last read that came by; guarded by the arena's mutex
@@ -83,7 +84,7 @@ class Stepper {
   Pool& pool_;
   uint64_t reads_ = 0;
   Loop loop_;                    // the last that was met
-  std::vector<Thread> threads_;  // distinct heads
+  std::vector<Thread> threads_;  // their heads are distinct, and descend
   std::vector<Thread> derived_;
   std::vector<const Stack*> popped_;
   std::vector<StackRef> merging_;

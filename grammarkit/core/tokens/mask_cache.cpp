@@ -3,6 +3,17 @@
 namespace grammarkit {
 namespace {
 
+void validate(const Trie& trie, const PlaceSet& set) {
+  std::vector<Place> distinct = set.places;
+  sort_distinct(distinct);
+  INVARIANT(distinct.size() == set.places.size() && distinct.front() != kRoot);
+  for (uint32_t index = 0; index < set.places.size(); ++index) {
+    uint8_t byte = trie.byte(set.places[index]);
+    const PlaceSet::Run& run = set.runs[set.run_of[byte]];
+    INVARIANT(set.bytes.has(byte) && run.begin <= index && index < run.end);
+  }
+}
+
 // A counting sort by byte.
 PlaceSet make_place_set(const Trie& trie, std::span<const Place> places) {
   PlaceSet set;
@@ -25,6 +36,9 @@ PlaceSet make_place_set(const Trie& trie, std::span<const Place> places) {
   set.places.resize(places.size());
   for (Place place : places) {
     set.places[set.runs[set.run_of[trie.byte(place)]].end++] = place;
+  }
+  if constexpr (kValidates) {
+    validate(trie, set);
   }
   return set;
 }

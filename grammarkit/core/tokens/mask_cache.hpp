@@ -36,6 +36,7 @@ struct Followed {
   Frontier rest;
 };
 
+// One or more distinct places, none of them the root, grouped by their bytes.
 struct PlaceSet {
   // The places `[begin, end)`, which have the same byte.
   struct Run {
@@ -70,7 +71,6 @@ class MaskCache {
  public:
   MaskCache(const Trie& trie, CacheCounters& counters) : trie_(trie), counters_(counters) {}
 
-  // The places are distinct.
   Frontier frontier(std::span<const Place> places);
   std::optional<Followed> follow(Frontier from, uint8_t byte);
   bool meets(Frontier frontier, const ByteSet& bytes) const;

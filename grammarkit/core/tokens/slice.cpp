@@ -52,6 +52,19 @@ size_t count_characters(const Dfa& character, std::string_view text) {
   return state == 0 ? count : 0;
 }
 
+void validate(const Slice& slice, const Trie& whole) {
+  INVARIANT(slice.first.has(Slice::kInEveryClass));
+  TokenView runs{slice.bitmaps.back(), true};
+  auto is_run = [&](TokenId id) { return runs.has(id); };
+  std::span all = whole.tokens_below(slice.parent);
+  std::span others = slice.others.tokens_below(kRoot);
+  INVARIANT(std::ranges::none_of(others, is_run));
+  INVARIANT(std::ranges::count_if(all, is_run) + std::ssize(others) == std::ssize(all));
+  for (Place place = kRoot + 1; place < slice.others.size(); ++place) {
+    INVARIANT(whole.byte(slice.origins[place]) == slice.others.byte(place));
+  }
+}
+
 Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling> tokens, const Trie& whole,
                  Place parent, size_t vocabulary_size) {
   std::vector bitmaps(Slice::kMostCharacters, std::vector<uint32_t>(mask_words(vocabulary_size)));
@@ -82,6 +95,9 @@ Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling>
     for (Place child = slice.others.first_child(place); child != slice.others.end_child(place); ++child) {
       slice.origins[child] = whole.child(slice.origins[place], slice.others.byte(child));
     }
+  }
+  if constexpr (kValidates) {
+    validate(slice, whole);
   }
   return slice;
 }

@@ -8,8 +8,10 @@
 namespace grammarkit {
 
 // The tokens that go on from one place of the trie with a run of up to `kMostCharacters` from one class.
+// Each token below that place is either in the last bitmap or in `others`.
 struct Slice {
   static constexpr size_t kMostCharacters = 20;
+  static constexpr uint8_t kInEveryClass = 'e';
 
   std::shared_ptr<const Dfa> character;
   ByteSet first;                               // the bytes that a character starts with

@@ -44,6 +44,34 @@ Trie::Trie(std::span<const Spelling> tokens) : nodes_(1), bytes_(1) {
   nodes_.shrink_to_fit();
   bytes_.shrink_to_fit();
   summarise_subtrees();
+  if constexpr (kValidates) {
+    validate(tokens);
+  }
+}
+
+void Trie::validate(std::span<const Spelling> spellings) const {
+  for (Place place = kRoot; place < size(); ++place) {
+    size_t places = 0;
+    size_t ids = 0;
+    for (Place next = first_child(place); next != end_child(place); ++next) {
+      INVARIANT(next > place && (next == first_child(place) || byte(next - 1) < byte(next)));
+      places += 1 + places_below(next);
+      ids += tokens(next).size() + tokens_below(next).size();
+    }
+    INVARIANT(places == places_below(place) && ids == tokens_below(place).size());
+  }
+  INVARIANT(tokens_below(kRoot).size() == spellings.size());
+  for (const auto& [text, id] : spellings) {
+    Place place = kRoot;
+    for (size_t index = 0; index < text.size(); ++index) {
+      auto next = static_cast<uint8_t>(text[index]);
+      INVARIANT(height(place) >= std::min<size_t>(text.size() - index, 255));
+      INVARIANT((kinds_below(place) & kind_of(next)) != 0);
+      place = child(place, next);
+      INVARIANT(place != kNowhere);
+    }
+    INVARIANT(TokenView{tokens(place)}.has(id));
+  }
 }
 
 void Trie::summarise_subtrees() {

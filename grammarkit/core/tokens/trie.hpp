@@ -73,6 +73,7 @@ class Trie {
   };
 
   void summarise_subtrees();
+  void validate(std::span<const Spelling> spellings) const;
 
   std::vector<TrieNode> nodes_;  // one more than there are places, to end the last one's ids
   std::vector<uint8_t> bytes_;
