@@ -38,11 +38,16 @@ class Limits {
 
   void enforce(Limit field, uint64_t amount) const {
     if (amount > (*this)[field]) [[unlikely]] {
-      throw LimitExceeded(field, amount, (*this)[field]);
+      exceed(field, amount);
     }
   }
 
  private:
+  // Out of line, which keeps `enforce` small enough to be inlined.
+  [[noreturn, gnu::noinline]] void exceed(Limit field, uint64_t amount) const {
+    throw LimitExceeded(field, amount, (*this)[field]);
+  }
+
   std::array<uint64_t, kLimitFields> values_;
 };
 
