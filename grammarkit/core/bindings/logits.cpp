@@ -1,5 +1,5 @@
-// The Python face of apply.hpp. `grammarkit.apply_bitmask` explains bad arguments to users; the checks here
-// keep memory safe whoever calls.
+// The Python face of logits/apply.hpp. `grammarkit.apply_bitmask` explains bad arguments to users; the checks
+// here keep memory safe whoever calls.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>

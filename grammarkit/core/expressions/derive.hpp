@@ -1,4 +1,12 @@
-// Reading expressions: Brzozowski derivatives, and the texts that they lead to.
+// Reading expressions by their derivatives (Brzozowski, "Derivatives of Regular Expressions", 1964).
+//
+// The derivative of an expression by a byte stands for the rests of its texts that start with that byte. So
+// the state of a match is itself an expression, and a text is accepted if the last state is nullable:
+//
+//     ("ab" | "c")*   --a-->   "b" ("ab" | "c")*   --b-->   ("ab" | "c")*
+//
+// The constructors turn whatever has no text into `kNothing`. So a byte is refused at once if no text goes on
+// with it, and every state that is reached can be finished.
 #pragma once
 
 #include <optional>
@@ -32,7 +40,10 @@ inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
 // Whether a regular expression has this text.
 bool matches(Pool& pool, Expr regular, std::string_view text);
 
-// Bytes, `byte` among them, that all have the same derivative.
+// Bytes, `byte` among them, that all have the same derivative, so that one of them can be derived for all.
+// These are the derivative classes of Owens, Reppy and Turon ("Regular-expression derivatives re-examined",
+// 2009): the bytes that no set which could be read first tells apart. For `[a-z]+ | "if"`, the class of "i"
+// is itself, and that of "a" is the other 25 letters. A class may be smaller than it could be.
 ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte);
 
 // Calls `visit(bytes, derivative)` for disjoint classes that cover all bytes that `expr` starts with.

@@ -273,6 +273,7 @@ Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64
   if (Expr known = pool.find(print)) {
     return known;
   }
+  // As to `stride`: from an end, one more byte and a way that repeats no state lead to an end again.
   Node node(Node::Dfa{number, state, low, high},
             {.print = print,
              .shortest = distance.bytes,

@@ -4,6 +4,10 @@
 // characters has no text. So these operations are explored at compile time, and states that cannot finish are
 // dropped. A length bound is not multiplied into the states: it stays a counter in the node, and is checked
 // against a table of the lengths that each state can still reach.
+//
+// One number for each state and `low` is enough: the fewest units to an end that is at least `low` away. A
+// text within `[low, high]` exists exactly if that number is at most `high`. At the start of `(aa)*`, it is 4
+// for a `low` of 3: so `[3, 3]` is dead, `[3, 4]` is alive, and `overshoot` is 1.
 #pragma once
 
 #include <compare>

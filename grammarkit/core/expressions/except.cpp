@@ -5,7 +5,9 @@
 namespace grammarkit {
 namespace {
 
-// The shortest text of `regular` that is not in `finite`, where the empty text is not one.
+// The shortest text of `regular` that is not in `finite`, where the empty text is not one. After a byte that
+// starts nothing in `finite`, any text will do. The other bytes lead to an `Except` of shorter exclusions, so
+// the recursion ends. The search is what tells an `Except` without texts from one that has some.
 Length shortest_outside(Pool& pool, Expr regular, Expr finite) {
   Descent descent(pool.meter);
   ByteSet contested = pool[finite].first;

@@ -32,11 +32,12 @@ void concat_facts(Facts& node, const Facts& left, const Facts& right) {
   node.shortest = plus(left.shortest, right.shortest);
   node.longest = plus(left.longest, right.longest);
   node.shape = mix_shape(left.shape, right.shape);
+  // Unless one byte closes an endless `left`, `right` decides: any prefix in `left` has all of it to come.
   bool closes = left.growth == Growth::Endless && right.longest == 1 && !right.nullable;
   node.growth = closes ? Growth::EndlessUntilLastByte : right.growth;
   node.stride = closes ? left.stride : right.stride;
   if (node.is_dead()) {
-    return;
+    return;  // with no first symbols, or it would let in a text that cannot be finished
   }
   add_starts(node, left);
   if (left.nullable) {
@@ -114,6 +115,15 @@ void Pool::work_out_facts(Node& node) {
   }
 }
 
+// A worklist iteration, as for the nullable and FIRST sets of an LL parser. Each rule starts with no text. A
+// node is worked out again whenever a child changes, and `shortest` can only fall and `first` only grow, so
+// it ends. Starting from no text gives the least fixed point, in which every fact stems from a finite text:
+//
+//     list ::= "(" list ")" | "x"    the "x" gives it length 1; that revives the sequence, which adds "("
+//     loop ::= "a" loop              nothing ever gives it a length, so it stays dead
+//
+// Only the facts that are compared below are sure to settle. `nullable` follows `shortest`, and `longest` and
+// `growth` are used only of regular nodes, which are never pending.
 void Pool::resolve(Expr root) {
   if (!nodes_[root].pending) {
     return;

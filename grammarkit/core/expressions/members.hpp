@@ -6,9 +6,8 @@
 //
 //     Members(s) = key tail After(s + key) | ...        After(s) = separator Members(s) | "" if s is complete
 //
-// Where undeclared keys must differ, an `OpenKey` node collects the text of one as it is read, and adds it to
-// the state when it ends. A mask cannot do that for every token at once. It goes on with a state that lacks
-// the text, and stops at an `Unknown` node where the text would matter; tokens that get that far are stepped.
+// That takes an answer for states that do not exist yet, which member_costs.hpp gives by arithmetic. Where
+// undeclared keys must differ, open_key.hpp adds the text of each to the state.
 #pragma once
 
 #include "expressions/member_spec.hpp"

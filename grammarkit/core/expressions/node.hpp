@@ -1,3 +1,4 @@
+// One node of the expression DAG: its kind, its operands, and what it knows of its texts.
 #pragma once
 
 #include <algorithm>
@@ -60,11 +61,19 @@ enum class Kind : uint8_t {
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
 
-// How many ways there are to finish a text, wherever in it one stands.
+// In how many ways a text can be finished, wherever in it one stands. With sure growth, taking finitely many
+// texts out of a language makes no dead end of any other prefix, which `drop_distant_exclusions` relies on.
+//
+//     Endless                [a-z]*      after every prefix, in endlessly many ways
+//     EndlessUntilLastByte   [a-z]* ":"  the same, except after a whole text that nothing can follow
+//     Unsure                 "ab" | "c"  no promise: with "ab" taken out, "a" is a dead end too
+//
+// The values ascend with what they promise, so a choice has the least of its options'.
 enum class Growth : uint8_t { Unsure, EndlessUntilLastByte, Endless };
 
 // The tokens that run past the end of a lexeme matter only if their next byte may follow it. What may follow
-// is rounded up to one of these nested sets, so that grammars share cache entries.
+// is rounded up to one of these nested sets, so that grammars share cache entries. Rounding up is safe: it
+// hands on more tokens than need be, and what really follows refuses those.
 enum class Exit : uint8_t { None, Delimiter, Punctuation, Any };
 
 constexpr ByteSet kWordBytes = ByteSet::range('a', 'z') | ByteSet::range('A', 'Z') |
@@ -92,11 +101,11 @@ inline Exit exit_for(const ByteSet& next) {
 struct Facts {
   Fingerprint print{};  // for a regular node, the same in every pool
   ByteSet first{};      // holds every byte that a text starts with, and perhaps others
-  // Some text is no longer than `shortest`, which is `kEndless` exactly when there is no text. This is what
-  // rules out dead ends: a state that cannot finish never looks alive.
+  // `kEndless` exactly when there is no text. This is what rules out dead ends: a state that cannot finish
+  // never looks alive. Otherwise some text is no longer, but for the estimate in `cost_to_finish`.
   Length shortest = kEndless;
   Length longest = 0;  // no text is longer; meaningful for regular nodes
-  Length stride = 0;   // with sure growth: no gap between the lengths of texts is wider
+  Length stride = 0;   // with sure growth: the widest gap in length between the ways to finish any prefix
   uint32_t shape = 0;  // a hash of the structure that ignores the values of counters
   bool nullable = false;
   bool regular = true;

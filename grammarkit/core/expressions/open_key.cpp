@@ -74,7 +74,8 @@ AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key) {
 
   Expr certain = kNothing;
   if (next != kNothing) {
-    // The text may be the last key that there is. Then not even the separator may follow.
+    // The text may be the last key that there is. Then not even the separator may follow, and
+    // `Unknown` has to start before it. A declared key, or a kind with endlessly many, cannot be used up so.
     const MemberState& later = pool.member_states[pool[next].members().state];
     auto is_inexhaustible = [&](const auto& other) { return pool[other.second].longest == kEndless; };
     bool surely_more = !later.keys->items.empty() || std::ranges::any_of(later.other_keys, is_inexhaustible);

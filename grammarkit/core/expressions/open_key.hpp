@@ -1,4 +1,14 @@
 // An undeclared key that is being read, in a list whose keys must differ.
+//
+// An `OpenKey` node collects the key's text byte by byte, and adds it to the member state when the key ends.
+// A mask cannot do that for every token at once, and seldom needs to. The entry's tail does not depend on the
+// text, and nor does whether the list may then end. Only a later key does. So the mask goes on with
+//
+//     certain = tail ("" | separator Unknown)
+//
+// A token that ends before `Unknown` is allowed whatever the text was. One that gets into it is *doubtful*,
+// and is settled by really reading it. In a set of strings, after `["a`, the token `",` is certain. The
+// tokens `","a"` and `","b"` are doubtful, and reading them refuses the first.
 #pragma once
 
 #include "expressions/pool.hpp"
@@ -13,8 +23,8 @@ std::string key_text(const Pool& pool, Expr text);
 
 // What follows an open key whose text is not known.
 struct AfterOpenKey {
-  Expr certain;      // exact for any text, but may hold `Unknown`
-  Expr optimistic;   // as if the text could be used again
+  Expr certain;      // for masks: exact for any text, up to its `Unknown`
+  Expr optimistic;   // for the budget, which needs whole texts: as if this key could be used again
   bool needs_texts;  // finishing takes further undeclared keys, so `optimistic` may repeat the text
 };
 AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key);

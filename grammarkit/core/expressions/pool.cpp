@@ -21,9 +21,11 @@ size_t Pool::place(const Fingerprint& print) const {
   return index;
 }
 
+// `resolve` settles only what its root reaches. Say the root is `("a" r) "b"`, and `r "b"` was also built,
+// but not used. That node stays pending, and looks dead. Yet it is the root's derivative by "a", and
+// interning hands it back. Resolving it here keeps the rule that what is built from settled nodes is settled.
 Expr Pool::find(const Fingerprint& print) {
   Expr known = table_[place(print)];
-  // `resolve` settles only what its root reaches. Deriving can build again a node that was left out of that.
   auto is_pending = [&](Expr expr) { return nodes_[expr].pending; };
   if (is_pending(known) && std::ranges::none_of(children(known), is_pending)) [[unlikely]] {
     resolve(known);
@@ -129,6 +131,8 @@ Expr Pool::alt(Expr left, Expr right) {
   return alt(std::array{left, right});
 }
 
+// Options are flattened, sorted and made distinct. Brzozowski showed that this alone leaves a regular
+// expression finitely many derivatives.
 Expr Pool::alt(std::span<const Expr> options) {
   std::vector<Expr>& flat = scratch_;
   flat.clear();

@@ -1,8 +1,9 @@
-// The expression DAG. Its constructors simplify and intern, so equal structures are one node.
+// The expression DAG. Its constructors simplify, and intern by fingerprint (hash-consing), so equal
+// structures are one node, and comparing two expressions is comparing two numbers.
 //
-// One engine reads every expression: `derive(e, b)` (derive.hpp) is the expression for what may follow byte b
-// in e. Derivatives are interned like all else, and remembered, so a regular expression grows into a DFA as
-// it is used. The kinds that have a theory of their own are built in words, dfa, multiples and members.
+// Derivatives (derive.hpp) are interned like all else, and remembered, so a regular expression grows into a
+// DFA as it is used. The kinds that have a theory of their own are built in words, except, dfa, multiples,
+// members and open_key.
 #pragma once
 
 #include <memory>
@@ -73,7 +74,8 @@ class Pool {
   // Settles the facts of all that `root` reaches, as a least fixed point. Only then may it be derived.
   void resolve(Expr root);
 
-  // For the constructors of other kinds: the node with this fingerprint, or `kNothing`.
+  // For the constructors of other kinds: the node with this fingerprint, or `kNothing`. It resolves a node
+  // that is pending although none of its children is.
   Expr find(const Fingerprint& print);
   // Adds a node that `find` does not know. One without texts becomes `kNothing`.
   Expr add(const Node& node);

@@ -10,10 +10,12 @@ namespace {
 Expr clamp_state(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
   const auto& [number, state, low, high] = pool[expr].dfa();
   const Dfa& dfa = pool.dfas[number];
-  // Short of this distance, the bound could rule out a state that is alive without it.
+  // After any token, the nearest end is at most `low + overshoot` units away, and `high - horizon` are left.
+  // Short of that, the upper bound could rule out a state that is alive without it.
   if (high - low <= horizon + dfa.overshoot) {
     return expr;
   }
+  // A lower bound rules out the states whose texts are all too short. An endless DFA has none.
   bool clamps_low = clamp == Clamp::Both && dfa.is_endless;
   return dfa_state(pool, number, state, clamps_low ? std::min(low, horizon + 1) : low, kUnbounded);
 }

@@ -12,6 +12,12 @@ namespace grammarkit {
 // Whether lower bounds are clamped as well as upper ones. That changes the shortest texts, but not the mask.
 enum class Clamp { Upper, Both };
 
+// `horizon` is the length of the longest token. Each round of a repetition reads a byte, so no token starts
+// more than `horizon` rounds. It cannot tell an upper bound beyond that from none, nor one lower bound beyond
+// that from another. With tokens of up to 4 bytes, `[a-z]{100,9000}` has the mask of `[a-z]{5,}`.
+//
+// The counter of a `Dfa` also decides which states are alive, however far away the end is. So it is clamped
+// only where it cannot do that within a token.
 Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp);
 
 // A bound on how much shorter `Clamp::Both` makes the way to the end, from the lexeme or any derivative of
@@ -22,6 +28,14 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon);
 // prefixes.
 bool has_sparse_exclusions(const Pool& pool, Expr lexeme);
 // For such a lexeme: keeps the exclusions that a token of the frontier spells to their end.
+//
+// The others cannot change the split. A token stays inside if some way to finish it is not excluded. By sure
+// `Growth`, it has endlessly many ways, which finitely many exclusions cannot use up, or else it is itself a
+// whole text. And a token leaves only after a whole text. So an exclusion matters only to a token that spells
+// all of it: in `[a-z]* ":"` without "id:" and "name:", the token "name" is as good as before. Only
+// those that start with "id:" or "name:" are lost.
+//
+// The shortest texts do change, so the budget has to allow for the dropped exclusions.
 Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier);
 
 // Appends the tokens of the frontier whose rest starts a text of `finite`.

@@ -70,6 +70,7 @@ std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, Local
 
 // Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
 // Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
+// Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
 const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exit,
                                std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();

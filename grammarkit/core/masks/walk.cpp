@@ -183,6 +183,7 @@ class Walk {
     if (has_sparse_exclusions(pool_, lexeme)) {
       const auto& [whole, removed] = pool_[lexeme].except();
       nearby = drop_distant_exclusions(inputs_, lexeme, frontier);
+      // Going up through the ways to finish, a stride at a time, one is soon longer than any exclusion.
       hidden = plus(pool_[removed].longest, pool_[whole].stride);
     }
     Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);

@@ -22,7 +22,7 @@ namespace grammarkit {
 struct Piece {
   TokenView tokens;
   Length worst = 0;          // after any of them, this many bytes can finish the expression
-  bool is_doubtful = false;  // each is allowed only if it can really be read
+  bool is_doubtful = false;  // each is allowed only if it can really be read (open_key.hpp)
 
   // Kept only by a detailed walk.
   Expr lexeme = kNothing;      // the lexeme in which they end, if they are a `Split`'s

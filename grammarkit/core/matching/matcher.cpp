@@ -171,6 +171,14 @@ std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {
   return planner(Walker(*arena_, index()), room).plan(stack);
 }
 
+// Sets `verdict_` to what the budget leaves of this position's mask. `fill` and `accept_token` both go by it,
+// so they cannot disagree. Of the tokens that are left, one is the next and one stops the output, so what
+// comes between has `left - 2`.
+//
+// Far from the limit, even `mask.worst` bytes fit in that at a token each, and the mask stands. Nearer to it,
+// the planner keeps the tokens after which the shortest text fits. That alone could leave none, since the
+// text that is shortest after a token need not be the rest of the plan, and may take more tokens. So the
+// first token of this position's plan is added.
 void Matcher::judge(Walker& walker, const Mask& mask) {
   if (verdict_.position == position_) {
     return;
@@ -206,7 +214,8 @@ void Matcher::judge(Walker& walker, const Mask& mask) {
               limits};
 }
 
-// Whether the budget allows a token that the grammar does. If so, gives `next` its plan.
+// Whether the budget allows a token that the grammar does. If so, and unless its bytes fit, `next` gets a
+// plan: that of its shortest text, the rest of the last plan, or the one for which the token was allowed.
 bool Matcher::fit_budget(TokenId id, Position& next) {
   if (verdict_.mask && !is_allowed(*verdict_.mask, id)) {
     return false;

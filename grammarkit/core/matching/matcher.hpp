@@ -66,7 +66,7 @@ class Matcher {
     std::shared_ptr<const Position> position;
     std::shared_ptr<const std::vector<uint32_t>> mask;  // without stop ids; null if there is room for all
     std::shared_ptr<const Plan> plan;                   // set with `mask`
-    bool limits = false;
+    bool limits = false;                                // the budget took a token out
   };
 
   std::span<const TokenId> barred() const {

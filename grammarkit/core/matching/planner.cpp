@@ -53,6 +53,7 @@ const Endings& Planner::endings_of(const Piece& piece) {
                  piece.frontier, most);
 }
 
+// Appends the tokens of the frontier whose rest occurs in the text.
 void Planner::collect_substrings(const Text& text, Frontier frontier, std::vector<TokenId>& ids) {
   for (size_t start = 0; start < text.size(); ++start) {
     Frontier rest = frontier;
@@ -67,6 +68,8 @@ void Planner::collect_substrings(const Text& text, Frontier frontier, std::vecto
   }
 }
 
+// From cheap to dear: the whole way counted in bytes; then only the lexeme's part of it so counted, and the
+// rest spelled; then each ending spelled.
 void Planner::allow_piece(const Piece& piece, const Stack* below, MaskRow row,
                           std::vector<TokenId>& doubtful) {
   if (piece.is_doubtful) {
@@ -114,6 +117,7 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
       allow_piece(piece, contribution.below(), row, doubtful);
     }
   }
+  // Last, since this overrules what was found for the groups that they are also in.
   sort_distinct(doubtful);
   for (TokenId id : doubtful) {
     StackRef next = arena_.read_token(stack, inputs_.index, id);

@@ -4,6 +4,22 @@
 // time. The first of them is always allowed, so no mask is empty. Any other token is allowed if a plan can be
 // made after it: the shortest text that then finishes the output, spelled in the fewest tokens. Counting that
 // text in bytes is quick and safe, but three times too high to refuse a token by.
+//
+// The invariant passes from step to step: after the plan's first token, its rest is a plan, and any other
+// token was allowed for having one. Nothing here needs a plan to be the best. A token may be refused although
+// a longer text would have taken fewer tokens.
+//
+// Planning for each token would be too slow, so the tokens of a `Piece` are judged together. What finishes
+// the output after one of them has three parts, and only the first differs among them:
+//
+//     the ending of their lexeme   +   the piece's `rest`   +   the shortest text of the stack below
+//
+// In a JSON string, nearly all tokens leave the ending `"`, and those that stop after a backslash leave `""`.
+// Each ending is spelled once, in front of the spelling of the other two parts, which is kept.
+//
+// Where keys must differ, the text after a token is made up without knowing the key that the token writes.
+// Tokens for which that is seen to matter are doubtful, and get a plan of their own. That check has a gap:
+// under a tight budget, a plan can still count on a key or an item that is already used.
 #pragma once
 
 #include <map>

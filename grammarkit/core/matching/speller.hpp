@@ -6,6 +6,7 @@
 namespace grammarkit {
 
 // Spells a text in the fewest tokens. The text grows at its front, so texts with one ending share its work.
+// By dynamic programming: the best spelling of a suffix is some token, and then the best of what it leaves.
 class Speller {
  public:
   // The ids in `avoided` are not used for bytes.

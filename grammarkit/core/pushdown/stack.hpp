@@ -1,9 +1,18 @@
 // The pushdown automaton: where a text stands in a grammar, and how one more symbol moves it.
 //
 // A derivative says all that may follow, but a recursive grammar has endlessly many. So each one is cut up:
-// of `Concat(a, b)`, b goes on a stack and only a is derived further. An ambiguous text has several readings;
-// those with the same expression on top become one, over the union of their stacks. That keeps the work
-// polynomial for any grammar without left recursion.
+// of `Concat(a, b)`, b goes on a stack and only a is derived further.
+//
+// An ambiguous text has several readings. Those with the same expression on top have the same future until
+// it ends, so they become one, over the union of their stacks: a graph-structured stack, as in Tomita's GLR
+// parser. With  r ::= "x" | "(" r ")" | "(" r "]"  the text "((" has four readings, and n brackets have 2^n:
+//
+//          ,- ")" -.   ,- ")" -.
+//     r --+         +-+         +-- the end
+//          `- "]" -'   `- "]" -'
+//
+// But each bracket adds only a few frames, and reading a symbol visits each frame at most once. That keeps
+// the work polynomial for any grammar without left recursion.
 #pragma once
 
 #include <memory>
@@ -56,6 +65,7 @@ class Stepper {
   bool append_shortest(StackRef stack, size_t most, Text& text);
 
  private:
+  // One reading: the expression that is being derived, and the stack that follows it.
   struct Thread {
     Expr head;
     StackRef below;

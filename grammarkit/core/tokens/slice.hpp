@@ -1,5 +1,12 @@
 // Most tokens consist of a few plain characters. A state that takes any run of such characters allows all of
-// those tokens, so its mask can start from a ready bitmap, and only the other tokens need a walk.
+// those tokens, so its mask can start from a ready bitmap, and only the other tokens need a walk. The idea is
+// that of llguidance's slicer.
+//
+// `others` lacks the slice's tokens, so the bitmap has to be the whole truth about them. A slice therefore
+// fits a state only if, for some n, all runs of up to n characters stay inside it, all longer ones die, and
+// none leaves it. `RunMeter` finds that out from the lexeme's DFA, without looking at a token. Take the class
+// of small letters: `[a-z]{1,5}`, if no letter may follow it, starts from the bitmap for 5. `[a-z]{1,5}x`
+// cannot use the slice, as some runs of 6 live and some die.
 #pragma once
 
 #include "expressions/dfa.hpp"
@@ -11,7 +18,7 @@ namespace grammarkit {
 // Each token below that place is either in the last bitmap or in `others`.
 struct Slice {
   static constexpr size_t kMostCharacters = 20;
-  static constexpr uint8_t kInEveryClass = 'e';
+  static constexpr uint8_t kInEveryClass = 'e';  // so no slice fits a state that refuses this byte
 
   std::shared_ptr<const Dfa> character;
   ByteSet first;                               // the bytes that a character starts with

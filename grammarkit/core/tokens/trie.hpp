@@ -1,3 +1,4 @@
+// The vocabulary as a byte trie, so that tokens with a common prefix are read, or refused, together.
 #pragma once
 
 #include <cstring>
