@@ -1,46 +1,49 @@
-// Reading expressions: Brzozowski derivatives, and the texts that they lead to.
+// Reading expressions by their derivatives (Brzozowski, "Derivatives of Regular Expressions", 1964).
+//
+// The derivative of an expression by a byte stands for the rests of its texts that start with that byte. So
+// the state of a match is itself an expression, and a text is accepted if the last state is nullable:
+//
+//     ("ab" | "c")*   --a-->   "b" ("ab" | "c")*   --b-->   ("ab" | "c")*
+//
+// The constructors turn whatever has no text into `kNothing`. So a byte is refused at once if no text goes on
+// with it, and every state that is reached can be finished.
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
+#include <string_view>
 
 #include "expressions/pool.hpp"
 
 namespace grammarkit {
 
-// Topics of `Pool::remember` besides derivatives.
-enum Topic : uint32_t {
-  kByteClassTopics = 0xFFFFFE00,  // one for each byte
-  kBodyTopic = 0xFFFFFFF0,
-  kNextByteTopic,
-  kClampUpperTopic,
-  kClampBothTopic
-};
-
 Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol);
 
-// What may follow `symbol` in a text of `expr`: `kNothing`, or an expression that has a text.
+// What may follow `symbol` in a text of `expr`: `kNothing`, or an expression that has a text. Neither is
+// pending. The facts of the two agree: a derivative of a regular expression is regular and has a text within
+// its `longest`, and if a derivative is nullable, `shortest` was at most 1.
 inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
   const Node& node = pool[expr];
   if (!node.may_start(symbol)) {
     return kNothing;
   }
   // A byte and a literal are quicker to derive than to look up.
-  if (node.kind == Kind::Bytes) {
+  if (node.kind() == Kind::Bytes) {
     return kEmpty;
   }
-  if (node.kind == Kind::Concat && pool[node.left].kind == Kind::Bytes) {
-    return node.right;
+  if (node.kind() == Kind::Concat && pool[node.concat().left].kind() == Kind::Bytes) {
+    return node.concat().right;
   }
-  const Expr* known = pool.recall(expr, symbol);
+  std::optional<Expr> known = pool.recall(expr, derivative_topic(symbol));
   return known ? *known : derive_slowly(pool, expr, symbol);
 }
 
 // Whether a regular expression has this text.
 bool matches(Pool& pool, Expr regular, std::string_view text);
 
-// Bytes, `byte` among them, that all have the same derivative.
+// Bytes, `byte` among them, that all have the same derivative, so that one of them can be derived for all.
+// These are the derivative classes of Owens, Reppy and Turon ("Regular-expression derivatives re-examined",
+// 2009): the bytes that no set which could be read first tells apart. For `[a-z]+ | "if"`, the class of "i"
+// is itself, and that of "a" is the other 25 letters. A class may be smaller than it could be.
 ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte);
 
 // Calls `visit(bytes, derivative)` for disjoint classes that cover all bytes that `expr` starts with.
@@ -55,20 +58,5 @@ void for_each_branch(Pool& pool, Expr expr, Visit&& visit) {
     }
   }
 }
-
-// The byte of a set that a made-up text takes: the least printable one, if there is one.
-uint8_t preferred_byte(const ByteSet& bytes);
-
-// The first byte of a shortest text of `expr`, which is not nullable and starts with no whole token.
-uint8_t next_byte(Pool& pool, Expr expr);
-
-using Text = std::vector<Symbol>;
-
-// Appends a shortest text of `expr`, the same one whatever the pool has derived before. Gives up and returns
-// false once `text` is longer than `most`.
-bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text);
-
-// The `count` shortest texts of a regular expression, or all of them.
-std::vector<std::string> shortest_texts(Pool& pool, Expr regular, uint64_t count);
 
 }  // namespace grammarkit

@@ -167,6 +167,30 @@ void add_distance_row(Dfa& dfa) {
   }
 }
 
+// Each distance must be the least that the state's edges, or its being an end, give.
+void validate(const Dfa& dfa, uint64_t most_low) {
+  for (uint32_t number = 0; number < dfa.states.size(); ++number) {
+    const State& state = dfa.states[number];
+    ByteSet seen;
+    for (const Edge& edge : state.edges) {
+      INVARIANT(!edge.bytes.empty() && !edge.bytes.meets(seen));
+      INVARIANT(dfa.distance(edge.target, 0).bytes != kEndless);
+      INVARIANT(plus(dfa.states[edge.target].longest, 1) <= state.longest);
+      seen |= edge.bytes;
+    }
+    for (uint64_t low = 0; low <= most_low; ++low) {
+      Distance nearest = state.accepting && low == 0 ? Distance{0, 0} : Distance{};
+      for (const Edge& edge : state.edges) {
+        const State& target = dfa.states[edge.target];
+        nearest = std::min(
+            nearest, through(target, dfa.distance(edge.target, target.ends_unit ? count_down(low) : low)));
+      }
+      INVARIANT(dfa.distance(number, low) == nearest);
+      INVARIANT(nearest.units == kEndless || nearest.units - low <= dfa.overshoot);
+    }
+  }
+}
+
 std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limits& limits) {
   auto dfa = std::make_shared<Dfa>();
   dfa->distances = nearest_ends(states);
@@ -199,6 +223,9 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
     }
   }
   dfa->print = dfa->print.with(low);
+  if constexpr (kValidates) {
+    validate(*dfa, low);
+  }
   return dfa;
 }
 
@@ -246,18 +273,15 @@ Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Node node{.kind = Kind::Dfa,
-            .nullable = here.accepting && low == 0,
-            .counted = low > 0 || high != kUnbounded,
-            .growth = dfa.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure,
-            .left = number,
-            .right = state,
-            .low = low,
-            .high = high,
-            .shortest = distance.bytes,
-            .longest = here.longest,
-            .stride = saturate(2 * dfa.states.size()),
-            .print = print};
+  // As to `stride`: from an end, one more byte and a way that repeats no state lead to an end again.
+  Node node(Node::Dfa{number, state, low, high},
+            {.print = print,
+             .shortest = distance.bytes,
+             .longest = here.longest,
+             .stride = saturate(2 * dfa.states.size()),
+             .nullable = here.accepting && low == 0,
+             .counted = low > 0 || high != kUnbounded,
+             .growth = dfa.is_endless && high == kUnbounded ? Growth::Endless : Growth::Unsure});
   if (dfa.unit) {
     node.longest = std::min(node.longest, times(dfa.unit->states[0].longest, high));
   }
@@ -267,13 +291,13 @@ Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64
   return pool.add(node);
 }
 
-Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte) {
-  const Dfa& dfa = pool.dfas[node.left];
-  uint32_t target = dfa.edge(node.right, byte).target;
+Expr derive_dfa(Pool& pool, const Node::Dfa& from, uint8_t byte) {
+  const Dfa& dfa = pool.dfas[from.number];
+  uint32_t target = dfa.edge(from.state, byte).target;
   if (dfa.states[target].ends_unit) {
-    return dfa_state(pool, node.left, target, count_down(node.low), count_down(node.high));
+    return dfa_state(pool, from.number, target, count_down(from.low), count_down(from.high));
   }
-  return dfa_state(pool, node.left, target, node.low, node.high);
+  return dfa_state(pool, from.number, target, from.low, from.high);
 }
 
 }  // namespace grammarkit

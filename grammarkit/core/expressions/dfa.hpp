@@ -4,6 +4,10 @@
 // characters has no text. So these operations are explored at compile time, and states that cannot finish are
 // dropped. A length bound is not multiplied into the states: it stays a counter in the node, and is checked
 // against a table of the lengths that each state can still reach.
+//
+// One number for each state and `low` is enough: the fewest units to an end that is at least `low` away. A
+// text within `[low, high]` exists exactly if that number is at most `high`. At the start of `(aa)*`, it is 4
+// for a `low` of 3: so `[3, 3]` is dead, `[3, 4]` is alive, and `overshoot` is 1.
 #pragma once
 
 #include <compare>
@@ -20,8 +24,8 @@ struct Dfa {
   struct State {
     std::vector<Edge> edges;  // disjoint, and to states that can finish
     bool accepting = false;
-    bool ends_unit = false;  // entering this state counts one unit
-    Length longest = kEndless;
+    bool ends_unit = false;     // entering this state counts one unit
+    Length longest = kEndless;  // no way to an end has more bytes
   };
   struct Distance {
     Length units = kEndless;
@@ -54,6 +58,6 @@ Expr dfa_start(Pool& pool, std::shared_ptr<const Dfa> dfa, uint64_t low = 0, uin
 Expr limit_length(Pool& pool, Expr regular, Expr unit, uint64_t low, uint64_t high);
 
 Expr dfa_state(Pool& pool, uint32_t number, uint32_t state, uint64_t low, uint64_t high);
-Expr derive_dfa(Pool& pool, const Node& node, uint8_t byte);
+Expr derive_dfa(Pool& pool, const Node::Dfa& from, uint8_t byte);
 
 }  // namespace grammarkit

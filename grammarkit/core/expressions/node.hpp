@@ -1,3 +1,4 @@
+// One node of the expression DAG: its kind, its operands, and what it knows of its texts.
 #pragma once
 
 #include <algorithm>
@@ -6,10 +7,11 @@
 
 #include "base/byte_set.hpp"
 #include "base/fingerprint.hpp"
+#include "base/invariant.hpp"
 
 namespace grammarkit {
 
-// An index into a pool. A node's children have smaller indexes than it has; only a rule's body may not.
+// An index into a pool.
 using Expr = uint32_t;
 constexpr Expr kNothing = 0;
 constexpr Expr kEmpty = 1;
@@ -38,32 +40,40 @@ inline Length times(Length length, uint64_t count) {
   return length == kEndless || count == kUnbounded ? kEndless : saturate(Uint128{length} * count);
 }
 
-// Beside each kind, what it keeps in the fields of `Node`.
+// No switch over these has a `default`, so the compiler lists the places that a new kind has to be added to.
 enum class Kind : uint8_t {
-  Nothing,
-  Empty,
+  Nothing,    // no text
+  Empty,      // the empty text
   Bytes,      // one byte of `first`
-  Concat,     // `left`, then `right`
-  Alt,        // one of `right` options, stored from offset `left`
-  Repeat,     // `left`, from `low` to `high` times
-  Call,       // rule number `left`
-  Token,      // one token of class number `left`
-  Lexeme,     // `left`, matched as one DFA
-  Character,  // `left`, whose texts are single characters
-  Words,      // items `[low, high)` of word list `left`, less their first `right` bytes
-  Dfa,        // state `right` of DFA `left`, with `low` to `high` units to go
-  Except,     // `left` without the finitely many texts of `right`
-  Multiples,  // a decimal of kind `left`, in phase `right`, whose digits so far are `high * 2^64 + low`
-  Members,    // one or more further entries, from member state `left`
-  OpenKey,    // the rest `left` of an undeclared key of kind `high` in member state `low`, after text `right`
+  Concat,     // one expression, then another
+  Alt,        // one of several expressions
+  Repeat,     // an expression, a bounded or unbounded number of times
+  Call,       // the body of a rule
+  Token,      // one token of a class, matched whole
+  Lexeme,     // a regular expression that is matched as one DFA
+  Character,  // a regular expression whose texts are single characters
+  Words,      // one word of a sorted list
+  Dfa,        // the texts that lead from a state of an explicit DFA to an end
+  Except,     // a regular expression without finitely many of its texts
+  Multiples,  // the rest of a decimal that is a multiple of a step
+  Members,    // one or more further entries of a list
+  OpenKey,    // the rest of an undeclared key, and all that follows it in its list
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
 
-// How many ways there are to finish a text, wherever in it one stands.
+// In how many ways a text can be finished, wherever in it one stands. With sure growth, taking finitely many
+// texts out of a language makes no dead end of any other prefix, which `drop_distant_exclusions` relies on.
+//
+//     Endless                [a-z]*      after every prefix, in endlessly many ways
+//     EndlessUntilLastByte   [a-z]* ":"  the same, except after a whole text that nothing can follow
+//     Unsure                 "ab" | "c"  no promise: with "ab" taken out, "a" is a dead end too
+//
+// The values ascend with what they promise, so a choice has the least of its options'.
 enum class Growth : uint8_t { Unsure, EndlessUntilLastByte, Endless };
 
 // The tokens that run past the end of a lexeme matter only if their next byte may follow it. What may follow
-// is rounded up to one of these nested sets, so that grammars share cache entries.
+// is rounded up to one of these nested sets, so that grammars share cache entries. Rounding up is safe: it
+// hands on more tokens than need be, and what really follows refuses those.
 enum class Exit : uint8_t { None, Delimiter, Punctuation, Any };
 
 constexpr ByteSet kWordBytes = ByteSet::range('a', 'z') | ByteSet::range('A', 'Z') |
@@ -82,30 +92,158 @@ inline Exit exit_for(const ByteSet& next) {
   return next.empty() ? Exit::None : Exit::Delimiter;
 }
 
-struct Node {
-  Kind kind = Kind::Nothing;
+// What a node knows of itself and its texts. Once it is not pending, these hold:
+//
+//  - The facts follow from those of the children, none of which is pending.
+//  - It is nullable exactly if `shortest` is 0.
+//  - If it is dead it has no first symbol, so nothing is derived from it. If not, it has one or is nullable.
+//  - Besides `kNothing`, a node is dead only if it was once pending: it holds a rule that never ends.
+struct Facts {
+  Fingerprint print{};  // for a regular node, the same in every pool
+  ByteSet first{};      // holds every byte that a text starts with, and perhaps others
+  // `kEndless` exactly when there is no text. This is what rules out dead ends: a state that cannot finish
+  // never looks alive. Otherwise some text is no longer, but for the estimate in `cost_to_finish`.
+  Length shortest = kEndless;
+  Length longest = 0;  // no text is longer; meaningful for regular nodes
+  Length stride = 0;   // with sure growth: the widest gap in length between the ways to finish any prefix
+  uint32_t shape = 0;  // a hash of the structure that ignores the values of counters
   bool nullable = false;
   bool regular = true;
   bool pending = false;      // reaches a rule that is not resolved, so the facts here may still grow
   bool counted = false;      // holds a counter
   bool first_token = false;  // may start with a whole token
   Growth growth = Growth::Unsure;
-  uint32_t left = 0;
-  uint32_t right = 0;
-  uint64_t low = 0;
-  uint64_t high = 0;
-  // Some text is no longer than `shortest`, which is `kEndless` exactly when there is no text. This is what
-  // rules out dead ends: a state that cannot finish never looks alive.
-  Length shortest = kEndless;
-  Length longest = 0;   // no text is longer; meaningful for regular nodes
-  Length stride = 0;    // with sure growth: no gap between the lengths of texts is wider
-  uint32_t shape = 0;   // a hash of the structure that ignores the values of counters
-  ByteSet first{};      // holds every byte that a text starts with, and perhaps others
-  Fingerprint print{};  // for a regular node, the same in every pool
 
-  bool is_star() const { return kind == Kind::Repeat && low == 0 && high == kUnbounded; }
   bool is_dead() const { return shortest == kEndless; }
   bool may_start(Symbol symbol) const { return symbol < kFirstToken ? first.has(symbol) : first_token; }
 };
+
+// A tagged union: the facts, a kind, and the operands of that kind. Kind and operands never change. What does
+// not fit in a node is kept by its pool, and referred to by number.
+//
+// Children have smaller indexes than their parent, but for a rule's body. So ascending order is bottom-up.
+class Node : public Facts {
+ public:
+  // Neither is `kNothing` or `kEmpty`.
+  struct Concat {
+    Expr left;
+    Expr right;
+  };
+  // Two or more options, ascending. None is `kNothing` or an Alt, and at most one is Bytes.
+  struct Alt {
+    uint32_t offset;  // for `Pool::option`
+    uint32_t count;
+  };
+  // `low <= high`, and `high` is not 0.
+  struct Repeat {
+    Expr item;
+    uint64_t low;
+    uint64_t high;
+  };
+  struct Call {
+    uint32_t rule;
+  };
+  struct Token {
+    uint32_t token_class;
+  };
+  // Of a Lexeme or a Character.
+  struct Wrapper {
+    Expr inside;
+  };
+  // The items `[low, high)` of a list, less the first `depth` bytes. They agree on those, and are all longer.
+  struct Words {
+    uint32_t list;
+    uint32_t depth;
+    uint64_t low;
+    uint64_t high;
+  };
+  // The state has an end within the bounds.
+  struct Dfa {
+    uint32_t number;
+    uint32_t state;
+    uint64_t low;  // bounds on the units that are still to come
+    uint64_t high;
+  };
+  struct Except {
+    Expr whole;    // not an Except
+    Expr removed;  // finite
+  };
+  struct Multiples {
+    uint32_t decimals;
+    uint32_t phase;
+    std::array<uint64_t, 2> digits;  // so far, as a `Uint128`, whose alignment would make every node larger
+  };
+  struct Members {
+    uint32_t state;
+  };
+  struct OpenKey {
+    Expr rest;       // regular, and not nullable
+    Expr text;       // the bytes so far, as a chain that nests to the left
+    uint32_t state;  // the member state in which the key began
+    uint32_t other;  // which of `MemberSpec::others` it is
+  };
+
+  // For the kinds that have no operands.
+  Node(Kind leaf, const Facts& facts) : Facts(facts), kind_(leaf) {
+    INVARIANT(leaf == Kind::Nothing || leaf == Kind::Empty || leaf == Kind::Bytes || leaf == Kind::Unknown);
+  }
+  Node(Kind wrapper, Wrapper operands, const Facts& facts)
+      : Facts(facts), kind_(wrapper), wrapper_(operands) {}
+  Node(Concat operands, const Facts& facts) : Facts(facts), kind_(Kind::Concat), concat_(operands) {}
+  Node(Alt operands, const Facts& facts) : Facts(facts), kind_(Kind::Alt), alt_(operands) {}
+  Node(Repeat operands, const Facts& facts) : Facts(facts), kind_(Kind::Repeat), repeat_(operands) {}
+  Node(Call operands, const Facts& facts) : Facts(facts), kind_(Kind::Call), call_(operands) {}
+  Node(Token operands, const Facts& facts) : Facts(facts), kind_(Kind::Token), token_(operands) {}
+  Node(Words operands, const Facts& facts) : Facts(facts), kind_(Kind::Words), words_(operands) {}
+  Node(Dfa operands, const Facts& facts) : Facts(facts), kind_(Kind::Dfa), dfa_(operands) {}
+  Node(Except operands, const Facts& facts) : Facts(facts), kind_(Kind::Except), except_(operands) {}
+  Node(Multiples operands, const Facts& facts) : Facts(facts), kind_(Kind::Multiples), multiples_(operands) {}
+  Node(Members operands, const Facts& facts) : Facts(facts), kind_(Kind::Members), members_(operands) {}
+  Node(OpenKey operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenKey), open_key_(operands) {}
+
+  Kind kind() const { return kind_; }
+  bool is_star() const { return kind_ == Kind::Repeat && repeat_.low == 0 && repeat_.high == kUnbounded; }
+
+  // Each is for nodes of its own kind.
+  const Concat& concat() const { return as(Kind::Concat, concat_); }
+  const Alt& alt() const { return as(Kind::Alt, alt_); }
+  const Repeat& repeat() const { return as(Kind::Repeat, repeat_); }
+  const Call& call() const { return as(Kind::Call, call_); }
+  const Token& token() const { return as(Kind::Token, token_); }
+  const Words& words() const { return as(Kind::Words, words_); }
+  const Dfa& dfa() const { return as(Kind::Dfa, dfa_); }
+  const Except& except() const { return as(Kind::Except, except_); }
+  const Multiples& multiples() const { return as(Kind::Multiples, multiples_); }
+  const Members& members() const { return as(Kind::Members, members_); }
+  const OpenKey& open_key() const { return as(Kind::OpenKey, open_key_); }
+  const Wrapper& wrapper() const {
+    INVARIANT(kind_ == Kind::Lexeme || kind_ == Kind::Character);
+    return wrapper_;
+  }
+
+ private:
+  template <typename Operands>
+  const Operands& as(Kind expected, const Operands& operands) const {
+    INVARIANT(kind_ == expected);
+    return operands;
+  }
+
+  Kind kind_;
+  union {
+    Concat concat_;
+    Alt alt_;
+    Repeat repeat_;
+    Call call_;
+    Token token_;
+    Words words_;
+    Dfa dfa_;
+    Except except_;
+    Multiples multiples_;
+    Members members_;
+    OpenKey open_key_;
+    Wrapper wrapper_;
+  };
+};
+static_assert(sizeof(Node) <= 96, "a larger node leaves room for fewer states in an arena");
 
 }  // namespace grammarkit

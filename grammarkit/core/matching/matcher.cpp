@@ -3,6 +3,20 @@
 #include <stdexcept>
 
 namespace grammarkit {
+namespace {
+
+// The reverse of a lock guard: gives up a mutex that the caller holds, and takes it back even after a throw.
+class Unlocked {
+ public:
+  explicit Unlocked(std::mutex& mutex) : mutex_(mutex) { mutex_.unlock(); }
+  Unlocked(const Unlocked&) = delete;
+  ~Unlocked() { mutex_.lock(); }
+
+ private:
+  std::mutex& mutex_;
+};
+
+}  // namespace
 
 Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
                  std::optional<uint64_t> budget)
@@ -101,8 +115,7 @@ StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*paus
   constexpr size_t kBytesPerTask = 256;
   for (size_t offset = 0; stack && offset < text.size(); offset += kBytesPerTask) {
     if (pause && offset > 0) {
-      std::unique_ptr<std::mutex, decltype([](std::mutex* mutex) { mutex->lock(); })> relock(&arena_->mutex);
-      relock->unlock();
+      Unlocked unlocked(arena_->mutex);
       pause();
     }
     arena_->pool.meter.begin_task();
@@ -158,6 +171,14 @@ std::optional<Plan> Matcher::plan_within(const StackRef& stack, uint64_t room) {
   return planner(Walker(*arena_, index()), room).plan(stack);
 }
 
+// Sets `verdict_` to what the budget leaves of this position's mask. `fill` and `accept_token` both go by it,
+// so they cannot disagree. Of the tokens that are left, one is the next and one stops the output, so what
+// comes between has `left - 2`.
+//
+// Far from the limit, even `mask.worst` bytes fit in that at a token each, and the mask stands. Nearer to it,
+// the planner keeps the tokens after which the shortest text fits. That alone could leave none, since the
+// text that is shortest after a token need not be the rest of the plan, and may take more tokens. So the
+// first token of this position's plan is added.
 void Matcher::judge(Walker& walker, const Mask& mask) {
   if (verdict_.position == position_) {
     return;
@@ -174,9 +195,12 @@ void Matcher::judge(Walker& walker, const Mask& mask) {
   if (left >= 2) {  // one for this token, and one to stop
     std::vector<Contribution> contributions = walker.contributions(position_->stack, Detail::Detailed);
     planner(walker, left - 2).allow_fitting(position_->stack, contributions, fitting);
+    INVARIANT(std::ranges::equal(fitting, possible,
+                                 [](uint32_t some, uint32_t all) { return (some & ~all) == 0; }));
     if (!plan) {
       plan = std::make_shared<Plan>(plan_within(position_->stack, left - 1).value_or(Plan()));
     }
+    INVARIANT(plan->size() < left);
     if (!plan->empty()) {
       allow(fitting, plan->front());
     }
@@ -190,11 +214,13 @@ void Matcher::judge(Walker& walker, const Mask& mask) {
               limits};
 }
 
-// Whether the budget allows a token that the grammar does. If so, gives `next` its plan.
+// Whether the budget allows a token that the grammar does. If so, and unless its bytes fit, `next` gets a
+// plan: that of its shortest text, the rest of the last plan, or the one for which the token was allowed.
 bool Matcher::fit_budget(TokenId id, Position& next) {
   if (verdict_.mask && !is_allowed(*verdict_.mask, id)) {
     return false;
   }
+  INVARIANT(tokens_left() >= 2);
   uint64_t room = tokens_left() - 2;
   if (next.stack->shortest <= room) {
     return true;
@@ -208,6 +234,7 @@ bool Matcher::fit_budget(TokenId id, Position& next) {
     plan = planner(walker, room).plan_behind(id, walker.contributions(position_->stack, Detail::Detailed));
   }
   if (plan) {
+    INVARIANT(plan->size() <= room);
     next.plan = std::make_shared<Plan>(std::move(*plan));
   }
   return plan.has_value();

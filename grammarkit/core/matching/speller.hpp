@@ -1,11 +1,12 @@
 #pragma once
 
-#include "expressions/derive.hpp"
+#include "expressions/shortest.hpp"
 #include "tokens/trie.hpp"
 
 namespace grammarkit {
 
 // Spells a text in the fewest tokens. The text grows at its front, so texts with one ending share its work.
+// By dynamic programming: the best spelling of a suffix is some token, and then the best of what it leaves.
 class Speller {
  public:
   // The ids in `avoided` are not used for bytes.
@@ -18,6 +19,7 @@ class Speller {
 
   // `kEndless` if the text cannot be spelled.
   Length cost() const { return suffixes_.back().cost; }
+  // As many as `cost`, which is finite. Together they are the text.
   std::vector<TokenId> tokens() const;
 
  private:
@@ -30,6 +32,7 @@ class Speller {
   };
 
   Suffix spell(Symbol first) const;
+  void validate_first_token(size_t length) const;
 
   const Trie& trie_;
   std::span<const TokenId> avoided_;

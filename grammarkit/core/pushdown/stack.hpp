@@ -1,14 +1,24 @@
 // The pushdown automaton: where a text stands in a grammar, and how one more symbol moves it.
 //
 // A derivative says all that may follow, but a recursive grammar has endlessly many. So each one is cut up:
-// of `Concat(a, b)`, b goes on a stack and only a is derived further. An ambiguous text has several readings;
-// those with the same expression on top become one, over the union of their stacks. That keeps the work
-// polynomial for any grammar without left recursion.
+// of `Concat(a, b)`, b goes on a stack and only a is derived further.
+//
+// An ambiguous text has several readings. Those with the same expression on top have the same future until
+// it ends, so they become one, over the union of their stacks: a graph-structured stack, as in Tomita's GLR
+// parser. With  r ::= "x" | "(" r ")" | "(" r "]"  the text "((" has four readings, and n brackets have 2^n:
+//
+//          ,- ")" -.   ,- ")" -.
+//     r --+         +-+         +-- the end
+//          `- "]" -'   `- "]" -'
+//
+// But each bracket adds only a few frames, and reading a symbol visits each frame at most once. That keeps
+// the work polynomial for any grammar without left recursion.
 #pragma once
 
 #include <memory>
 
 #include "expressions/derive.hpp"
+#include "expressions/shortest.hpp"
 
 namespace grammarkit {
 
@@ -19,7 +29,8 @@ struct Stack;
 using StackRef = std::shared_ptr<const Stack>;
 
 // The texts of `top` followed by those of `below`, together with those of `other`. A null `below` is the end
-// of the output. Stacks never change, so forks and history share them; every stack has a text.
+// of the output. Stacks never change, so forks and history share them. No `top` is dead or pending, so every
+// reading can be finished.
 struct Stack {
   Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack);
   ~Stack();
@@ -31,7 +42,7 @@ struct Stack {
   Length shortest;
   StackRef below;
   StackRef other;
-  ByteSet first;
+  ByteSet first;  // holds every byte that can be read next
   bool first_token;
   Fingerprint print;
   mutable uint64_t visited = 0;  // the last read that came by; guarded by the arena's mutex
@@ -54,6 +65,7 @@ class Stepper {
   bool append_shortest(StackRef stack, size_t most, Text& text);
 
  private:
+  // One reading: the expression that is being derived, and the stack that follows it.
   struct Thread {
     Expr head;
     StackRef below;
@@ -82,7 +94,7 @@ class Stepper {
   Pool& pool_;
   uint64_t reads_ = 0;
   Loop loop_;                    // the last that was met
-  std::vector<Thread> threads_;  // distinct heads
+  std::vector<Thread> threads_;  // their heads are distinct, and descend
   std::vector<Thread> derived_;
   std::vector<const Stack*> popped_;
   std::vector<StackRef> merging_;

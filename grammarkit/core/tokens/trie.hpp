@@ -1,3 +1,4 @@
+// The vocabulary as a byte trie, so that tokens with a common prefix are read, or refused, together.
 #pragma once
 
 #include <cstring>
@@ -73,6 +74,7 @@ class Trie {
   };
 
   void summarise_subtrees();
+  void validate(std::span<const Spelling> spellings) const;
 
   std::vector<TrieNode> nodes_;  // one more than there are places, to end the last one's ids
   std::vector<uint8_t> bytes_;
