@@ -55,12 +55,12 @@ class Matcher(core.Matcher):
         character, or a leading space that the decoder drops.
         """
         if isinstance(text, bytes):
-            return self._accept_bytes(text)
+            return core.accept_bytes(self, text)
         if not isinstance(text, str):
             raise TypeError(f"text must be str or bytes, not {type(text).__name__}")
         if text.startswith(" ") and self._inventory.table.strips_leading_space and self._at_start:
             text = " " + text
-        return self._accept_bytes(text.encode(errors="surrogatepass"))
+        return core.accept_bytes(self, text.encode(errors="surrogatepass"))
 
     def forced_tokens(self) -> list[int]:
         """Tokens that can be appended without asking the model, split as its tokenizer would split them.

@@ -162,6 +162,8 @@ class Pool:
         """A pool in which every expression of this one has the same index. Takes microseconds."""
     def include(self, other: Pool, expr: Expr) -> Expr:
         """Rebuild an expression of another pool, with its rules, in this one."""
+    def include_with_parts(self, other: Pool, expr: Expr, parts: Sequence[Expr]) -> list[Expr]:
+        """`include`, and then what became of each part: `NOTHING` for one that `expr` does not reach."""
     def include_narrowed(
         self,
         other: Pool,
@@ -323,7 +325,6 @@ class Matcher:
         """Take over the whole state of another matcher, sharing its history."""
     def fill_bitmask(self, mask: Any, row: int = 0) -> None: ...
     def accept_token(self, id: int) -> bool: ...
-    def _accept_bytes(self, text: bytes) -> bool: ...
     def validate_tokens(self, ids: Sequence[int]) -> int: ...
     def rollback(self, n: int = 1) -> None: ...
     def reset(self) -> None: ...
@@ -342,6 +343,7 @@ class Matcher:
     def error(self) -> LimitError | None:
         """The limit that was met. The matcher then accepts nothing, and its masks are empty."""
 
+def accept_bytes(matcher: Matcher, text: bytes) -> bool: ...
 def fill_unbudgeted(matcher: Matcher, mask: Any, row: int = 0) -> None:
     """The mask that the matcher would give if it had no budget."""
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from grammarkit.core import Matcher
+from grammarkit.core import Matcher, accept_bytes
 from grammarkit.errors import GrammarError
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.masking import allocate_bitmask
@@ -51,7 +51,7 @@ def warm_up(inventory: Inventory) -> None:
             matcher = Matcher(program, stop_ids, None)
             for byte in text.encode():
                 matcher.fill_bitmask(mask)
-                matcher._accept_bytes(bytes([byte]))  # noqa: SLF001
+                accept_bytes(matcher, bytes([byte]))
 
 
 def _documents(longest_token: int) -> Iterator[tuple[Any, str]]:

@@ -197,7 +197,6 @@ void bind_matcher(nb::module_& module) {
           "accept_token",
           [](Matcher& matcher, nb::handle id) { return matcher.accept_token(token_from(matcher, id)); },
           "id"_a)
-      .def("_accept_bytes", accept_bytes)
       .def("validate_tokens", validate_tokens, "ids"_a)
       .def("rollback", rollback, "n"_a = 1)
       .def("reset", &Matcher::reset)
@@ -211,6 +210,7 @@ void bind_matcher(nb::module_& module) {
       });
 
   // Not methods, since the public `Matcher` inherits those.
+  module.def("accept_bytes", accept_bytes);
   module.def("fill_unbudgeted", fill_bitmask<false>, "matcher"_a, "mask"_a, "row"_a = 0);
   module.def("shortest_completion", [](Matcher& matcher) { return to_bytes(matcher.completion()); });
   module.def("tokens_needed", [](Matcher& matcher) { return matcher.tokens_needed(); });

@@ -88,6 +88,13 @@ Expr byte_set_of(Pool& pool, const nb::bytes& members) {
   return pool.byte_set(set);
 }
 
+std::vector<Expr> include_with_parts(Pool& pool, const Pool& other, nb::handle expr, nb::handle parts) {
+  std::vector<Expr> exprs = exprs_from(other, parts);
+  exprs.insert(exprs.begin(), expr_from(other, expr));
+  copy_with_parts(pool, other, exprs);
+  return exprs;
+}
+
 Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alphabet,
                       std::map<std::string, std::vector<TokenId>> tokens, std::vector<TokenId> stop_ids) {
   std::ranges::sort(stop_ids);
@@ -186,6 +193,7 @@ void bind_constructors(nb::class_<Pool>& type) {
              return copy_into(pool, other, expr_from(other, expr));
            }),
            "other"_a, "expr"_a);
+  type.def("include_with_parts", task(include_with_parts), "other"_a, "expr"_a, "parts"_a);
   type.def("include_narrowed", task(include_narrowed), "other"_a, "expr"_a, "alphabet"_a.none(), "tokens"_a,
            "stop_ids"_a = std::vector<TokenId>());
   type.def("literal", task(+[](Pool& pool, const nb::bytes& text) { return literal(pool, view_of(text)); }));

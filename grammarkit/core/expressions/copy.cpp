@@ -63,6 +63,8 @@ class Copier {
     return target_.alt(copies_[root], stopped_[root]);
   }
 
+  Expr copy_of(Expr part) const { return copies_[part]; }
+
  private:
   void rebuild(const std::vector<Expr>& reached, std::vector<Expr>& results, Expr (Copier::*make)(Expr)) {
     for (Expr expr : reached) {
@@ -251,6 +253,14 @@ class Copier {
 
 Expr copy_into(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing) {
   return Copier(target, source, narrowing).copy(root);
+}
+
+void copy_with_parts(Pool& target, const Pool& source, std::span<Expr> exprs) {
+  Copier copier(target, source, nullptr);
+  copier.copy(exprs.front());
+  for (Expr& expr : exprs) {
+    expr = copier.copy_of(expr);
+  }
 }
 
 }  // namespace grammarkit

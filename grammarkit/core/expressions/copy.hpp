@@ -18,5 +18,8 @@ struct Narrowing {
 // The constructors run again, so whatever narrowing leaves without a text disappears. With stop ids, `root`
 // is resolved.
 Expr copy_into(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing = nullptr);
+// Copies the first of `exprs`, and replaces each with its copy: `kNothing` for one that the first does not
+// reach.
+void copy_with_parts(Pool& target, const Pool& source, std::span<Expr> exprs);
 
 }  // namespace grammarkit
