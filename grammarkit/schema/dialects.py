@@ -36,6 +36,11 @@ ASSERTIONS = _words("type nullable then else").union(
     NUMBER_KEYWORDS, STRING_KEYWORDS, ARRAY_KEYWORDS, OBJECT_KEYWORDS, APPLICATORS, UNEVALUATED
 )
 
+# In the schema of a Python type: sentences on what its validators check and no keyword can say, for warnings,
+# and one sentence on a constraint that was left out, for a refusal.
+UNCHECKED = "x-grammarkit-unchecked"
+UNSUPPORTED = "x-grammarkit-unsupported"
+
 
 @dataclass(frozen=True)
 class Dialect:

@@ -20,8 +20,8 @@ from grammarkit.schema.algebra.scalars import meet_strings
 from grammarkit.schema.lowering.document import Lowering
 from grammarkit.schema.lowering.objects import Entries
 from grammarkit.schema.strings.spelling import Alphabet
-from grammarkit.schema.values.shapes import ANY_STRING, Objects, Strings
-from grammarkit.schema.values.terms import Subschema, Term
+from grammarkit.schema.values.shapes import ANY_STRING, Objects, Strings, Term
+from grammarkit.schema.values.terms import Subschema
 
 _OPENER = b"<parameter="
 _CLOSER = "</parameter>"

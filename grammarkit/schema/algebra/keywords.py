@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from decimal import Decimal
+from types import MappingProxyType
 from typing import Any
 
 from grammarkit.errors import limit_error
@@ -17,10 +18,12 @@ from grammarkit.schema.dialects import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_K
 from grammarkit.schema.reading.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.reading.references import References, typed_term
 from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.values.presence import ALWAYS, Formula
 from grammarkit.schema.values.shapes import (
     ANY_VALUE,
     HUGE_COUNT,
     NO_OTHER_KEYS,
+    TRUE,
     TYPES,
     Arrays,
     Count,
@@ -33,8 +36,9 @@ from grammarkit.schema.values.shapes import (
     Shape,
     Shapes,
     Strings,
+    Term,
 )
-from grammarkit.schema.values.terms import TRUE, Constant, Subschema, Term
+from grammarkit.schema.values.terms import Constant, Subschema
 
 _RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
 _RARE_ARRAY_KEYWORDS = ARRAY_KEYWORDS - {"items"}
@@ -53,26 +57,28 @@ class KeywordReader:
 
     def shapes(self, source: Subschema) -> Shapes:
         """At most one shape for each type that `type` allows."""
-        raw = source.raw
-        allowed = self._types(source) if "type" in raw else ANY_VALUE
-        if "format" in raw:
+        keywords = source.keywords
+        allowed = self._types(source) if "type" in keywords else ANY_VALUE
+        if "format" in keywords:
             self._check_format(source)
-        if raw.get("nullable") is True:
+        if keywords.get("nullable") is True:
             warn_of_idle_nullable(source, self._report)
         shapes: list[Shape] = []
         for shape in allowed:
             kind = type(shape)
             read: Shape | None = shape
             if kind is Objects:
-                if not OBJECT_KEYWORDS.isdisjoint(raw) or (self._closing and "unevaluatedProperties" in raw):
+                if not OBJECT_KEYWORDS.isdisjoint(keywords) or (
+                    self._closing and "unevaluatedProperties" in keywords
+                ):
                     read = self._objects(source)
             elif kind is Strings:
-                if not STRING_KEYWORDS.isdisjoint(raw):
+                if not STRING_KEYWORDS.isdisjoint(keywords):
                     read = self._strings(source)
             elif kind is Arrays:
-                if not ARRAY_KEYWORDS.isdisjoint(raw):
+                if not ARRAY_KEYWORDS.isdisjoint(keywords):
                     read = self._arrays(source)
-            elif isinstance(shape, Numbers) and not NUMBER_KEYWORDS.isdisjoint(raw):
+            elif isinstance(shape, Numbers) and not NUMBER_KEYWORDS.isdisjoint(keywords):
                 read = self._numbers(source, shape)
             if read is not None:
                 shapes.append(read)
@@ -99,17 +105,21 @@ class KeywordReader:
                 members: dict[str, Term] = {
                     key: Constant(item, owner, depth + 1) for key, item in value.items()
                 }
-                shapes.append(Objects(members, tuple(members), (NO_OTHER_KEYS,), owner, constant=value))
+                shapes.append(
+                    Objects(
+                        MappingProxyType(members), tuple(members), (NO_OTHER_KEYS,), owner, constant=value
+                    )
+                )
             else:
                 self._report.malformed(
-                    value, "a JSON value", owner.pointer("enum" if "enum" in owner.raw else "const")
+                    value, "a JSON value", owner.pointer("enum" if "enum" in owner.keywords else "const")
                 )
         if depth:
             spend(3, ALGEBRA)
         return self._algebra.join(shapes)
 
     def sequence(self, source: Subschema, keyword: str) -> Sequence[Any] | None:
-        value = source.raw[keyword]
+        value = source.keywords[keyword]
         if isinstance(value, list | tuple):
             return value
         self._report.malformed(value, "an array", source.pointer(keyword))
@@ -117,7 +127,7 @@ class KeywordReader:
 
     def mapping(self, source: Subschema, keyword: str) -> dict[str, Any]:
         """The value of a keyword that is an object; empty if it is absent."""
-        value = source.raw.get(keyword, {})
+        value = source.keywords.get(keyword, {})
         if isinstance(value, dict) and _all_strings(value):
             return value
         self._report.malformed(value, "an object with string keys", source.pointer(keyword))
@@ -125,9 +135,9 @@ class KeywordReader:
 
     def child(self, source: Subschema, keyword: str) -> Term:
         """The value of a keyword that is a schema; `TRUE` if it is absent."""
-        if keyword not in source.raw:
+        if keyword not in source.keywords:
             return TRUE
-        return self._references.subschema(source.raw[keyword], source, keyword)
+        return self._references.subschema(source.keywords[keyword], source, keyword)
 
     def children(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
         values = self.sequence(source, keyword) or ()
@@ -135,22 +145,22 @@ class KeywordReader:
         return tuple([subschema(value, source, keyword, index) for index, value in enumerate(values)])
 
     def _types(self, source: Subschema) -> Shapes:
-        names = source.raw["type"]
-        if source.raw.get("nullable") is True:
+        names = source.keywords["type"]
+        if source.keywords.get("nullable") is True:
             names = [*names, "null"] if isinstance(names, list | tuple) else [names, "null"]
         term = typed_term(names)
         if term is None or term.shapes is None:
             hint = type_hint(names)
             expected = f"one of {', '.join(TYPES)}, or an array of them"
-            self._report.malformed(source.raw["type"], expected, source.pointer("type"), hint)
+            self._report.malformed(source.keywords["type"], expected, source.pointer("type"), hint)
             return ANY_VALUE
         warn_of_idle_keywords(source, self._report)
         return term.shapes
 
     def _count(self, source: Subschema, keyword: str) -> int | None:
-        if keyword not in source.raw:
+        if keyword not in source.keywords:
             return None
-        value = source.raw[keyword]
+        value = source.keywords[keyword]
         number = value if type(value) is int else _as_number(value)
         if number is None or number < 0 or (isinstance(number, float) and not number.is_integer()):
             self._report.malformed(value, "a non-negative integer", source.pointer(keyword))
@@ -165,16 +175,18 @@ class KeywordReader:
         return ()
 
     def _numbers(self, source: Subschema, typed: Numbers) -> Numbers | None:
-        raw = source.raw
+        keywords = source.keywords
         low, low_open = self._bound(source, "minimum", "exclusiveMinimum", -1)
         high, high_open = self._bound(source, "maximum", "exclusiveMaximum", 1)
         step = None
-        if "multipleOf" in raw:
-            divisor = _as_number(raw["multipleOf"])
+        if "multipleOf" in keywords:
+            divisor = _as_number(keywords["multipleOf"])
             if divisor is not None and 0 < divisor < math.inf:
                 step = as_written(divisor)
             else:
-                self._report.malformed(raw["multipleOf"], "a positive number", source.pointer("multipleOf"))
+                self._report.malformed(
+                    keywords["multipleOf"], "a positive number", source.pointer("multipleOf")
+                )
         shape = Numbers(None, typed.integer, low, low_open, high, high_open, step)
         return shape if low < high else meet_numbers(shape, typed)
 
@@ -182,21 +194,21 @@ class KeywordReader:
         self, source: Subschema, inclusive: str, exclusive: str, sign: int
     ) -> tuple[int | float, bool]:
         """The tighter of two keywords, and whether it is open. `sign` points away from the range."""
-        raw = source.raw
+        keywords = source.keywords
         bound, is_open = sign * math.inf, False
         for keyword in (inclusive, exclusive):
-            if keyword not in raw:
+            if keyword not in keywords:
                 continue
-            if keyword is exclusive and isinstance(raw[keyword], bool):  # draft 4's spelling
-                is_open = raw[keyword] and inclusive in raw
-            elif (number := _as_number(raw[keyword])) is None:
-                self._report.malformed(raw[keyword], "a number", source.pointer(keyword))
+            if keyword is exclusive and isinstance(keywords[keyword], bool):  # draft 4's spelling
+                is_open = keywords[keyword] and inclusive in keywords
+            elif (number := _as_number(keywords[keyword])) is None:
+                self._report.malformed(keywords[keyword], "a number", source.pointer(keyword))
             elif sign * number <= sign * bound:
                 bound, is_open = number, keyword is exclusive
         return bound, is_open
 
     def _check_format(self, source: Subschema) -> None:
-        name = source.raw["format"]
+        name = source.keywords["format"]
         if not isinstance(name, str):
             self._report.malformed(name, "a string", source.pointer("format"))
         elif self._report.is_full:
@@ -207,91 +219,101 @@ class KeywordReader:
             self._report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))
 
     def _strings(self, source: Subschema) -> Strings | None:
-        raw = source.raw
+        keywords = source.keywords
         low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
         matched = []
-        if isinstance(name := raw.get("format"), str) and name in FORMATS:
+        if isinstance(name := keywords.get("format"), str) and name in FORMATS:
             matched.append(Pattern(name, is_format=True))
-        if isinstance(text := raw.get("pattern"), str):
+        if isinstance(text := keywords.get("pattern"), str):
             matched.append(self._algebra.patterns.add(text, source, "pattern"))
-        elif "pattern" in raw:
+        elif "pattern" in keywords:
             self._report.malformed(text, "a string", source.pointer("pattern"))
         return Strings(None, low, high, tuple(matched)) if high is None or low <= high else None
 
     def _arrays(self, source: Subschema) -> Arrays | None:
-        raw = source.raw
-        if isinstance(raw.get("items"), list | tuple):
-            shape = Arrays(self.children(source, "items"), self.child(source, "additionalItems"))
+        keywords = source.keywords
+        if isinstance(keywords.get("items"), list | tuple):
+            prefix, rest = self.children(source, "items"), self.child(source, "additionalItems")
         else:
-            shape = Arrays((), self.child(source, "items"))
-        if _RARE_ARRAY_KEYWORDS.isdisjoint(raw):
-            return shape
-        if "prefixItems" in raw:
-            if shape.prefix:
+            prefix, rest = (), self.child(source, "items")
+        if _RARE_ARRAY_KEYWORDS.isdisjoint(keywords):
+            return Arrays(prefix, rest)
+        if "prefixItems" in keywords:
+            if prefix:
                 self._report.malformed(
-                    raw["items"], "one schema beside `prefixItems`", source.pointer("items")
+                    keywords["items"], "one schema beside `prefixItems`", source.pointer("items")
                 )
-            shape.prefix = self.children(source, "prefixItems")
-        shape.low, shape.high = self._count(source, "minItems") or 0, self._count(source, "maxItems")
-        if raw.get("uniqueItems") is True:
-            shape.unique = source
-        elif raw.get("uniqueItems", False) is not False:
-            self._report.malformed(raw["uniqueItems"], "a boolean", source.pointer("uniqueItems"))
-        if "contains" in raw:
+            prefix = self.children(source, "prefixItems")
+        low, high = self._count(source, "minItems") or 0, self._count(source, "maxItems")
+        unique = keywords.get("uniqueItems", False)
+        if not isinstance(unique, bool):
+            self._report.malformed(unique, "a boolean", source.pointer("uniqueItems"))
+        counts: tuple[Count, ...] = ()
+        if "contains" in keywords:
             least, most = self._count(source, "minContains"), self._count(source, "maxContains")
-            shape.counts = (
+            counts = (
                 Count(self._references.tested(source, "contains"), 0, 1 if least is None else least, most),
             )
-        return shape if shape.high is None or shape.low <= shape.high else None
+        if high is not None and low > high:
+            return None
+        return Arrays(prefix, rest, low, high, counts, source if unique is True else None)
 
     def _objects(self, source: Subschema) -> Objects | None:
-        raw, subschema = source.raw, self._references.subschema
+        keywords, subschema = source.keywords, self._references.subschema
         declared = self.mapping(source, "properties")
         properties = {name: subschema(value, source, "properties", name) for name, value in declared.items()}
-        required = self._names(raw["required"], source, "required") if "required" in raw else ()
+        required = self._names(keywords["required"], source, "required") if "required" in keywords else ()
         rules: tuple[KeyRule, ...] = ()
-        if raw.get("additionalProperties") is False:
+        if keywords.get("additionalProperties") is False:
             rules = (NO_OTHER_KEYS,)
         elif (others := self.child(source, "additionalProperties")) is not TRUE:
             rules = (KeyRule(others),)
-        shape = Objects(properties, required, rules, source)
+        shape = Objects(MappingProxyType(properties), required, rules, source)
         patterns: tuple[Pattern, ...] = ()
-        if not _RARE_OBJECT_KEYWORDS.isdisjoint(raw):
-            patterns = self._add_patterns(source, shape)
-            self._add_dependencies(source, shape)
-            shape.names = self.child(source, "propertyNames")
-            shape.low, shape.high = (
-                self._count(source, "minProperties") or 0,
-                self._count(source, "maxProperties"),
+        if not _RARE_OBJECT_KEYWORDS.isdisjoint(keywords):
+            if "patternProperties" in keywords:
+                shape, patterns = self._with_patterns(source, shape)
+            shape = shape._replace(
+                presence=self._dependencies(source),
+                names=self.child(source, "propertyNames"),
+                low=self._count(source, "minProperties") or 0,
+                high=self._count(source, "maxProperties"),
             )
         if self._closing and not source.scope.testing:
             names = frozenset([*properties, *required, *self._algebra.presence.names(shape.presence)])
-            speaks = "additionalProperties" in raw or "unevaluatedProperties" in raw or shape.relaxed
-            shape.mentions = Mentions(names, frozenset(patterns), "properties" in raw, speaks)
+            speaks = (
+                "additionalProperties" in keywords or "unevaluatedProperties" in keywords or shape.relaxed
+            )
+            shape = shape._replace(
+                mentions=Mentions(names, frozenset(patterns), "properties" in keywords, speaks)
+            )
         return shape if shape.high is None or shape.low <= shape.high else None
 
-    def _add_patterns(self, source: Subschema, shape: Objects) -> tuple[Pattern, ...]:
+    def _with_patterns(self, source: Subschema, shape: Objects) -> tuple[Objects, tuple[Pattern, ...]]:
+        """Also the patterns that can be used. Without one, which keys are "additional" is not known."""
         algebra = self._algebra
         rules = []
         patterns = []
+        relaxed = False
         for text, value in self.mapping(source, "patternProperties").items():
             pattern = algebra.patterns.add(text, source, "patternProperties", text)
             if not algebra.patterns.is_usable(pattern):
-                shape.relaxed = True
+                relaxed = True
                 continue
             patterns.append(pattern)
             if (term := self._references.subschema(value, source, "patternProperties", text)) is not TRUE:
                 rules.append(KeyRule(term, pattern))
-        if rules:
-            for name, term in shape.properties.items():
-                shape.properties[name] = algebra.both(term, algebra.value_by_rules(rules, name))
-        if shape.rules and not shape.relaxed:
+        properties = {
+            name: algebra.both(term, algebra.value_by_rules(rules, name))
+            for name, term in shape.properties.items()
+        }
+        if shape.rules and not relaxed:
             rules.append(shape.rules[0]._replace(unmatched=tuple(patterns)))
-        shape.rules = tuple(rules)
-        return tuple(patterns)
+        shape = Objects(MappingProxyType(properties), shape.required, tuple(rules), source, relaxed=relaxed)
+        return shape, tuple(patterns)
 
-    def _add_dependencies(self, source: Subschema, shape: Objects) -> None:
-        presence = self._algebra.presence
+    def _dependencies(self, source: Subschema) -> Formula:
+        presence, formula = self._algebra.presence, ALWAYS
         for keyword in ("dependencies", "dependentRequired"):
             implications = []
             for name, value in self.mapping(source, keyword).items():
@@ -301,7 +323,8 @@ class KeywordReader:
                         presence.either(absent, presence.exactly(self._names(value, source, keyword, name)))
                     )
             for implication in reversed(implications):  # later keys are tested later, so this copies least
-                shape.presence = presence.both(implication, shape.presence)
+                formula = presence.both(implication, formula)
+        return formula
 
 
 def _all_strings(values: Any) -> bool:

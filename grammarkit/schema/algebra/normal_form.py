@@ -18,11 +18,19 @@ from grammarkit.schema.algebra.one_of import exactly_one, not_exactly_one
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.unevaluated import Unevaluated
 from grammarkit.schema.dialects import APPLICATORS, REFERENCES, UNEVALUATED
-from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.reading.references import References, cycle_error
 from grammarkit.schema.strings.patterns import Patterns
-from grammarkit.schema.values.shapes import ANY_VALUE, NOT_OBJECTS, Objects, Shape, Shapes
-from grammarkit.schema.values.terms import TRUE, Conjunction, Constant, Either, Negation, Subschema, Term
+from grammarkit.schema.values.shapes import (
+    ANY_VALUE,
+    NOT_OBJECTS,
+    TRUE,
+    Negation,
+    Objects,
+    Shape,
+    Shapes,
+    Term,
+)
+from grammarkit.schema.values.terms import Conjunction, Constant, Either, Subschema
 
 # How many terms may wait for one another on Python's stack. Longer chains are worked out from the far end.
 _DEEPEST = 40
@@ -114,7 +122,7 @@ class Normaliser(Algebra):
         branches = self.reader.children(source, keyword)
         if not branches and keyword != "allOf":
             self.report.malformed(
-                source.raw[keyword], "an array of at least one schema", source.pointer(keyword)
+                source.keywords[keyword], "an array of at least one schema", source.pointer(keyword)
             )
         return branches or (TRUE,)
 
@@ -139,16 +147,17 @@ class Normaliser(Algebra):
         return self.none_of(atom.options) if isinstance(atom, Either) else self.complement(self.shapes(atom))
 
     def _passing(self, source: Subschema) -> Shapes:
-        drop_unknown_keywords(source, self.report)
-        if _COMBINING.isdisjoint(source.raw):
+        if _COMBINING.isdisjoint(source.keywords):
             return self.reader.shapes(source)
         shapes = self._applied(source)
-        return shapes if UNEVALUATED.isdisjoint(source.raw) else Unevaluated(self, source).passing(shapes)
+        return (
+            shapes if UNEVALUATED.isdisjoint(source.keywords) else Unevaluated(self, source).passing(shapes)
+        )
 
     def _applied(self, source: Subschema, context: Shapes = ANY_VALUE) -> Shapes:
         """A subschema without its `unevaluated*`. Keys come in the order of their keywords."""
         shapes = self.meet(context, self.reader.shapes(source))
-        written = [word for word in source.raw if word in APPLICATORS or word == "properties"]
+        written = [word for word in source.keywords if word in APPLICATORS or word == "properties"]
         own = written.index("properties") if "properties" in written else -1
         for index in (*range(own - 1, -1, -1), *range(own + 1, len(written))):
             try:
@@ -179,9 +188,8 @@ class Normaliser(Algebra):
         if (
             isinstance(term, Subschema)
             and term.shapes is None
-            and _COMBINING.intersection(term.raw) == {"oneOf"}
+            and _COMBINING.intersection(term.keywords) == {"oneOf"}
         ):
-            drop_unknown_keywords(term, self.report)
             return self._applied(term, shapes)
         return self.meet(shapes, self.shapes(term))
 
@@ -204,12 +212,11 @@ class Normaliser(Algebra):
             yield from map(self.shapes, self.branches(source, keyword))
 
     def _failing(self, source: Subschema) -> Shapes:
-        drop_unknown_keywords(source, self.report)
         shapes: list[Shape] = [*self.complement(self.reader.shapes(source))]
-        for keyword in source.raw:
+        for keyword in source.keywords:
             if keyword in APPLICATORS:
                 shapes += self._violations(source, keyword)
-        if not UNEVALUATED.isdisjoint(source.raw):
+        if not UNEVALUATED.isdisjoint(source.keywords):
             shapes += Unevaluated(self, source).failing(self._applied(source))
         return self.join(shapes)
 
@@ -233,7 +240,7 @@ class Normaliser(Algebra):
         return self.any_of([branch.negated() for branch in self.branches(source, keyword)])
 
     def _listed(self, source: Subschema, keyword: str) -> Shapes:
-        values = [source.raw["const"]] if keyword == "const" else self.reader.sequence(source, keyword)
+        values = [source.keywords["const"]] if keyword == "const" else self.reader.sequence(source, keyword)
         return ANY_VALUE if values is None else self.reader.constants(values, source)
 
     def _conditional(self, source: Subschema, then: Term, otherwise: Term) -> Shapes:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from functools import partial, reduce
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from grammarkit.expressions.meter import ALGEBRA, spend
-from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes
-from grammarkit.schema.values.terms import Term
+from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes, Term
 
 if TYPE_CHECKING:
     from grammarkit.schema.algebra.normal_form import Normaliser
@@ -92,7 +92,8 @@ class _Rivals:
         objects = [shape for shape in self._algebra.shapes(branch) if isinstance(shape, Objects)]
         if name is None or len(objects) != 1 or not self._tags(objects[0]):
             return ()
-        return (Objects({name: objects[0].properties[name]}, (name,), origin=objects[0].origin),)
+        tag = MappingProxyType({name: objects[0].properties[name]})
+        return (Objects(tag, (name,), origin=objects[0].origin),)
 
     def _find_discriminator(self, objects: list[Objects]) -> str | None:
         """The required key with the most different lists of values."""

@@ -12,8 +12,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import reduce
+from types import MappingProxyType
 from typing import Any
 
 from grammarkit.expressions.meter import ALGEBRA, spend
@@ -33,22 +33,27 @@ from grammarkit.schema.values.shapes import (
     ANY_OBJECT,
     ANY_OF_KIND,
     ANY_VALUE,
+    CONFLICT,
+    FALSE,
     NO_OTHER_KEYS,
+    TRUE,
     Arrays,
     Count,
     KeyRule,
     Literals,
     Mentions,
+    Negation,
     Numbers,
     Objects,
     Pattern,
     Shape,
     Shapes,
     Strings,
+    Term,
     Witness,
     lesser,
 )
-from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Conjunction, Negation, Term
+from grammarkit.schema.values.terms import Conjunction
 
 
 class Algebra(ABC):
@@ -76,7 +81,7 @@ class Algebra(ABC):
         added = tuple([atom for atom in right.atoms if atom not in atoms])
         if not added:
             return left
-        if any(atom.contradicts(atoms) for atom in added):
+        if any(atom.negation in atoms for atom in added):
             return CONFLICT
         atoms += added
         if atoms not in self._conjunctions:
@@ -207,7 +212,7 @@ class Algebra(ABC):
         low, high = max(left.low, right.low), lesser(left.high, right.high)
         required = tuple(dict.fromkeys(left.required + right.required))
         presence = self.presence.both(left.presence, right.presence)
-        if presence == NEVER or (high is not None and max(low, len(required)) > high):
+        if presence is NEVER or (high is not None and max(low, len(required)) > high):
             return None
         spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
@@ -215,7 +220,7 @@ class Algebra(ABC):
             presence = self.presence.both(presence, self.presence.exactly((), absent))
         rules = tuple(dict.fromkeys(left.rules + right.rules))
         shape = Objects(
-            properties,
+            MappingProxyType(properties),
             required,
             (NO_OTHER_KEYS,) if NO_OTHER_KEYS in rules else rules,
             left.origin or right.origin,
@@ -227,12 +232,12 @@ class Algebra(ABC):
             _all_mentions([left, right]),
         )
         if shape.witnesses:
-            self._settle_witnesses(shape)
+            shape = self._settled(shape)
         return shape if self._has_room_for_keys(shape) else None
 
     def _meet_properties(self, left: Objects, right: Objects) -> tuple[dict[str, Term], list[str]]:
         """Also the keys that a negation leaves no value for: as absent keys, they let shapes be joined."""
-        properties, absent = dict(left.properties), []
+        properties, absent = left.properties.copy(), []
         if right.rules:
             for name in left.properties:
                 if name not in right.properties:
@@ -250,12 +255,12 @@ class Algebra(ABC):
         if any(self.is_void(self.value_of(shape, name)) for name in shape.required):
             return False
         if shape.presence in (ALWAYS, NEVER):
-            return shape.presence == ALWAYS
+            return shape.presence is ALWAYS
         names = self.presence.names(shape.presence)
         spend(len(names) // 4, ALGEBRA)
         present = set(shape.required).intersection(names)
         absent = [name for name in names if self.is_void(self.value_of(shape, name))]
-        return self.presence.both(shape.presence, self.presence.exactly(present, absent)) != NEVER
+        return self.presence.both(shape.presence, self.presence.exactly(present, absent)) is not NEVER
 
     def bearers(self, shape: Objects, witness: Witness, names: Iterable[str]) -> dict[str, Term] | None:
         """The keys that could be the witness, each with its value's term if it is; `None` if unknown."""
@@ -274,9 +279,9 @@ class Algebra(ABC):
                     bearers[name] = value
         return bearers
 
-    def _settle_witnesses(self, shape: Objects) -> None:
+    def _settled(self, shape: Objects) -> Objects:
         """Drop each witness that is sure to be there, or only asks for one of some keys to be present."""
-        unsettled = []
+        unsettled, presence = [], shape.presence
         for witness in shape.witnesses:
             bearers = self.bearers(shape, witness, shape.properties)
             if bearers is not None:
@@ -285,10 +290,10 @@ class Algebra(ABC):
                     continue
                 if len(sure) == len(bearers) and self.only_declared_keys_bear(shape, witness):
                     some = self.presence.negate(self.presence.exactly(absent=sure))
-                    shape.presence = self.presence.both(shape.presence, some)
+                    presence = self.presence.both(presence, some)
                     continue
             unsettled.append(witness)
-        shape.witnesses = tuple(unsettled)
+        return shape._replace(presence=presence, witnesses=tuple(unsettled))
 
     def only_declared_keys_bear(self, shape: Objects, witness: Witness) -> bool:
         wanted = witness.rule
@@ -331,7 +336,7 @@ class Algebra(ABC):
                 formula = self.presence.either(formula, self.presence.both(own, shape.presence))
             required = tuple(name for name in group[0].required if name in shared)
             mentions = _all_mentions(group)
-            yield replace(group[0], required=required, presence=formula, mentions=mentions, constant=None)
+            yield group[0]._replace(required=required, presence=formula, mentions=mentions, constant=None)
 
     def _other_objects(self, shape: Objects) -> Iterator[Objects]:
         if shape.relaxed:
@@ -342,10 +347,12 @@ class Algebra(ABC):
         required = set(shape.required)
         for name, value in shape.properties.items():
             for failure in _failures(value):
-                yield Objects({name: failure}, () if name in required else (name,), origin=origin)
+                yield Objects(
+                    MappingProxyType({name: failure}), () if name in required else (name,), origin=origin
+                )
         unconstrained = [name for name in shape.required if shape.properties.get(name, TRUE) is TRUE]
         present = self.presence.both(self.presence.exactly(unconstrained), shape.presence)
-        if present != ALWAYS:
+        if present is not ALWAYS:
             yield Objects(origin=origin, presence=self.presence.negate(present))
         if shape.low:
             yield Objects(origin=origin, high=shape.low - 1)

@@ -9,13 +9,23 @@ allows both keys only where both branches pass. So the values are split into *ca
 from __future__ import annotations
 
 from collections.abc import Iterator
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.dialects import REFERENCES
-from grammarkit.schema.reading.lint import drop_unknown_keywords
-from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, KeyRule, Objects, Pattern, Shape, Shapes
-from grammarkit.schema.values.terms import TRUE, Either, Subschema, Term
+from grammarkit.schema.values.shapes import (
+    ANY_VALUE,
+    TRUE,
+    Arrays,
+    KeyRule,
+    Objects,
+    Pattern,
+    Shape,
+    Shapes,
+    Term,
+)
+from grammarkit.schema.values.terms import Either, Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.algebra.normal_form import Normaliser
@@ -54,7 +64,7 @@ class Unevaluated:
         self._source = source
 
     def passing(self, shapes: Shapes) -> Shapes:
-        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self._source.raw]
+        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self._source.keywords]
         result = [shape for shape in shapes if type(shape) not in kinds]
         for values, condition in self._conditions(shapes, exact=False):
             result += self._algebra.meet(values, (condition,))
@@ -68,7 +78,7 @@ class Unevaluated:
         algebra, source = self._algebra, self._source
         for keyword, kind in _KINDS.items():
             values = tuple(shape for shape in shapes if type(shape) is kind)
-            if keyword not in source.raw or not values:
+            if keyword not in source.keywords or not values:
                 continue
             rest = algebra.reader.child(source, keyword)
             cases = (
@@ -81,7 +91,8 @@ class Unevaluated:
                     yield case, Objects() if kind is Objects else Arrays()
                 elif kind is Objects:
                     rule = KeyRule(rest, None, tuple(sorted(evaluated.patterns)))
-                    yield case, Objects(dict.fromkeys(sorted(evaluated.names), TRUE), (), (rule,), source)
+                    declared = MappingProxyType(dict.fromkeys(sorted(evaluated.names), TRUE))
+                    yield case, Objects(declared, (), (rule,), source)
                 else:
                     item = Either((rest, *evaluated.contained)) if evaluated.contained else rest
                     yield case, Arrays((TRUE,) * evaluated.prefix, item)
@@ -99,9 +110,8 @@ class _Splitter:
 
     def split(self, source: Subschema, values: Shapes) -> _Cases:
         """The cases of values that pass the subschema."""
-        drop_unknown_keywords(source, self._algebra.report)
         cases = {self._own(source): values}
-        for keyword in source.raw:
+        for keyword in source.keywords:
             for factor in (
                 self._factors(source, keyword) if _EVERYTHING not in cases or len(cases) > 1 else ()
             ):
@@ -109,18 +119,20 @@ class _Splitter:
         return cases
 
     def _own(self, source: Subschema) -> _Evaluated:
-        algebra, raw = self._algebra, source.raw
+        algebra, keywords = self._algebra, source.keywords
         if self._keyword == "unevaluatedItems":
-            is_tuple = isinstance(raw.get("items"), list | tuple)
-            if ("additionalItems" if is_tuple else "items") in raw:
+            is_tuple = isinstance(keywords.get("items"), list | tuple)
+            if ("additionalItems" if is_tuple else "items") in keywords:
                 return _EVERYTHING
-            prefix = raw["items"] if is_tuple else raw.get("prefixItems")
-            counts = "contains" in raw and "prefixItems" in source.scope.dialect.keywords  # since 2020-12
+            prefix = keywords["items"] if is_tuple else keywords.get("prefixItems")
+            counts = (
+                "contains" in keywords and "prefixItems" in source.scope.dialect.keywords
+            )  # since 2020-12
             contained = (algebra.references.tested(source, "contains"),) if counts else ()
             return _Evaluated(
                 prefix=len(prefix) if isinstance(prefix, list | tuple) else 0, contained=contained
             )
-        if "additionalProperties" in raw:
+        if "additionalProperties" in keywords:
             return _EVERYTHING
         texts = algebra.reader.mapping(source, "patternProperties")
         patterns = [algebra.patterns.add(text, source, "patternProperties", text) for text in texts]
@@ -153,8 +165,7 @@ class _Splitter:
         if not isinstance(term, Subschema):
             return _NO_CASES
         if term not in self._known:
-            drop_unknown_keywords(term, self._algebra.report)
-            if self._keyword in term.raw:
+            if self._keyword in term.keywords:
                 return {_EVERYTHING: ANY_VALUE}
             if self._depth == _DEEPEST:
                 reason = f"`{self._keyword}` cannot see through more than {_DEEPEST} levels of schemas"

@@ -12,8 +12,18 @@ from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.algebra.scalars import step_of
 from grammarkit.schema.lowering.numbers import spell_number
 from grammarkit.schema.strings.spelling import quoted
-from grammarkit.schema.values.shapes import Arrays, Count, Literals, Numbers, Objects, Shape, Strings
-from grammarkit.schema.values.terms import TRUE, Subschema, Term
+from grammarkit.schema.values.shapes import (
+    TRUE,
+    Arrays,
+    Count,
+    Literals,
+    Numbers,
+    Objects,
+    Origin,
+    Shape,
+    Strings,
+    Term,
+)
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -122,7 +132,7 @@ def _choices(count: Count, index: int, tally: int) -> list[tuple[Term, int]]:
     return [uncounted, (count.term, tally + 1)] if has_room else [uncounted]
 
 
-def _unique_items(lowering: Lowering, shape: Arrays, source: Subschema) -> Expr | None:
+def _unique_items(lowering: Lowering, shape: Arrays, source: Origin) -> Expr | None:
     """Items that differ as values because they differ as texts; `None` where that cannot be arranged."""
     pool, options = lowering.pool, lowering.algebra.normal_form(shape.rest)
     if not options and len(shape.prefix) < 2:

@@ -19,12 +19,11 @@ from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ra
 from grammarkit.schema.lowering.objects import JSON_ENTRIES
 from grammarkit.schema.lowering.plain import lower_plain
 from grammarkit.schema.lowering.punctuation import Punctuation
-from grammarkit.schema.reading.lint import drop_unknown_keywords
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.strings.spelling import quoted
-from grammarkit.schema.values.shapes import Arrays, Literals, Numbers, Objects, Shape, Strings
-from grammarkit.schema.values.terms import TRUE, Subschema, Term
+from grammarkit.schema.values.shapes import TRUE, Arrays, Literals, Numbers, Objects, Shape, Strings, Term
+from grammarkit.schema.values.terms import Subschema
 
 # How many arrays and objects may be open on Python's stack. A deeper one becomes a rule, defined afterwards.
 _DEEPEST = 32
@@ -50,7 +49,7 @@ def _prelude(whitespace: Whitespace | int, key_order: KeyOrder) -> _Prelude:
     with metered(DEFAULT_LIMITS):
         for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
             lowering.tail(term)
-    return _Prelude(lowering.pool, bare.punctuation, lowering._values, lowering.tails, lowering._shapes)
+    return lowering.as_prelude()
 
 
 class Lowering:
@@ -84,6 +83,9 @@ class Lowering:
     def algebra(self) -> Normaliser:
         patterns = Patterns(self.pool, self._limits, self.report)
         return Normaliser(self.references, patterns, self._limits, self.report, self._closing)
+
+    def as_prelude(self) -> _Prelude:
+        return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes)
 
     def document(self) -> Built:
         """The grammar of the root's values."""
@@ -147,7 +149,6 @@ class Lowering:
         return self.pool.alt([self.shape(shape, term) for shape in shapes])
 
     def _source(self, source: Subschema) -> Expr:
-        drop_unknown_keywords(source, self.report)
         self._values[source] = _OPEN
         self._depth += 1
         body = lower_plain(self, source)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from grammarkit.core import NOTHING, Expr
@@ -14,8 +14,19 @@ from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.report import brief
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, quoted
 from grammarkit.schema.values.presence import ALWAYS, NEVER
-from grammarkit.schema.values.shapes import KeyRule, Objects, Pattern, Strings, Witness, lesser
-from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Subschema, Term
+from grammarkit.schema.values.shapes import (
+    CONFLICT,
+    FALSE,
+    TRUE,
+    KeyRule,
+    Objects,
+    Pattern,
+    Strings,
+    Term,
+    Witness,
+    lesser,
+)
+from grammarkit.schema.values.terms import Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -49,7 +60,7 @@ class Entries:
         """One or more entries, and whether there may also be none. `term` is where the shape comes from."""
         if shape.mentions is not None:
             shape = _closed(lowering, shape)
-        if shape.presence != ALWAYS or shape.names is not TRUE or shape.witnesses:
+        if shape.presence is not ALWAYS or shape.names is not TRUE or shape.witnesses:
             shape = _with_declared(lowering, shape, _named_keys(lowering, shape))
         elif not all(map(shape.properties.__contains__, shape.required)):
             shape = _with_declared(lowering, shape, shape.required)
@@ -57,10 +68,11 @@ class Entries:
             variants = _witnessed(lowering, shape)
             return lowering.pool.alt([self._members(lowering, variant, TRUE) for variant in variants]), False
         may_be_empty = not shape.required and not shape.low
-        if may_be_empty and shape.presence != ALWAYS:
+        if may_be_empty and shape.presence is not ALWAYS:
             presence = lowering.algebra.presence
             may_be_empty = (
-                presence.both(shape.presence, presence.exactly((), presence.names(shape.presence))) != NEVER
+                presence.both(shape.presence, presence.exactly((), presence.names(shape.presence)))
+                is not NEVER
             )
         return self._members(lowering, shape, term), may_be_empty
 
@@ -90,7 +102,7 @@ class Entries:
             shape.low,
             shape.high,
             marks,
-            () if shape.presence == ALWAYS else lowering.algebra.presence.layers(shape.presence, indexes),
+            () if shape.presence is ALWAYS else lowering.algebra.presence.layers(shape.presence, indexes),
         )
 
     def _others(self, lowering: Lowering, shape: Objects) -> list[tuple[Expr, Expr, int]]:
@@ -203,12 +215,12 @@ def _closed(lowering: Lowering, shape: Objects) -> Objects:
         name: value if name in names or not lowering.algebra.selects(rule, name) else FALSE
         for name, value in shape.properties.items()
     }
-    return replace(shape, properties=kept, rules=(*shape.rules, rule))
+    return shape._replace(properties=MappingProxyType(kept), rules=(*shape.rules, rule))
 
 
 def _named_keys(lowering: Lowering, shape: Objects) -> list[str]:
     names = [*shape.required]
-    if shape.presence != ALWAYS:
+    if shape.presence is not ALWAYS:
         names += lowering.algebra.presence.names(shape.presence)
     if shape.witnesses:
         names += sorted(name for witness in shape.witnesses for name in witness.exempt)
@@ -222,7 +234,7 @@ def _with_declared(lowering: Lowering, shape: Objects, names: Iterable[str]) -> 
     if shape.names is not TRUE:
         allowed = algebra.normal_form(shape.names)
         properties |= {name: CONFLICT for name in properties if not algebra.has_name(allowed, name)}
-    return replace(shape, properties=properties)
+    return shape._replace(properties=MappingProxyType(properties))
 
 
 def _witnessed(lowering: Lowering, shape: Objects) -> Iterator[Objects]:
@@ -230,7 +242,7 @@ def _witnessed(lowering: Lowering, shape: Objects) -> Iterator[Objects]:
     pending = [shape]
     while pending:
         shape = pending.pop()
-        variants = [replace(shape, witnesses=())]
+        variants = [shape._replace(witnesses=())]
         for witness in shape.witnesses:
             variants = [way for variant in variants for way in _ways_to_witness(lowering, variant, witness)]
         for variant in variants:
@@ -238,7 +250,7 @@ def _witnessed(lowering: Lowering, shape: Objects) -> Iterator[Objects]:
             if few := [name for names in supplies if len(names) < _PLENTY for name in names]:
                 pending.append(_with_declared(lowering, variant, few))
             else:
-                yield replace(variant, high=lesser(variant.high, _PLENTY)) if supplies else variant
+                yield variant._replace(high=lesser(variant.high, _PLENTY)) if supplies else variant
 
 
 def _finite_supplies(lowering: Lowering, shape: Objects) -> list[list[str]]:
@@ -267,15 +279,17 @@ def _ways_to_witness(lowering: Lowering, shape: Objects, witness: Witness) -> It
         yield shape
         return
     some = algebra.presence.both(shape.presence, algebra.presence.negate(algebra.presence.exactly((), sure)))
-    if some != NEVER:
-        yield replace(shape, presence=some)
+    if some is not NEVER:
+        yield shape._replace(presence=some)
     for name, value in bearers.items():
         if value is not shape.properties[name]:
             required = tuple(dict.fromkeys((*shape.required, name)))
-            yield replace(shape, properties={**shape.properties, name: value}, required=required)
+            yield shape._replace(
+                properties=MappingProxyType(shape.properties | {name: value}), required=required
+            )
     if not algebra.only_declared_keys_bear(shape, witness):
         if len(shape.witnesses) < _MOST_WITNESSES:
-            yield replace(shape, witnesses=(*shape.witnesses, witness))
+            yield shape._replace(witnesses=(*shape.witnesses, witness))
         else:
             reason = f"more than {_MOST_WITNESSES} conditions on undeclared keys cannot be negated at once"
             lowering.report.unsupported(reason, shape.origin.pointer() if shape.origin else "#")
@@ -288,7 +302,9 @@ def _warn_of_impossible(lowering: Lowering, shape: Objects, tails: Sequence[Expr
         return
     for (name, value), tail in zip(shape.properties.items(), tails, strict=True):
         if tail == NOTHING and value is not FALSE:
-            declared = shape.origin.raw.get("properties") if shape.origin else None
+            declared = (
+                shape.origin.keywords.get("properties") if isinstance(shape.origin, Subschema) else None
+            )
             owner = shape.origin if isinstance(declared, dict) and name in declared else None
             where = owner.pointer("properties", name) if owner else term.pointer()
             lowering.report.warn(

@@ -8,14 +8,14 @@ does all the reporting. Both paths give the same expression.
 from __future__ import annotations
 
 from json.encoder import encode_basestring
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from grammarkit.core import NOTHING, Expr
 from grammarkit.schema.dialects import ANNOTATIONS
 from grammarkit.schema.reading.lint import warn_of_idle_keywords
 from grammarkit.schema.reading.references import typed_term
-from grammarkit.schema.values.shapes import ANY_OBJECT, HUGE_COUNT
-from grammarkit.schema.values.terms import FALSE, TRUE, Subschema
+from grammarkit.schema.values.shapes import ANY_OBJECT, FALSE, HUGE_COUNT, TRUE
+from grammarkit.schema.values.terms import Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.lowering.document import Lowering
@@ -29,23 +29,23 @@ _CHOICE = _TYPED | {"enum"}
 
 def lower_plain(lowering: Lowering, source: Subschema) -> Expr | None:
     """The text of a subschema's values, or `None` if it needs the general path."""
-    raw = source.raw
-    kind = raw.get("type")
+    keywords = source.keywords
+    kind = keywords.get("type")
     if kind == "object":
-        return _record(lowering, source) if _RECORD.issuperset(raw) else None
+        return _record(lowering, source, keywords) if _RECORD.issuperset(keywords) else None
     if kind == "array":
-        return _list(lowering, source) if _LIST.issuperset(raw) else None
-    if "enum" in raw:
-        is_choice = _CHOICE.issuperset(raw) and (kind == "string" or "type" not in raw)
-        return _choice(lowering, raw["enum"]) if is_choice else None
+        return _list(lowering, source, keywords) if _LIST.issuperset(keywords) else None
+    if "enum" in keywords:
+        is_choice = _CHOICE.issuperset(keywords) and (kind == "string" or "type" not in keywords)
+        return _choice(lowering, keywords["enum"]) if is_choice else None
     if kind == "string":
-        return _text(lowering, source) if _TEXT.issuperset(raw) else None
-    return _of_any_type(lowering, source) if _RECORD.issuperset(raw) else None
+        return _text(lowering, keywords) if _TEXT.issuperset(keywords) else None
+    return _of_any_type(lowering, source, keywords) if _RECORD.issuperset(keywords) else None
 
 
-def _record(lowering: Lowering, source: Subschema) -> Expr | None:
-    raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
-    declared, required = raw.get("properties", {}), raw.get("required", [])
+def _record(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
+    pool, punctuation = lowering.pool, lowering.punctuation
+    declared, required = keywords.get("properties", {}), keywords.get("required", [])
     if type(declared) is not dict or type(required) is not list:
         return None
     try:
@@ -56,7 +56,7 @@ def _record(lowering: Lowering, source: Subschema) -> Expr | None:
         return None
     subschema, known, tail = lowering.references.subschema, lowering.tails.get, lowering.tail
     values = [subschema(value, source, "properties", name) for name, value in declared.items()]
-    rest = raw.get("additionalProperties", True)
+    rest = keywords.get("additionalProperties", True)
     extra = (
         TRUE if rest is True else FALSE if rest is False else subschema(rest, source, "additionalProperties")
     )
@@ -69,22 +69,22 @@ def _record(lowering: Lowering, source: Subschema) -> Expr | None:
     return punctuation.enclose(pool, punctuation.braces, entries, not needed)
 
 
-def _of_any_type(lowering: Lowering, source: Subschema) -> Expr | None:
+def _of_any_type(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
     """The keywords of a record leave the values of other types as they are."""
-    typed = typed_term(source.raw["type"]) if "type" in source.raw else TRUE
+    typed = typed_term(keywords["type"]) if "type" in keywords else TRUE
     if typed is None or not (shapes := typed.shapes):
         return None
     if ANY_OBJECT not in shapes:
         warn_of_idle_keywords(source, lowering.report)
         return lowering.value(typed)
-    if (record := _record(lowering, source)) is None:
+    if (record := _record(lowering, source, keywords)) is None:
         return None
     return lowering.pool.alt([record if shape is ANY_OBJECT else lowering.shape(shape) for shape in shapes])
 
 
-def _list(lowering: Lowering, source: Subschema) -> Expr | None:
-    raw, pool, punctuation = source.raw, lowering.pool, lowering.punctuation
-    items, bounds = raw.get("items", True), _bounds(source, "minItems", "maxItems")
+def _list(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
+    pool, punctuation = lowering.pool, lowering.punctuation
+    items, bounds = keywords.get("items", True), _bounds(keywords, "minItems", "maxItems")
     if bounds is None or not (items is True or type(items) is dict):
         return None
     low, high = bounds
@@ -93,8 +93,8 @@ def _list(lowering: Lowering, source: Subschema) -> Expr | None:
     return punctuation.enclose(pool, punctuation.brackets, pool.concat((item, more)), not low)
 
 
-def _text(lowering: Lowering, source: Subschema) -> Expr | None:
-    bounds = _bounds(source, "minLength", "maxLength")
+def _text(lowering: Lowering, keywords: dict[str, Any]) -> Expr | None:
+    bounds = _bounds(keywords, "minLength", "maxLength")
     return None if bounds is None else lowering.punctuation.free_string(lowering.pool, *bounds)
 
 
@@ -107,10 +107,9 @@ def _choice(lowering: Lowering, values: object) -> Expr | None:
         return None
 
 
-def _bounds(source: Subschema, least: str, most: str) -> tuple[int, int | None] | None:
+def _bounds(keywords: dict[str, Any], least: str, most: str) -> tuple[int, int | None] | None:
     """Two counts, if they are ordinary ones and allow more than nothing."""
-    raw = source.raw
-    low, high = raw.get(least, 0), raw.get(most, HUGE_COUNT)
+    low, high = keywords.get(least, 0), keywords.get(most, HUGE_COUNT)
     if type(low) is int and type(high) is int and 0 <= low <= high and 0 < high <= HUGE_COUNT:
-        return low, high if most in raw else None
+        return low, high if most in keywords else None
     return None

@@ -22,6 +22,7 @@ from pydantic_core import PydanticOmit, PydanticSerializationError, SchemaError
 
 from grammarkit.errors import GrammarError
 from grammarkit.report import brief
+from grammarkit.schema.dialects import UNCHECKED
 from grammarkit.schema.python_types.checks import keys_of, name_of, unchecked, validator_of
 from grammarkit.schema.python_types.numbers import (
     BOUNDS,
@@ -31,7 +32,6 @@ from grammarkit.schema.python_types.numbers import (
     range_of_multiples,
 )
 from grammarkit.schema.python_types.patterns import ASCII, pattern_schema
-from grammarkit.schema.reading.lint import UNCHECKED
 from grammarkit.schema.strings.formats import DATE, IPV4, LOCAL_TIME, URI_TAIL
 
 _Json: TypeAlias = dict[str, Any]

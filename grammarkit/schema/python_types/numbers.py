@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from grammarkit.schema.algebra.scalars import EXACT_DIGITS, EXACT_DOUBLES
-from grammarkit.schema.reading.lint import UNSUPPORTED
+from grammarkit.schema.dialects import UNSUPPORTED
 
 _CLOSE_DOUBLES = 2**22  # below this, doubles are less than 5e-10 apart
 _MOST_LISTED_KEYS = 1000

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from grammarkit.report import brief
-from grammarkit.schema.reading.lint import UNSUPPORTED
+from grammarkit.schema.dialects import UNSUPPORTED
 
 _ESCAPE = re.compile(r"\\.")
 _CLASS = re.compile(r"\\.|\[(?:\\.|[^]\\])+\]")

@@ -12,14 +12,11 @@ from grammarkit.schema.dialects import (
     NUMBER_KEYWORDS,
     OBJECT_KEYWORDS,
     STRING_KEYWORDS,
+    UNCHECKED,
+    UNSUPPORTED,
 )
 from grammarkit.schema.values.shapes import TYPES
 from grammarkit.schema.values.terms import Subschema
-
-# In the schema of a Python type: sentences on what its validators check and no keyword can say, for warnings,
-# and one sentence on a constraint that was left out, for a refusal.
-UNCHECKED = "x-grammarkit-unchecked"
-UNSUPPORTED = "x-grammarkit-unsupported"
 
 _SHORT_FORMS = {
     "min": "minimum",
@@ -61,17 +58,9 @@ def type_hint(names: object) -> str | None:
     return None
 
 
-def drop_unknown_keywords(source: Subschema, report: Report) -> None:
-    """Leave in `source.raw` only the keywords of its dialect."""
-    known = source.scope.dialect.keywords
-    if not known.issuperset(source.raw):
-        _warn_of_unknown_keywords(source, report)
-        source.raw = {word: value for word, value in source.raw.items() if word in known}
-
-
 def warn_of_idle_keywords(source: Subschema, report: Report) -> None:
     """Those that speak of a type which the subschema's one `type` rules out."""
-    raw = source.raw
+    raw = source.keywords
     kind = raw["type"]
     if type(kind) is not str or kind not in _IDLE or _IDLE[kind].isdisjoint(raw) or report.is_full:
         return
@@ -86,7 +75,7 @@ def warn_of_idle_keywords(source: Subschema, report: Report) -> None:
 
 def warn_of_idle_nullable(source: Subschema, report: Report) -> None:
     """As OpenAPI 3.0.3 has it, `nullable` adds to `type` and lifts no other condition."""
-    raw = source.raw
+    raw = source.keywords
     if "type" not in raw and not APPLICATORS.isdisjoint(raw):
         hint = 'write {"anyOf": [..., {"type": "null"}]}'
         report.warn("`nullable` has no effect without `type`", source.pointer("nullable"), hint)
@@ -94,10 +83,8 @@ def warn_of_idle_nullable(source: Subschema, report: Report) -> None:
         report.warn("`nullable` does not add null to `enum`", source.pointer("nullable"), "list it there")
 
 
-def _warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
+def warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
     raw, dialect = source.raw, source.scope.dialect
-    if isinstance(raw.get(UNSUPPORTED), str):
-        report.unsupported(raw[UNSUPPORTED][:200], source.pointer())
     has_fields = False
     for word, value in raw.items():
         if report.is_full:

@@ -16,13 +16,14 @@ from grammarkit.schema.dialects import (
     ANNOTATIONS,
     ASSERTIONS,
     DEFAULT_DIALECT,
+    UNSUPPORTED,
     Dialect,
     find_dialect,
     starts_resource,
 )
-from grammarkit.schema.reading.lint import drop_unknown_keywords
-from grammarkit.schema.values.shapes import ANY_LITERAL, ANY_VALUE, TYPES
-from grammarkit.schema.values.terms import FALSE, TRUE, Scope, Subschema, Term
+from grammarkit.schema.reading.lint import warn_of_unknown_keywords
+from grammarkit.schema.values.shapes import ANY_LITERAL, ANY_VALUE, FALSE, TRUE, TYPES, Builtin, Term
+from grammarkit.schema.values.terms import Scope, Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.reading.registry import Place, Registry
@@ -42,7 +43,10 @@ def _typed(names: frozenset[str]) -> Term:
     shapes = {type(TYPES[name]): TYPES[name] for name in sorted(names)}  # "number" replaces "integer"
     if names >= {"null", "boolean"}:
         shapes[type(ANY_LITERAL)] = ANY_LITERAL
-    return TRUE if set(shapes.values()) == set(ANY_VALUE) else Term(tuple(shapes.values()))
+    if set(shapes.values()) == set(ANY_VALUE):
+        return TRUE
+    name = " | ".join(sorted(names))
+    return Builtin(name if len(names) == 1 else f"({name})", tuple(shapes.values()))
 
 
 # Most subschemas say no more than their type. Every grammar shares one term for each of those.
@@ -112,7 +116,7 @@ class References:
         """`subschema`, for the value of `if`, `not` or `contains`."""
         scope = parent.scope
         scope = self._scope(scope.resource, scope.dialect, scope.dynamic, True)
-        return self.subschema(parent.raw[keyword], parent, keyword, None, scope)
+        return self.subschema(parent.keywords[keyword], parent, keyword, None, scope)
 
     def target(self, source: Subschema, keyword: str) -> Term:
         """What the `$ref`, `$dynamicRef` or `$recursiveRef` of a subschema refers to."""
@@ -156,8 +160,7 @@ class References:
         if _ONLY_REF.issuperset(source.raw):
             return True
         if _BESIDE_REF.isdisjoint(source.raw):
-            drop_unknown_keywords(source, self._report)
-            return True
+            return "$ref" in source.keywords  # Nothing else reads an alias, to report its unknown keys.
         dialect = source.scope.dialect
         if dialect.legacy:
             for keyword in sorted(_BESIDE_REF.intersection(source.raw) - {"type"}):
@@ -182,9 +185,16 @@ class References:
             dynamic = self._documents().entering(raw, dynamic)
         key = (id(raw), dynamic, testing)
         if key not in self._scopes:
-            scope = self._scopes[key] = Scope(dialect, dynamic, testing)
+            scope = self._scopes[key] = Scope(dialect, dynamic, testing, self._sift)
             scope.resource = Subschema(raw, scope, resource.parent, resource.path, resource.name)
         return self._scopes[key]
+
+    def _sift(self, source: Subschema) -> dict[str, Any]:
+        raw, known = source.raw, source.scope.dialect.keywords
+        if isinstance(raw.get(UNSUPPORTED), str):
+            self._report.unsupported(raw[UNSUPPORTED][:200], source.pointer())
+        warn_of_unknown_keywords(source, self._report)
+        return {word: value for word, value in raw.items() if word in known}
 
     def _dialect(self, resource: Subschema) -> Dialect:
         uri = resource.raw["$schema"]
@@ -255,7 +265,7 @@ class References:
         return self._term(value, start, pointer[1:], None, scope)
 
 
-_OUTSIDE = Scope(DEFAULT_DIALECT, (), False)
+_OUTSIDE = Scope(DEFAULT_DIALECT, (), False, lambda source: source.raw)
 
 
 def cycle_error(source: Subschema) -> GrammarError:

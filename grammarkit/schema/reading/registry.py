@@ -31,8 +31,8 @@ class Place:
     def __init__(self, raw: Any, path: str, dialect: Dialect, uri: str, parent: Place | None) -> None:
         resource = parent and parent.resource
         self.raw = raw
-        self._path = path
-        self._parent = parent
+        self.path = path
+        self.parent = parent
         self.dialect = dialect
         self.uri = uri
         self.resource: Place = resource or self
@@ -54,8 +54,8 @@ class Place:
         paths = []
         place: Place | None = self
         while place is not None:
-            paths.append(place._path)
-            place = place._parent
+            paths.append(place.path)
+            place = place.parent
         return "/".join(reversed(paths))
 
     def anchors(self) -> Iterator[str]:

@@ -1,35 +1,69 @@
-"""Which keys of an object may be present together, as a reduced binary decision diagram.
+"""Which keys of an object may be present together, as a reduced ordered binary decision diagram (BDD).
 
 Sixteen `anyOf`s of two `required`s each are 65,536 alternatives when multiplied out, but a diagram of 32
 nodes. Keys are tested in the order in which formulas first mention them, which keeps related keys together.
+
+Every path tests its keys in that one order, no node has two equal branches, and no two nodes are alike. So
+equal formulas are one object, and a formula that nothing satisfies is `NEVER` itself.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from typing import Final, TypeAlias
 
 from grammarkit.expressions.meter import ALGEBRA, spend
-
-# An index into the nodes of one `Presence`. Equal formulas have equal indexes.
-Formula: TypeAlias = int
-NEVER: Formula = 0
-ALWAYS: Formula = 1
 
 Layer: TypeAlias = tuple[int, list[tuple[int, int]]]
 
 _LAST = 2**62  # the level of the two constants, below every key
+_MOST_PATHS_SHOWN = 8
+
+
+class Formula:
+    """A test of one key, with the formula that is left if it is absent, and if it is present.
+
+    `level` is the key's place in the order of the `Presence` that made the formula.
+    """
+
+    __slots__ = ("absent", "key", "level", "present")
+
+    def __init__(self, level: int, key: str, branches: tuple[Formula, Formula] | None = None) -> None:
+        self.level: Final = level
+        self.key: Final = key
+        self.absent: Final[Formula] = branches[0] if branches else self
+        self.present: Final[Formula] = branches[1] if branches else self
+
+    def __repr__(self) -> str:
+        """The first few ways to satisfy it, as in `'a' or not 'a' and 'b'`."""
+        paths: list[str] = []
+        pending: list[tuple[Formula, tuple[str, ...]]] = [(self, ())]
+        while pending and len(paths) <= _MOST_PATHS_SHOWN:
+            node, tests = pending.pop()
+            if node is ALWAYS:
+                paths.append(" and ".join(tests) or "always")
+            elif node is not NEVER:
+                pending.append((node.absent, (*tests, f"not {node.key!r}")))
+                pending.append((node.present, (*tests, repr(node.key))))
+        if len(paths) > _MOST_PATHS_SHOWN:
+            paths[-1] = "..."
+        return " or ".join(paths) or "never"
+
+
+NEVER = Formula(_LAST, "")
+ALWAYS = Formula(_LAST, "")
+
+_Choice: TypeAlias = tuple[Formula, Formula, Formula]
 
 
 class Presence:
-    """Builds formulas. A node is `(level of its key, formula if absent, formula if present)`."""
+    """Builds the formulas of one schema."""
 
     def __init__(self) -> None:
         self._levels: dict[str, int] = {}
         self._names: list[str] = []
-        self._nodes = [(_LAST, NEVER, NEVER), (_LAST, ALWAYS, ALWAYS)]
-        self._indexes: dict[tuple[int, Formula, Formula], Formula] = {}
-        self._choices: dict[tuple[Formula, Formula, Formula], Formula] = {}
+        self._nodes: dict[tuple[int, Formula, Formula], Formula] = {}
+        self._choices: dict[_Choice, Formula] = {}
         self._supports: dict[Formula, list[str]] = {}
 
     def exactly(self, present: Iterable[str] = (), absent: Iterable[str] = ()) -> Formula:
@@ -55,13 +89,17 @@ class Presence:
         return self.choose(formula, NEVER, ALWAYS)
 
     def choose(self, test: Formula, then: Formula, otherwise: Formula) -> Formula:
-        """`then` where `test` holds and `otherwise` elsewhere."""
+        """`then` where `test` holds and `otherwise` elsewhere: the if-then-else operation of BDDs.
+
+        It splits all three on the earliest key that any tests, and solves both halves. Each triple is solved
+        once, and on a stack of our own, since a formula may test more keys than Python's stack has frames.
+        """
         goal = (test, then, otherwise)
         pending = [goal]
         while (result := self._known(goal)) is None:
             top = pending[-1]
-            level = min(self._nodes[formula][0] for formula in top)
-            absent, present = self._cofactors(top, level, 1), self._cofactors(top, level, 2)
+            level = min(formula.level for formula in top)
+            absent, present = _given(top, level, False), _given(top, level, True)
             if (if_absent := self._known(absent)) is None:
                 pending.append(absent)
             elif (if_present := self._known(present)) is None:
@@ -78,9 +116,9 @@ class Presence:
             while pending:
                 if (node := pending.pop()) not in seen:
                     seen.add(node)
-                    pending += self._nodes[node][1:]
+                    pending += (node.absent, node.present)
             spend(len(seen) // 8, ALGEBRA)
-            levels = sorted({self._nodes[node][0] for node in seen} - {_LAST})
+            levels = sorted({node.level for node in seen} - {_LAST})
             self._supports[formula] = [self._names[level] for level in levels]
         return self._supports[formula]
 
@@ -94,9 +132,7 @@ class Presence:
             following = {NEVER: -1}
             moves = []
             for state in states:
-                own_level, absent, present = self._nodes[state]
-                if own_level != level:
-                    absent = present = state
+                absent, present = (state.absent, state.present) if state.level == level else (state, state)
                 if_absent = following.setdefault(absent, len(following) - 1)
                 moves.append((if_absent, following.setdefault(present, len(following) - 1)))
             layers.append((indexes[name], moves))
@@ -110,27 +146,27 @@ class Presence:
         return self._levels[name]
 
     def _node(self, level: int, absent: Formula, present: Formula) -> Formula:
-        if absent == present:
+        if absent is present:
             return absent
         node = (level, absent, present)
-        if node not in self._indexes:
-            self._indexes[node] = len(self._nodes)
-            self._nodes.append(node)
-        return self._indexes[node]
+        if node not in self._nodes:
+            self._nodes[node] = Formula(level, self._names[level], (absent, present))
+        return self._nodes[node]
 
-    def _known(self, choice: tuple[Formula, Formula, Formula]) -> Formula | None:
+    def _known(self, choice: _Choice) -> Formula | None:
         test, then, otherwise = choice
-        if test == ALWAYS or then == otherwise:
+        if test is ALWAYS or then is otherwise:
             return then
-        if test == NEVER:
+        if test is NEVER:
             return otherwise
-        if then == ALWAYS and otherwise == NEVER:
+        if then is ALWAYS and otherwise is NEVER:
             return test
         return self._choices.get(choice)
 
-    def _cofactors(
-        self, choice: tuple[Formula, Formula, Formula], level: int, branch: int
-    ) -> tuple[Formula, Formula, Formula]:
-        nodes = self._nodes
-        test, then, otherwise = (nodes[part][branch] if nodes[part][0] == level else part for part in choice)
-        return test, then, otherwise
+
+def _given(choice: _Choice, level: int, present: bool) -> _Choice:
+    """What is left of three formulas once the key at `level` is decided. None tests an earlier one."""
+    test, then, otherwise = (
+        part if part.level != level else part.present if present else part.absent for part in choice
+    )
+    return test, then, otherwise

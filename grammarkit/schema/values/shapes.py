@@ -1,30 +1,128 @@
 """The normal form. A schema's values are a union of *shapes*: constraint records, each of one JSON type.
 
-    {"type": ["string", "null"], "maxLength": 3}   is   (Strings(high=3), Literals({"null"}))
+    {"type": ["string", "null"], "maxLength": 3}   is   Literals(['null']) | Strings(high=3)
 
-A shape describes values, never text. The parts of an array or object are `Term`s, which are brought into
-normal form only when something looks at them; that is what lets a schema refer to itself.
+That is a disjunctive normal form, with one record for each conjunction. A shape describes values, never
+text. The parts of an array or object are *terms*, which are brought into normal form only when something
+looks at them; that is what lets a schema refer to itself. Since each holds the other, `Term` is defined here.
+The kinds of term that a schema gives rise to are in `terms`.
 
-No shape changes once it is made. Scalar shapes compare by value. Arrays and objects compare by identity.
+Shapes are tuples, so none changes once it is made, and terms and grammars share them freely. Scalar shapes
+compare by value. Arrays and objects compare by identity, which takes no time however wide they are.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from fractions import Fraction
 from math import inf
-from typing import NamedTuple, TypeAlias
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from grammarkit.report import brief
 from grammarkit.schema.values.presence import ALWAYS, Formula
-from grammarkit.schema.values.terms import FALSE, TRUE, Subschema, Term
+
+_Record = TypeVar("_Record")
 
 
+class Term:
+    """A name for a set of JSON values. Compared by identity.
+
+    `shapes` is its normal form and `negation` its negation. Each is `None` until it is set, once.
+    """
+
+    __slots__ = ("negation", "shapes")
+
+    def __init__(self) -> None:
+        self.shapes: Shapes | None = None
+        self.negation: Term | None = None
+
+    @property
+    def atoms(self) -> tuple[Term, ...]:
+        return (self,)
+
+    def negated(self) -> Term:
+        """Of an atom only."""
+        if self.negation is None:
+            self.negation = Negation(self)
+        return self.negation
+
+
+class Negation(Term):
+    __slots__ = ()
+
+    def __init__(self, atom: Term) -> None:
+        self.shapes = None
+        self.negation = atom
+
+    def __repr__(self) -> str:
+        return f"not {self.negation!r}"
+
+
+class Builtin(Term):
+    """A term that all grammars share, such as that of a type."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, shapes: Shapes, negation: Term | None = None) -> None:
+        self.name = name
+        self.shapes = shapes
+        self.negation = negation
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+TRUE: Term = Builtin("any", ())  # completed below: its arrays hold its own values
+FALSE: Term = Builtin("nothing", (), TRUE)
+# As empty as `FALSE`, but nobody wrote it: a property that comes to this deserves a warning.
+CONFLICT: Term = Builtin("conflict", (), TRUE)
+
+
+class Origin(Protocol):
+    """The subschema that a constraint was read from, for messages."""
+
+    def pointer(self, *steps: str | int | None) -> str: ...
+
+
+def _printed(record: type[_Record]) -> type[_Record]:
+    """Has a named tuple print only what differs from its defaults, and its first field without a name."""
+
+    def fields(self: Any) -> Iterator[str]:
+        for index, (name, value) in enumerate(self._asdict().items()):
+            if name not in ("origin", "constant") and value != self._field_defaults.get(name):
+                yield f"{name}={_shown(value)}" if index else _shown(value)
+
+    record.__repr__ = lambda self: f"{record.__name__}({', '.join(fields(self))})"  # type: ignore
+    return record
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, frozenset):
+        return f"[{', '.join(map(_shown, sorted(value)))}]"
+    if isinstance(value, MappingProxyType):
+        return repr(value.copy())
+    if isinstance(value, Fraction):
+        return "/".join(map(brief, value.as_integer_ratio())).removesuffix("/1")
+    if type(value) is tuple:
+        return repr(list(value))
+    return brief(value) if isinstance(value, int) else repr(value)
+
+
+def _by_identity(record: type[_Record]) -> type[_Record]:
+    for method in ("__eq__", "__ne__", "__hash__"):
+        setattr(record, method, getattr(object, method))
+    return record
+
+
+@_printed
 class Literals(NamedTuple):
     """Some of `null`, `true` and `false`."""
 
     values: frozenset[str]
 
 
+@_printed
 class Numbers(NamedTuple):
     """If `values` is given, only `integer` is set beside it."""
 
@@ -38,6 +136,7 @@ class Numbers(NamedTuple):
     not_steps: frozenset[Fraction] = frozenset()
 
 
+@_printed
 class Pattern(NamedTuple):
     """A regex to search for, or the name of a format."""
 
@@ -45,6 +144,7 @@ class Pattern(NamedTuple):
     is_format: bool = False
 
 
+@_printed
 class Strings(NamedTuple):
     """If `values` is given, nothing else is."""
 
@@ -56,6 +156,7 @@ class Strings(NamedTuple):
     excluded: frozenset[str] = frozenset()
 
 
+@_printed
 class Count(NamedTuple):
     """From index `start` on, between `low` and `high` items satisfy `term`."""
 
@@ -65,22 +166,24 @@ class Count(NamedTuple):
     high: int | None = None
 
 
-@dataclass(slots=True, eq=False)
-class Arrays:
+@_printed
+@_by_identity
+class Arrays(NamedTuple):
     prefix: tuple[Term, ...] = ()
     rest: Term = TRUE
     low: int = 0
     high: int | None = None
     counts: tuple[Count, ...] = ()
     # The schemas whose `uniqueItems` must hold and must fail.
-    unique: Subschema | None = None
-    repeated: Subschema | None = None
+    unique: Origin | None = None
+    repeated: Origin | None = None
     constant: object = None  # the array itself, if this is just a value of `const` or `enum`
 
     def item(self, index: int) -> Term:
         return self.prefix[index] if index < len(self.prefix) else self.rest
 
 
+@_printed
 class KeyRule(NamedTuple):
     """The value of each key that matches `matched` (if given) and none of `unmatched` satisfies `term`."""
 
@@ -89,6 +192,7 @@ class KeyRule(NamedTuple):
     unmatched: tuple[Pattern, ...] = ()
 
 
+@_printed
 class Witness(NamedTuple):
     """Some key outside `exempt` satisfies `name`, is selected by `rule`, and has a value that it allows."""
 
@@ -97,13 +201,14 @@ class Witness(NamedTuple):
     name: Term = TRUE
 
 
+@_printed
 class Mentions(NamedTuple):
     """What an object's schemas say of its keys, outside `if` and `not`: all that closing it needs."""
 
-    names: frozenset[str]
-    patterns: frozenset[Pattern]
-    declares: bool
-    speaks_of_others: bool
+    names: frozenset[str] = frozenset()
+    patterns: frozenset[Pattern] = frozenset()
+    declares: bool = False  # one of them has `properties`
+    speaks_of_others: bool = False  # one has `additionalProperties` or the like, which then decides
 
     def union(self, other: Mentions) -> Mentions:
         return Mentions(
@@ -114,14 +219,15 @@ class Mentions(NamedTuple):
         )
 
 
-@dataclass(slots=True, eq=False)
-class Objects:
+@_printed
+@_by_identity
+class Objects(NamedTuple):
     """`properties` holds all that is asked of its keys' values, in key order; `rules` govern the rest."""
 
-    properties: dict[str, Term] = field(default_factory=dict)
+    properties: MappingProxyType[str, Term] = MappingProxyType({})
     required: tuple[str, ...] = ()
     rules: tuple[KeyRule, ...] = ()
-    origin: Subschema | None = None
+    origin: Origin | None = None
     presence: Formula = ALWAYS
     names: Term = TRUE
     low: int = 0
@@ -149,7 +255,7 @@ NOT_OBJECTS: Shapes = (ANY_LITERAL, ANY_NUMBER, ANY_STRING, ANY_ARRAY)
 ANY_VALUE: Shapes = (*NOT_OBJECTS, ANY_OBJECT)
 ANY_OF_KIND: dict[type, Shape] = {type(shape): shape for shape in ANY_VALUE}
 
-TRUE.shapes = ANY_VALUE
+TRUE.shapes, TRUE.negation = ANY_VALUE, FALSE
 
 TYPES: dict[str, Shape] = {
     "null": Literals(frozenset({"null"})),

@@ -1,4 +1,4 @@
-"""Terms: names for sets of JSON values, whose normal form is worked out on first use.
+"""The terms that a schema gives rise to. Printing one never works out its normal form.
 
 A term is an *atom* (a subschema, a constant, or the negation of either) or a flat conjunction of atoms.
 Negation is pushed through a subschema's keywords rather than wrapped round a conjunction, so a schema has
@@ -7,44 +7,13 @@ only finitely many terms, and combining recursive schemas comes to an end.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, Final
 
 from grammarkit.pointers import escape
-
-if TYPE_CHECKING:
-    from grammarkit.schema.dialects import Dialect
-    from grammarkit.schema.values.shapes import Shapes
-
-
-class Term:
-    """Compared by identity. `shapes` is the normal form, once it is known."""
-
-    __slots__ = ("_negation", "shapes")
-
-    def __init__(self, shapes: Shapes | None = None) -> None:
-        self.shapes = shapes
-        self._negation: Term | None = None
-
-    @property
-    def atoms(self) -> tuple[Term, ...]:
-        return (self,)
-
-    def negated(self) -> Term:
-        """Of an atom only."""
-        if self._negation is None:
-            self._negation = Negation(self)
-        return self._negation
-
-    def contradicts(self, atoms: tuple[Term, ...]) -> bool:
-        return self._negation in atoms
-
-
-class Negation(Term):
-    __slots__ = ()
-
-    def __init__(self, atom: Term) -> None:
-        self.shapes = None
-        self._negation = atom
+from grammarkit.report import brief
+from grammarkit.schema.dialects import Dialect
+from grammarkit.schema.values.shapes import Term
 
 
 class Conjunction(Term):
@@ -62,6 +31,9 @@ class Conjunction(Term):
     def atoms(self) -> tuple[Term, ...]:
         return self._atoms
 
+    def __repr__(self) -> str:
+        return f"({' & '.join(map(repr, self._atoms))})"
+
 
 class Either(Term):
     """A value that satisfies any of some atoms. It counts as an atom itself."""
@@ -71,6 +43,9 @@ class Either(Term):
     def __init__(self, options: tuple[Term, ...]) -> None:
         super().__init__()
         self.options = options
+
+    def __repr__(self) -> str:
+        return f"({' | '.join(map(repr, self.options))})"
 
 
 class Constant(Term):
@@ -84,6 +59,9 @@ class Constant(Term):
         self.owner = owner
         self.depth = depth
 
+    def __repr__(self) -> str:
+        return f"const {brief(self.value)}"
+
 
 class Scope:
     """All that a subschema's meaning depends on besides its own text. One subschema may be read in several.
@@ -91,36 +69,57 @@ class Scope:
     resource: the nearest enclosing subschema with an id, which "#/..." starts from.
     dynamic: the resources with dynamic anchors that were entered on the way here, outermost first.
     testing: under `if`, `not` or `contains`, which test a value rather than describe it.
+    sift: reports a subschema's keys that are no keywords of the dialect, and returns the others.
     """
 
-    __slots__ = ("dialect", "dynamic", "resource", "targets", "terms", "testing")
+    __slots__ = ("dialect", "dynamic", "resource", "sift", "targets", "terms", "testing")
 
     resource: Subschema
 
-    def __init__(self, dialect: Dialect, dynamic: tuple[Any, ...], testing: bool) -> None:
+    def __init__(
+        self,
+        dialect: Dialect,
+        dynamic: tuple[Any, ...],
+        testing: bool,
+        sift: Callable[[Subschema], dict[str, Any]],
+    ) -> None:
         self.dialect = dialect
         self.dynamic = dynamic
         self.testing = testing
+        self.sift = sift
         self.terms: dict[int, Subschema] = {}  # by the identity of the subschema
         self.targets: dict[str, Term] = {}  # by the text of `$ref`
 
 
 class Subschema(Term):
-    """A subschema as it was written. Its pointer is its parent's, then `path`, then any `name`."""
+    """Its pointer is its parent's, then `path`, then any `name`.
 
-    __slots__ = ("depth", "name", "parent", "path", "raw", "scope")
+    `raw` is the subschema as it was written, which references point into. Its meaning is in `keywords`.
+    """
+
+    __slots__ = ("_keywords", "depth", "name", "parent", "path", "raw", "scope")
 
     def __init__(
         self, raw: dict[str, Any], scope: Scope, parent: Subschema | None, path: str, name: str | int | None
     ) -> None:
         self.shapes = None
-        self._negation = None
-        self.raw = raw
+        self.negation = None
+        self._keywords: dict[str, Any] | None = None
+        self.raw: Final = raw
         self.scope = scope
         self.parent = parent
         self.path = path
         self.name = name
         self.depth: int = 0 if parent is None else parent.depth + 1
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """What its dialect knows of `raw`. The first reading reports the rest; one never read is silent."""
+        keywords = self._keywords
+        if keywords is None:
+            raw, scope = self.raw, self.scope
+            keywords = self._keywords = raw if scope.dialect.keywords.issuperset(raw) else scope.sift(self)
+        return keywords
 
     def pointer(self, *steps: str | int | None) -> str:
         """Where this subschema is, or something inside it."""
@@ -134,10 +133,5 @@ class Subschema(Term):
             source = source.parent
         return "/".join(reversed(parts))
 
-
-TRUE = Term()
-FALSE = Term(())
-TRUE._negation, FALSE._negation = FALSE, TRUE
-# As empty as `FALSE`, but nobody wrote it: a property that comes to this deserves a warning.
-CONFLICT = Term(())
-CONFLICT._negation = TRUE
+    def __repr__(self) -> str:
+        return self.pointer()
