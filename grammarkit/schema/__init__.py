@@ -1,10 +1,14 @@
 """JSON Schema, exactly or not at all.
 
-sources                        a dict, JSON text, a wrapper or a Python type becomes a plain schema
-references, registry           its subschemas become terms
-keywords, normal_form          a term becomes a union of shapes, one JSON type each
-algebra, one_of, unevaluated   shapes are intersected, united and complemented, as sets of values
-lowering                       a shape becomes an expression for the text of its values
+The stages run one way. Each works on demand, so a subschema that no value reaches is never read.
+
+    sources, python_types/   a dict, JSON text, a wrapper or a Python type becomes a plain schema
+    reading/                 its subschemas become terms, with their references followed
+    algebra/                 a term becomes a union of shapes, by intersection, union and complement
+    lowering/                a shape becomes an expression for the text of its values
+
+They share `dialects` (the keywords of each draft), `values/` (terms and shapes) and `strings/` (patterns,
+formats and spelling). `normal_form_text` shows what the algebra makes of a schema.
 """
 
 from __future__ import annotations
@@ -12,27 +16,54 @@ from __future__ import annotations
 from typing import Any
 
 from grammarkit.expressions.built import Built
-from grammarkit.limits import Limits
+from grammarkit.expressions.meter import metered, paying_for
+from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
-from grammarkit.schema.lowering.document import Lowering
+from grammarkit.schema.algebra.normal_form import Normaliser
+from grammarkit.schema.lowering.document import Document
+from grammarkit.schema.lowering.styles import Style, Writer
 from grammarkit.schema.reading.references import Retrieve
 from grammarkit.schema.sources import as_schema
+from grammarkit.schema.values.shapes import Term
 
-__all__ = ["as_schema", "build_schema", "open_schema"]
+__all__ = ["as_schema", "build_in_style", "build_schema", "normal_form_text", "read_schema"]
 
 
 def build_schema(
     source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
 ) -> Built:
     """The grammar of a schema's values."""
-    return open_schema(source, limits, options, retrieve).document()
+    return _open(source, limits, options, retrieve).build()
 
 
-def open_schema(
-    source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None = None
-) -> Lowering:
-    """For a caller that writes a schema's values in a syntax of its own."""
+def build_in_style(source: Any, limits: Limits, options: SchemaOptions, style: Style) -> Built:
+    """The same in another style, as one of many parts of a grammar: what the core explores is paid for."""
+    document = _open(source, limits, options, None)
+    with paying_for(document.pool), paying_for(document.normaliser.algebra.languages.pool):
+        return document.finish(style(Writer(document, document.root)))
+
+
+def read_schema(
+    source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
+) -> tuple[Term, Normaliser]:
+    """A schema's root, and what gives the shapes of its terms. Faults gather in the normaliser's `report`."""
+    document = _open(source, limits, options, retrieve)
+    return document.root, document.normaliser
+
+
+def normal_form_text(
+    source: Any, limits: Limits = DEFAULT_LIMITS, options: SchemaOptions = DEFAULT_OPTIONS
+) -> str:
+    """The shapes of a schema's root, one to a line. Their parts are named, and not worked out."""
+    with metered(limits):
+        root, normaliser = read_schema(source, limits, options)
+        shapes = normaliser.normal_form(root)
+    normaliser.report.raise_errors()
+    return "\n".join(map(repr, shapes)) or "nothing"
+
+
+def _open(source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None) -> Document:
     if options.resources:
         resources = {uri: as_schema(raw, limits) for uri, raw in options.resources.items()}
         options = options._replace(resources=resources)
-    return Lowering(as_schema(source, limits, options.extra_keys), limits, options, retrieve)
+    return Document(as_schema(source, limits, options.extra_keys), limits, options, retrieve)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error, restated, warnings_beside
 from grammarkit.expressions.built import Built
-from grammarkit.expressions.meter import paying_for, spend
+from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
 from grammarkit.report import Report
-from grammarkit.schema import open_schema
-from grammarkit.schema.lowering.document import Lowering
+from grammarkit.schema import build_in_style
+from grammarkit.schema.lowering.styles import Style, Writer
 from grammarkit.tags.entry import Entry
 
-# Which texts stand for the values of a schema.
-Style = Callable[[Lowering], Expr]
+__all__ = ["Assembly", "Style", "as_plain_data", "check_size", "json_values"]
 
 _PUNCTUATION_PER_VALUE = 2
 _COST_OF_PART = 200  # for a pool and a reader of its own
@@ -35,11 +35,7 @@ class Assembly:
         self.report = Report(relax=options.unsupported == "warn")
 
     def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
-        def build() -> Built:
-            lowering = open_schema(source.value, self.limits, self.options._replace(**overrides))
-            with paying_for(lowering.pool):
-                return lowering.finish(style(lowering))
-
+        build = partial(build_in_style, source.value, self.limits, self.options._replace(**overrides), style)
         return self.include(source, build, subject)
 
     def include(self, source: Entry, build: Callable[[], Built], subject: str = "") -> Expr:
@@ -84,9 +80,9 @@ def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -
     return subject + place + fault.message, source.pointer
 
 
-def json_values(lowering: Lowering) -> Expr:
+def json_values(writer: Writer) -> Expr:
     """The style of plain JSON, with no white space round it."""
-    return lowering.value(lowering.root)
+    return writer.json(writer.root)
 
 
 def as_plain_data(source: Any) -> Any:

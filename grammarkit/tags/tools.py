@@ -15,8 +15,7 @@ from grammarkit.expressions.ranges import ranges_of
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
 from grammarkit.report import brief, suggestion
-from grammarkit.schema.lowering.document import Lowering
-from grammarkit.schema.reading.references import SIMPLE_TYPES
+from grammarkit.schema.lowering.styles import Writer
 from grammarkit.schema.strings.spelling import quoted
 from grammarkit.schema.values.shapes import Objects
 from grammarkit.tags.assembly import Assembly, as_plain_data, check_size
@@ -138,14 +137,14 @@ def _chosen_name(tool: Entry) -> str:
     return _function_of(tool).field("name").text()
 
 
-def _objects(lowering: Lowering) -> Expr:
+def _objects(writer: Writer) -> Expr:
     """Arguments are an object, even where the schema, like `{}`, would allow other values too."""
-    kinds = {type(shape) for shape in lowering.algebra.normal_form(lowering.root)}
+    kinds = {type(shape) for shape in writer.shapes(writer.root)}
     if kinds <= {Objects}:
-        return lowering.value(lowering.root)
+        return writer.json(writer.root)
     if Objects not in kinds:
         raise GrammarError("the arguments of a call are an object, and this schema allows none")
-    return lowering.value(lowering.algebra.both(lowering.root, SIMPLE_TYPES["object"]))
+    return writer.json(writer.of_type(writer.root, "object"))
 
 
 def _maybe(pool: Pool, text: str) -> Expr:

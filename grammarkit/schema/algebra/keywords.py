@@ -1,9 +1,12 @@
-"""Reads the keywords of one subschema that speak of a single JSON type, and checks their values."""
+"""Reads the keywords of one subschema, and checks their values.
+
+Those that speak of a single JSON type become shapes. Those that apply further schemas become terms.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
@@ -14,7 +17,13 @@ from grammarkit.limits import Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, meet_numbers
-from grammarkit.schema.dialects import ARRAY_KEYWORDS, NUMBER_KEYWORDS, OBJECT_KEYWORDS, STRING_KEYWORDS
+from grammarkit.schema.dialects import (
+    ARRAY_KEYWORDS,
+    NUMBER_KEYWORDS,
+    OBJECT_KEYWORDS,
+    REFERENCES,
+    STRING_KEYWORDS,
+)
 from grammarkit.schema.reading.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.reading.references import References, typed_term
 from grammarkit.schema.strings.formats import FORMATS
@@ -23,6 +32,7 @@ from grammarkit.schema.values.shapes import (
     ANY_VALUE,
     HUGE_COUNT,
     NO_OTHER_KEYS,
+    NOT_OBJECTS,
     TRUE,
     TYPES,
     Arrays,
@@ -144,6 +154,29 @@ class KeywordReader:
         subschema = self._references.subschema
         return tuple([subschema(value, source, keyword, index) for index, value in enumerate(values)])
 
+    def tested(self, source: Subschema, keyword: str) -> Term:
+        """The value of `if`, `not` or `contains`."""
+        return self._references.tested(source, keyword)
+
+    def branches(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
+        """The schemas of `allOf`, `anyOf` or `oneOf`, or the one that a reference leads to."""
+        if keyword in REFERENCES:
+            return (self._references.target(source, keyword),)
+        branches = self.children(source, keyword)
+        if not branches and keyword != "allOf":
+            self._report.malformed(
+                source.keywords[keyword], "an array of at least one schema", source.pointer(keyword)
+            )
+        return branches or (TRUE,)
+
+    def dependents(self, source: Subschema, keyword: str) -> Iterator[tuple[Shapes, Shapes, Term]]:
+        """For each dependent schema: the values with its key, those without, and the schema."""
+        for name, raw in self.mapping(source, keyword).items():
+            if keyword == "dependentSchemas" or not isinstance(raw, list | tuple):
+                without = Objects(origin=source, presence=self._algebra.presence.exactly(absent=[name]))
+                term = self._references.subschema(raw, source, keyword, name)
+                yield (Objects(required=(name,), origin=source),), (*NOT_OBJECTS, without), term
+
     def _types(self, source: Subschema) -> Shapes:
         names = source.keywords["type"]
         if source.keywords.get("nullable") is True:
@@ -251,9 +284,7 @@ class KeywordReader:
         counts: tuple[Count, ...] = ()
         if "contains" in keywords:
             least, most = self._count(source, "minContains"), self._count(source, "maxContains")
-            counts = (
-                Count(self._references.tested(source, "contains"), 0, 1 if least is None else least, most),
-            )
+            counts = (Count(self.tested(source, "contains"), 0, 1 if least is None else least, most),)
         if high is not None and low > high:
             return None
         return Arrays(prefix, rest, low, high, counts, source if unique is True else None)

@@ -1,4 +1,11 @@
-"""`oneOf`: each branch, less the branches that it overlaps. Most overlap none, and that is cheap to see."""
+"""`oneOf`: each branch, less the branches that it overlaps. Most overlap none, and that is cheap to see.
+
+    {"type": "integer", "oneOf": [{"minimum": 2}, {"maximum": 5}]}
+
+is the integers above 5 and those below 2. Taking every branch from every other is exact, but needs n² meets,
+with complements that multiply. Taking away what is disjoint changes nothing, so only a shape's *rivals* are
+tried. They may include a branch that does not overlap it, but never leave out one that does.
+"""
 
 from __future__ import annotations
 
@@ -6,36 +13,37 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Sequence
 from functools import partial, reduce
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from grammarkit.expressions.meter import ALGEBRA, spend
+from grammarkit.schema.algebra.on_demand import OnDemand
+from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes, Term
 
-if TYPE_CHECKING:
-    from grammarkit.schema.algebra.normal_form import Normaliser
 
-
-def exactly_one(algebra: Normaliser, branches: Sequence[Term], passing: Sequence[Shapes]) -> Shapes:
+def exactly_one(
+    algebra: Algebra, forms: OnDemand, branches: Sequence[Term], passing: Sequence[Shapes]
+) -> Shapes:
     """`passing[i]` is the values of `branches[i]` that the keywords beside `oneOf` allow."""
-    rivals = _Rivals(algebra, passing)
+    rivals = _Rivals(forms, passing)
     result: list[Shape] = []
     for index, shapes in enumerate(passing):
         for shape in shapes:
             rest: Shapes = (shape,)
             for rival in rivals.of(shape):
                 if rival != index and rest:
-                    rest = _without(algebra, rivals, rest, branches[rival])
+                    rest = _without(algebra, forms, rivals, rest, branches[rival])
             result += rest
     return algebra.join(result)
 
 
-def not_exactly_one(algebra: Normaliser, branches: Sequence[Term]) -> Shapes:
-    passing = [algebra.shapes(branch) for branch in branches]
-    rivals = _Rivals(algebra, passing)
+def not_exactly_one(algebra: Algebra, forms: OnDemand, branches: Sequence[Term]) -> Shapes:
+    """The values that pass no branch, and those that pass two."""
+    passing = [forms.shapes(branch) for branch in branches]
+    rivals = _Rivals(forms, passing)
     if rivals.discriminator is None:
-        result = list(algebra.none_of(branches))
+        result = list(algebra.meet_all(map(forms.failing, branches)))
     else:
-        result = list(reduce(partial(_without, algebra, rivals), branches, ANY_VALUE))
+        result = list(reduce(partial(_without, algebra, forms, rivals), branches, ANY_VALUE))
     for index, shapes in enumerate(passing):
         for shape in shapes:
             for rival in rivals.of(shape):
@@ -44,20 +52,20 @@ def not_exactly_one(algebra: Normaliser, branches: Sequence[Term]) -> Shapes:
     return algebra.join(result)
 
 
-def _without(algebra: Normaliser, rivals: _Rivals, shapes: Shapes, branch: Term) -> Shapes:
+def _without(algebra: Algebra, forms: OnDemand, rivals: _Rivals, shapes: Shapes, branch: Term) -> Shapes:
     """An object is first split by whether it has the branch's tag, since it then overlaps no other tag.
 
     So for an untagged branch among tagged ones, their ways to fail add up, and do not multiply.
     """
     rest: list[Shape] = []
     for shape in shapes:
-        if not algebra.meet((shape,), algebra.shapes(branch)):
+        if not algebra.meet((shape,), forms.shapes(branch)):
             rest.append(shape)
         elif isinstance(shape, Objects) and (tagged := rivals.objects_with_tag_of(branch)):
             rest += algebra.meet((shape,), algebra.complement(tagged))
-            rest += algebra.meet(algebra.meet((shape,), tagged), algebra.failing(branch))
+            rest += algebra.meet(algebra.meet((shape,), tagged), forms.failing(branch))
         else:
-            rest += algebra.meet((shape,), algebra.failing(branch))
+            rest += algebra.meet((shape,), forms.failing(branch))
     return algebra.join(rest)
 
 
@@ -68,8 +76,8 @@ class _Rivals:
     overlap only if they are of one type, and share a tag or one of them has none.
     """
 
-    def __init__(self, algebra: Normaliser, passing: Sequence[Shapes]) -> None:
-        self._algebra = algebra
+    def __init__(self, forms: OnDemand, passing: Sequence[Shapes]) -> None:
+        self._forms = forms
         objects = [shape for shapes in passing for shape in shapes if isinstance(shape, Objects)]
         self.discriminator = self._find_discriminator(objects) if len(objects) > 1 else None
         self._by_type: dict[type, set[int]] = defaultdict(set)
@@ -89,7 +97,7 @@ class _Rivals:
     def objects_with_tag_of(self, branch: Term) -> Shapes:
         """All objects whose discriminator the branch allows, if it is one tagged object; or else none."""
         name = self.discriminator
-        objects = [shape for shape in self._algebra.shapes(branch) if isinstance(shape, Objects)]
+        objects = [shape for shape in self._forms.shapes(branch) if isinstance(shape, Objects)]
         if name is None or len(objects) != 1 or not self._tags(objects[0]):
             return ()
         tag = MappingProxyType({name: objects[0].properties[name]})
@@ -108,7 +116,7 @@ class _Rivals:
         return None if isinstance(shape, Arrays) else shape.values
 
     def _listed(self, shape: Objects, name: str) -> frozenset[Hashable] | None:
-        shapes = self._algebra.peek(shape.properties[name]) if name in shape.properties else None
+        shapes = self._forms.peek(shape.properties[name]) if name in shape.properties else None
         values: set[Hashable] = set()
         for option in shapes or ():
             if isinstance(option, Arrays | Objects) or option.values is None:

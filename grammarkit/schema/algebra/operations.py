@@ -1,22 +1,26 @@
 """Intersection (`meet`), union (`join`) and complement of normal forms.
 
-All three are exact. They also drop what they can cheaply see to be empty, which keeps products small; what
-they miss is dropped when it is lowered. The complement of a shape needs more than the keywords offer:
+All three are exact. The complement of a shape needs more than the keywords offer:
 
     not {"items": A}                  some item satisfies not A                a `Count`
     not {"required": ["a", "b"]}      a or b is absent                         a presence formula
     not {"additionalProperties": A}   some undeclared key's value is not A     a `Witness`
+
+They also drop the shapes that they can cheaply see to be empty, which keeps products small. Missing one is
+sound: an empty shape adds no value to a union, and the pool finds that it has no text. So a normal form of
+`()` proves that there is no value, and any other proves nothing. Every test here relies only on the former.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
+from grammarkit.core import Pool
 from grammarkit.expressions.meter import ALGEBRA, spend
+from grammarkit.limits import Limits
 from grammarkit.schema.algebra.scalars import (
     cost_of_numbers,
     cost_of_strings,
@@ -26,6 +30,7 @@ from grammarkit.schema.algebra.scalars import (
     other_numbers,
     other_strings,
 )
+from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
 from grammarkit.schema.values.shapes import (
@@ -56,21 +61,42 @@ from grammarkit.schema.values.shapes import (
 from grammarkit.schema.values.terms import Conjunction
 
 
-class Algebra(ABC):
-    def __init__(self, patterns: Patterns) -> None:
+class Bearers(NamedTuple):
+    """The declared keys that could be a witness."""
+
+    sure: list[str]  # those that are one whenever they are present
+    narrowed: dict[str, Term]  # the others, each with what its value must then satisfy
+    is_met: bool  # a sure one is required
+
+
+class Algebra:
+    """Knows nothing of keywords. It combines the parts of arrays and objects as terms, unread.
+
+    `peek` is its one way to look inside a term. It gives the normal form, or `None` if that cannot be had
+    just now. It serves only to simplify, so every result stands for the same values whichever it gives.
+    """
+
+    def __init__(self, patterns: Patterns, limits: Limits, peek: Callable[[Term], Shapes | None]) -> None:
         self.patterns = patterns
         self.presence = Presence()
+        self._limits = limits
+        self._peek = peek
+        self._languages: Languages | None = None
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
 
-    @abstractmethod
-    def peek(self, term: Term) -> Shapes | None:
-        """The term's normal form, unless that depends on the one being worked out."""
+    @property
+    def languages(self) -> Languages:
+        """For questions about strings. Its pool is no part of any grammar."""
+        if self._languages is None:
+            self._languages = Languages(self.patterns, Pool(self._limits))
+        return self._languages
 
     def is_void(self, term: Term) -> bool:
         """True only if no value satisfies the term."""
-        return (self.peek(term) if term.shapes is None else term.shapes) == ()
+        return (self._peek(term) if term.shapes is None else term.shapes) == ()
 
     def both(self, left: Term, right: Term) -> Term:
+        """The same atoms give the same term, so a recursive product meets itself again, and ends."""
         if right is TRUE or left is right:
             return left
         if left is TRUE:
@@ -98,6 +124,9 @@ class Algebra(ABC):
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
+
+    def meet_all(self, factors: Iterable[Shapes]) -> Shapes:
+        return reduce(self.meet, factors, ANY_VALUE)
 
     def join(self, shapes: Sequence[Shape]) -> Shapes:
         if len(shapes) < 2:
@@ -134,10 +163,11 @@ class Algebra(ABC):
         return tuple(others)
 
     def selects(self, rule: KeyRule, name: str) -> bool:
-        allows = self.patterns.allows
-        if rule.matched is not None and not allows(rule.matched, name):
+        if rule.matched is not None and not self.languages.allows(rule.matched, name):
             return False
-        return not rule.unmatched or not any(allows(pattern, name) for pattern in rule.unmatched)
+        return not rule.unmatched or not any(
+            self.languages.allows(pattern, name) for pattern in rule.unmatched
+        )
 
     def value_by_rules(self, rules: Iterable[KeyRule], name: str) -> Term:
         value = TRUE
@@ -150,7 +180,7 @@ class Algebra(ABC):
         return shape.properties.get(name) or self.value_by_rules(shape.rules, name)
 
     def has_name(self, names: Shapes, name: str) -> bool:
-        return any(isinstance(shape, Strings) and has_string(shape, name, self.patterns) for shape in names)
+        return any(isinstance(shape, Strings) and has_string(shape, name, self.languages) for shape in names)
 
     def _meet(self, left: Any, right: Any) -> Shape | None:
         kind = type(left)
@@ -165,7 +195,7 @@ class Algebra(ABC):
             return self._meet_arrays(left, right)
         if kind is Strings:
             spend(cost_of_strings(left, right) + cost_of_strings(right, left), ALGEBRA)
-            return meet_strings(left, right, self.patterns)
+            return meet_strings(left, right, self.languages)
         if kind is Numbers:
             spend(cost_of_numbers(left, right) + cost_of_numbers(right, left), ALGEBRA)
             return meet_numbers(left, right)
@@ -262,40 +292,36 @@ class Algebra(ABC):
         absent = [name for name in names if self.is_void(self.value_of(shape, name))]
         return self.presence.both(shape.presence, self.presence.exactly(present, absent)) is not NEVER
 
-    def bearers(self, shape: Objects, witness: Witness, names: Iterable[str]) -> dict[str, Term] | None:
-        """The keys that could be the witness, each with its value's term if it is; `None` if unknown."""
-        allowed = self.peek(witness.name)
-        if allowed is None:
-            return None
-        bearers = {}
-        for name in names:
-            if (
-                name not in witness.exempt
-                and self.selects(witness.rule, name)
-                and self.has_name(allowed, name)
-            ):
+    def bearers(self, shape: Objects, witness: Witness, names: Shapes) -> Bearers:
+        """`names` is the normal form of `witness.name`."""
+        sure, narrowed = [], {}
+        for name, own in shape.properties.items():
+            if name not in witness.exempt and self.selects(witness.rule, name) and self.has_name(names, name):
                 spend(1, ALGEBRA)
-                if not self.is_void(value := self.both(self.value_of(shape, name), witness.rule.term)):
-                    bearers[name] = value
-        return bearers
+                if self.is_void(value := self.both(own, witness.rule.term)):
+                    continue
+                if value is own:
+                    sure.append(name)
+                else:
+                    narrowed[name] = value
+        return Bearers(sure, narrowed, not set(sure).isdisjoint(shape.required))
 
     def _settled(self, shape: Objects) -> Objects:
-        """Drop each witness that is sure to be there, or only asks for one of some keys to be present."""
-        unsettled, presence = [], shape.presence
+        """Drops each witness that is sure to be there, or only asks for one of some keys to be present."""
+        unsettled, formula = [], shape.presence
         for witness in shape.witnesses:
-            bearers = self.bearers(shape, witness, shape.properties)
-            if bearers is not None:
-                sure = [name for name, value in bearers.items() if value is shape.properties[name]]
-                if not set(sure).isdisjoint(shape.required):
+            if (names := self._peek(witness.name)) is not None:
+                sure, narrowed, is_met = self.bearers(shape, witness, names)
+                if is_met:
                     continue
-                if len(sure) == len(bearers) and self.only_declared_keys_bear(shape, witness):
-                    some = self.presence.negate(self.presence.exactly(absent=sure))
-                    presence = self.presence.both(presence, some)
+                if not narrowed and self.only_declared_keys_bear(shape, witness):
+                    formula = self.presence.both(formula, self.presence.some(sure))
                     continue
             unsettled.append(witness)
-        return shape._replace(presence=presence, witnesses=tuple(unsettled))
+        return shape._replace(presence=formula, witnesses=tuple(unsettled))
 
     def only_declared_keys_bear(self, shape: Objects, witness: Witness) -> bool:
+        """True only if one rule governs all other keys that could be the witness, and forbids its values."""
         wanted = witness.rule
         return any(
             rule.matched in (None, wanted.matched)

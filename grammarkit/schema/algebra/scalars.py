@@ -6,13 +6,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from itertools import pairwise
 from math import gcd, inf, lcm
-from typing import TYPE_CHECKING
 
 from grammarkit.core import NOTHING
+from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.values.shapes import Numbers, Strings, lesser
-
-if TYPE_CHECKING:
-    from grammarkit.schema.strings.patterns import Patterns
 
 EXACT_DOUBLES = 2**53  # every integer up to this is a double
 EXACT_DIGITS = 15  # decimals with no more digits than this round to different doubles
@@ -81,14 +78,14 @@ def other_numbers(shape: Numbers) -> Iterator[Numbers]:
         yield Numbers(not_steps=frozenset({step}))
 
 
-def meet_strings(left: Strings, right: Strings, patterns: Patterns) -> Strings | None:
+def meet_strings(left: Strings, right: Strings, languages: Languages) -> Strings | None:
     if right.values is not None:
         left, right = right, left
     if left.values is not None:
         if right.values is not None:
             values = left.values & right.values
         elif right.low or right.high is not None or right.matched or right.unmatched:
-            values = frozenset(value for value in left.values if has_string(right, value, patterns))
+            values = frozenset(value for value in left.values if has_string(right, value, languages))
         else:
             values = left.values - right.excluded
         return Strings(values) if values else None
@@ -98,7 +95,7 @@ def meet_strings(left: Strings, right: Strings, patterns: Patterns) -> Strings |
     if (high is not None and low > high) or any(pattern in unmatched for pattern in matched):
         return None
     may_conflict = matched and len(matched) + len(unmatched) > 1
-    if may_conflict and patterns.inside(Strings(matched=matched, unmatched=unmatched)) == NOTHING:
+    if may_conflict and languages.inside(Strings(matched=matched, unmatched=unmatched)) == NOTHING:
         return None
     return Strings(None, low, high, matched, unmatched, left.excluded | right.excluded)
 
@@ -115,15 +112,15 @@ def other_strings(shape: Strings) -> Iterator[Strings]:
         yield Strings(unmatched=(pattern,))
 
 
-def has_string(shape: Strings, value: str, patterns: Patterns) -> bool:
+def has_string(shape: Strings, value: str, languages: Languages) -> bool:
     if shape.values is not None:
         return value in shape.values
     return (
         shape.low <= len(value)
         and (shape.high is None or len(value) <= shape.high)
         and value not in shape.excluded
-        and all(patterns.allows(pattern, value) for pattern in shape.matched)
-        and all(patterns.allows(pattern, value, negated=True) for pattern in shape.unmatched)
+        and all(languages.allows(pattern, value) for pattern in shape.matched)
+        and all(languages.allows(pattern, value, negated=True) for pattern in shape.unmatched)
     )
 
 

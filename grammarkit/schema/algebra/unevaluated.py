@@ -4,15 +4,24 @@
 
 allows both keys only where both branches pass. So the values are split into *cases*, one for each set of keys
 (or items) that the branches can evaluate together, and in each the keyword acts like `additionalProperties`.
+
+To pass, it is enough that each value falls in the case of all that it evaluates, and in none that evaluates
+more. It may also fall in smaller ones: they forbid more, so they add no value to the union. That spares the
+complement of each branch. To fail, a value must fall in its own case only, and the split has to be `exact`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from types import MappingProxyType
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from grammarkit.expressions.meter import ALGEBRA, spend
+from grammarkit.report import Report
+from grammarkit.schema.algebra.keywords import KeywordReader
+from grammarkit.schema.algebra.on_demand import OnDemand
+from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.dialects import REFERENCES
 from grammarkit.schema.values.shapes import (
     ANY_VALUE,
@@ -26,9 +35,6 @@ from grammarkit.schema.values.shapes import (
     Term,
 )
 from grammarkit.schema.values.terms import Either, Subschema
-
-if TYPE_CHECKING:
-    from grammarkit.schema.algebra.normal_form import Normaliser
 
 _DEEPEST = 40
 _KINDS: dict[str, type] = {"unevaluatedProperties": Objects, "unevaluatedItems": Arrays}
@@ -56,35 +62,38 @@ _EVERYTHING = _Evaluated(everything=True)
 _NO_CASES: _Cases = {_NOTHING: ANY_VALUE}
 
 
+@dataclass
 class Unevaluated:
     """Applies the two keywords of one subschema to the values that its other keywords allow."""
 
-    def __init__(self, algebra: Normaliser, source: Subschema) -> None:
-        self._algebra = algebra
-        self._source = source
+    algebra: Algebra
+    forms: OnDemand
+    reader: KeywordReader
+    report: Report
+    source: Subschema
 
     def passing(self, shapes: Shapes) -> Shapes:
-        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self._source.keywords]
+        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self.source.keywords]
         result = [shape for shape in shapes if type(shape) not in kinds]
         for values, condition in self._conditions(shapes, exact=False):
-            result += self._algebra.meet(values, (condition,))
-        return self._algebra.join(result)
+            result += self.algebra.meet(values, (condition,))
+        return self.algebra.join(result)
 
     def failing(self, shapes: Shapes) -> Iterator[Shape]:
         for values, condition in self._conditions(shapes, exact=True):
-            yield from self._algebra.meet(values, self._algebra.complement((condition,)))
+            yield from self.algebra.meet(values, self.algebra.complement((condition,)))
 
     def _conditions(self, shapes: Shapes, exact: bool) -> Iterator[tuple[Shapes, Shape]]:
-        algebra, source = self._algebra, self._source
+        source = self.source
         for keyword, kind in _KINDS.items():
             values = tuple(shape for shape in shapes if type(shape) is kind)
             if keyword not in source.keywords or not values:
                 continue
-            rest = algebra.reader.child(source, keyword)
+            rest = self.reader.child(source, keyword)
             cases = (
                 {_EVERYTHING: values}
                 if rest is TRUE
-                else _Splitter(algebra, keyword, exact).split(source, values)
+                else _Splitter(self, keyword, exact).split(source, values)
             )
             for evaluated, case in cases.items():
                 if evaluated.everything:
@@ -99,10 +108,13 @@ class Unevaluated:
 
 
 class _Splitter:
-    """Unless `exact`, a value may also fall in cases that evaluate less, which only forbid more."""
+    """Finds the cases of one of the two keywords. Each applicator is a factor of their product."""
 
-    def __init__(self, algebra: Normaliser, keyword: str, exact: bool) -> None:
-        self._algebra = algebra
+    def __init__(self, owner: Unevaluated, keyword: str, exact: bool) -> None:
+        self._algebra = owner.algebra
+        self._forms = owner.forms
+        self._reader = owner.reader
+        self._report = owner.report
         self._keyword = keyword
         self._exact = exact
         self._known: dict[Term, _Cases] = {}
@@ -128,37 +140,36 @@ class _Splitter:
             counts = (
                 "contains" in keywords and "prefixItems" in source.scope.dialect.keywords
             )  # since 2020-12
-            contained = (algebra.references.tested(source, "contains"),) if counts else ()
+            contained = (self._reader.tested(source, "contains"),) if counts else ()
             return _Evaluated(
                 prefix=len(prefix) if isinstance(prefix, list | tuple) else 0, contained=contained
             )
         if "additionalProperties" in keywords:
             return _EVERYTHING
-        texts = algebra.reader.mapping(source, "patternProperties")
+        texts = self._reader.mapping(source, "patternProperties")
         patterns = [algebra.patterns.add(text, source, "patternProperties", text) for text in texts]
         usable = frozenset(filter(algebra.patterns.is_usable, patterns))
         if len(usable) < len(patterns) and not self._exact:
             return _EVERYTHING
-        return _Evaluated(names=frozenset(algebra.reader.mapping(source, "properties")), patterns=usable)
+        return _Evaluated(names=frozenset(self._reader.mapping(source, "properties")), patterns=usable)
 
     def _factors(self, source: Subschema, keyword: str) -> Iterator[_Cases]:
-        algebra = self._algebra
         if keyword == "allOf" or keyword in REFERENCES:
-            yield from map(self._cases, algebra.branches(source, keyword))
+            yield from map(self._cases, self._reader.branches(source, keyword))
         elif keyword == "anyOf":
-            for branch in algebra.branches(source, keyword):
+            for branch in self._reader.branches(source, keyword):
                 if list(self._cases(branch)) != [_NOTHING]:
-                    skipped = algebra.failing(branch) if self._exact else ANY_VALUE
+                    skipped = self._forms.failing(branch) if self._exact else ANY_VALUE
                     yield self._merge(self._where_passing(branch), {_NOTHING: skipped})
         elif keyword == "oneOf":
-            yield self._merge(*map(self._where_passing, algebra.branches(source, keyword)))
+            yield self._merge(*map(self._where_passing, self._reader.branches(source, keyword)))
         elif keyword == "if":
-            test = algebra.references.tested(source, keyword)
-            then, otherwise = (self._cases(algebra.reader.child(source, word)) for word in ("then", "else"))
-            failed = self._product({_NOTHING: algebra.failing(test)}, otherwise)
+            test = self._reader.tested(source, keyword)
+            then, otherwise = (self._cases(self._reader.child(source, word)) for word in ("then", "else"))
+            failed = self._product({_NOTHING: self._forms.failing(test)}, otherwise)
             yield self._merge(self._product(self._where_passing(test), then), failed)
         elif keyword in ("dependencies", "dependentSchemas"):
-            for having, without, term in algebra.dependents(source, keyword):
+            for having, without, term in self._reader.dependents(source, keyword):
                 yield self._merge(self._product({_NOTHING: having}, self._cases(term)), {_NOTHING: without})
 
     def _cases(self, term: Term) -> _Cases:
@@ -169,7 +180,7 @@ class _Splitter:
                 return {_EVERYTHING: ANY_VALUE}
             if self._depth == _DEEPEST:
                 reason = f"`{self._keyword}` cannot see through more than {_DEEPEST} levels of schemas"
-                self._algebra.report.unsupported(reason, term.pointer())
+                self._report.unsupported(reason, term.pointer())
                 return _NO_CASES if self._exact else {_EVERYTHING: ANY_VALUE}
             self._depth += 1
             self._known[term] = self.split(term, ANY_VALUE)
@@ -177,7 +188,7 @@ class _Splitter:
         return self._known[term]
 
     def _where_passing(self, term: Term) -> _Cases:
-        return self._product({_NOTHING: self._algebra.shapes(term)}, self._cases(term))
+        return self._product({_NOTHING: self._forms.shapes(term)}, self._cases(term))
 
     def _product(self, lefts: _Cases, rights: _Cases) -> _Cases:
         spend(len(lefts) * len(rights), ALGEBRA)

@@ -1,8 +1,18 @@
-"""Walks the terms of one schema, lowering each once."""
+"""Walks the terms of one schema, lowering each once.
+
+An expression is built from its parts, so a recursive schema needs a *rule*: a name that can be used before it
+is defined. Only what does recur gets one, since the pool cannot simplify through a rule. In
+
+    {"type": "array", "items": {"$ref": "#"}}
+
+the root is marked `_OPEN` while its items are lowered. They find the mark and put a new rule in its place,
+which is defined as the root's text when that is done. A part is reached only after a bracket, so no rule
+recurs on the left. What nests too deep for Python's stack becomes a rule too, which `finish` defines.
+"""
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from grammarkit.core import EMPTY, Expr, Pool
@@ -16,12 +26,12 @@ from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
 from grammarkit.schema.lowering.arrays import lower_array
 from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
-from grammarkit.schema.lowering.objects import JSON_ENTRIES
+from grammarkit.schema.lowering.objects import lower_object
 from grammarkit.schema.lowering.plain import lower_plain
 from grammarkit.schema.lowering.punctuation import Punctuation
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
-from grammarkit.schema.strings.patterns import Patterns
-from grammarkit.schema.strings.spelling import quoted
+from grammarkit.schema.strings.languages import Languages
+from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
 from grammarkit.schema.values.shapes import TRUE, Arrays, Literals, Numbers, Objects, Shape, Strings, Term
 from grammarkit.schema.values.terms import Subschema
 
@@ -44,7 +54,7 @@ class _Prelude(NamedTuple):
 def _prelude(whitespace: Whitespace | int, key_order: KeyOrder) -> _Prelude:
     pool = Pool(DEFAULT_LIMITS)
     bare = _Prelude(pool, Punctuation(pool, whitespace), {}, {}, {})
-    lowering = Lowering(True, DEFAULT_LIMITS, SchemaOptions(whitespace, key_order), None, bare)
+    lowering = Document(True, DEFAULT_LIMITS, SchemaOptions(whitespace, key_order), None, bare)
     nullable = (typed_term([name, "null"]) for name in SIMPLE_TYPES)
     with metered(DEFAULT_LIMITS):
         for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
@@ -52,8 +62,8 @@ def _prelude(whitespace: Whitespace | int, key_order: KeyOrder) -> _Prelude:
     return lowering.as_prelude()
 
 
-class Lowering:
-    """One schema on its way to a grammar: make expressions from `root`, then pass the whole to `finish`."""
+class Document:
+    """One schema on its way to a grammar: the `Lowering` that the code for each type is given."""
 
     def __init__(
         self,
@@ -76,23 +86,33 @@ class Lowering:
         # While a term or a shape is being lowered it maps to `_OPEN`, or to a rule once it has met itself.
         self._values = prelude.values.copy()
         self._shapes = prelude.shapes.copy()
+        self._normaliser: Normaliser | None = None
+        self._languages: dict[Alphabet, Languages] = {}
         self._depth = 0
         self._postponed: list[tuple[Arrays | Objects, Term, Expr]] = []
 
-    @cached_property
-    def algebra(self) -> Normaliser:
-        patterns = Patterns(self.pool, self._limits, self.report)
-        return Normaliser(self.references, patterns, self._limits, self.report, self._closing)
+    @property
+    def normaliser(self) -> Normaliser:
+        """Made when it is first needed, which for a plain schema is never."""
+        if self._normaliser is None:
+            self._normaliser = Normaliser(self.references, self._limits, self.report, self._closing)
+        return self._normaliser
+
+    def languages(self, alphabet: Alphabet = JSON_ALPHABET) -> Languages:
+        if alphabet not in self._languages:
+            self._languages[alphabet] = Languages(self.normaliser.algebra.patterns, self.pool, alphabet)
+        return self._languages[alphabet]
 
     def as_prelude(self) -> _Prelude:
         return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes)
 
-    def document(self) -> Built:
+    def build(self) -> Built:
         """The grammar of the root's values."""
         root, margin = self.value(self.root), self.punctuation.margin
         return self.finish(root if margin == EMPTY else self.pool.concat((margin, root, margin)))
 
     def finish(self, expr: Expr) -> Built:
+        """The grammar of an expression that was made from this schema's terms."""
         while self._postponed:
             shape, term, rule = self._postponed.pop()
             self.pool.define(rule, self._container(shape, term))
@@ -121,12 +141,10 @@ class Lowering:
         return expr
 
     def tail(self, term: Term) -> Expr:
-        """A colon and a value."""
         expr = self.tails[term] = self.pool.concat((self.punctuation.colon, self.value(term)))
         return expr
 
     def shape(self, shape: Shape, term: Term = TRUE) -> Expr:
-        """`term` is where the shape comes from, for messages."""
         expr = self._shapes.get(shape)
         if expr is None:
             if isinstance(shape, Strings):
@@ -143,7 +161,7 @@ class Lowering:
         return expr
 
     def _general(self, term: Term) -> Expr:
-        shapes = self.algebra.normal_form(term)
+        shapes = self.normaliser.normal_form(term)
         if len(shapes) == 1:
             return self.shape(shapes[0], term)
         return self.pool.alt([self.shape(shape, term) for shape in shapes])
@@ -176,17 +194,14 @@ class Lowering:
         return rule
 
     def _container(self, shape: Arrays | Objects, term: Term) -> Expr:
-        if isinstance(shape, Arrays):
-            return lower_array(self, shape)
-        entries, may_be_empty = JSON_ENTRIES.lower(self, shape, term)
-        return self.punctuation.enclose(self.pool, self.punctuation.braces, entries, may_be_empty)
+        return lower_array(self, shape) if isinstance(shape, Arrays) else lower_object(self, shape, term)
 
     def _string(self, shape: Strings) -> Expr:
         pool = self.pool
         if shape.values is not None:
             return pool.words([quoted(value) for value in shape.values])
         if shape.matched or shape.unmatched or shape.excluded:
-            return pool.lexeme(self.punctuation.in_quotes(pool, self.algebra.patterns.inside(shape)))
+            return pool.lexeme(self.punctuation.in_quotes(pool, self.languages().inside(shape)))
         return self.punctuation.free_string(pool, shape.low, shape.high)
 
     def _number(self, shape: Numbers, term: Term) -> Expr:
@@ -208,9 +223,11 @@ class Lowering:
         """Follows required properties down to the first that can have no value."""
         term, where, message = self.root, "#", "no JSON value satisfies this schema"
         seen: set[Term] = set()
-        while len(shapes := self.algebra.normal_form(term)) == 1 and isinstance(shape := shapes[0], Objects):
+        while len(shapes := self.normaliser.normal_form(term)) == 1 and isinstance(
+            shape := shapes[0], Objects
+        ):
             seen.add(term)
-            values = ((name, self.algebra.value_of(shape, name)) for name in shape.required)
+            values = ((name, self.normaliser.algebra.value_of(shape, name)) for name in shape.required)
             empty = (pair for pair in values if self.pool.is_empty(self._values.get(pair[1], EMPTY)))
             if (cause := next(empty, None)) is None:
                 break

@@ -8,17 +8,15 @@ does all the reporting. Both paths give the same expression.
 from __future__ import annotations
 
 from json.encoder import encode_basestring
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from grammarkit.core import NOTHING, Expr
 from grammarkit.schema.dialects import ANNOTATIONS
+from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.reading.lint import warn_of_idle_keywords
 from grammarkit.schema.reading.references import typed_term
 from grammarkit.schema.values.shapes import ANY_OBJECT, FALSE, HUGE_COUNT, TRUE
 from grammarkit.schema.values.terms import Subschema
-
-if TYPE_CHECKING:
-    from grammarkit.schema.lowering.document import Lowering
 
 _TYPED = ANNOTATIONS | {"type"}
 _RECORD = _TYPED | {"properties", "required", "additionalProperties"}

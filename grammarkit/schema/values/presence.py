@@ -34,6 +34,13 @@ class Formula:
         self.absent: Final[Formula] = branches[0] if branches else self
         self.present: Final[Formula] = branches[1] if branches else self
 
+    @property
+    def allows_no_keys(self) -> bool:
+        node = self
+        while node.level != _LAST:
+            node = node.absent
+        return node is ALWAYS
+
     def __repr__(self) -> str:
         """The first few ways to satisfy it, as in `'a' or not 'a' and 'b'`."""
         paths: list[str] = []
@@ -78,6 +85,10 @@ class Presence:
                 self._node(level, NEVER, formula) if wanted[level] else self._node(level, formula, NEVER)
             )
         return formula
+
+    def some(self, names: Iterable[str]) -> Formula:
+        """At least one of some keys is present."""
+        return self.negate(self.exactly(absent=names))
 
     def both(self, left: Formula, right: Formula) -> Formula:
         return self.choose(left, right, NEVER)
