@@ -8,6 +8,9 @@ import pytest
 from grammarkit.files.builtin import builtin_paths
 
 MARKUP = "</text><script>alert(1)</script>]]>&amp;"
+DRAFT_7 = "http://json-schema.org/draft-07/schema#"
+INTEGER = {"type": "integer"}
+CLOSED = {"type": "object", "additionalProperties": False}
 
 
 class Page(HTMLParser):
@@ -27,8 +30,8 @@ class Page(HTMLParser):
 def labels(cli):
     """The texts of a grammar's SVG image, which must be well-formed and link only within itself."""
 
-    def labels(name):
-        assert cli("draw", name, "-o", "out.SVG") == (0, "", "")
+    def labels(name, *flags):
+        assert cli("draw", name, *flags, "-o", "out.SVG") == (0, "", "")
         image = ElementTree.parse("out.SVG")
         links = {link.get("{http://www.w3.org/1999/xlink}href") for link in image.iterfind(".//{*}a")}
         assert links <= {f"#{group.get('id')}" for group in image.iterfind(".//{*}g")}
@@ -55,6 +58,112 @@ def test_a_recursive_schema_with_its_constraints(labels, write):
     schema = {"type": "array", "items": {"anyOf": [{"$ref": "#"}, {"type": "integer", "minimum": 1}]}}
     drawn = labels(write("a.json", json.dumps(schema)))
     assert sorted(drawn) == sorted(["root", "[", "root", "integer", "minimum 1", ",", "]"])
+
+
+@pytest.fixture
+def drawn(labels, write):
+    """The texts in the picture of a schema or a tag, but for the name of its root and JSON's punctuation."""
+
+    def drawn(source, *flags):
+        return set(labels(write("a.json", json.dumps(source)), *flags)) - {"root", *"{}[],:"}
+
+    return drawn
+
+
+@pytest.mark.parametrize(
+    ("schema", "texts"),
+    [
+        ({"allOf": [{**INTEGER, "minimum": 1}, {"maximum": 5}]}, {"integer", "minimum 1, maximum 5"}),
+        ({"enum": [1, 2, "a"], "not": {"const": 2}}, {"1", '"a"'}),
+        ({"$ref": "#n", "$defs": {"a": {"$anchor": "n", "const": [7]}}}, {"[7]"}),
+        (
+            {"$schema": DRAFT_7, "$ref": "#/definitions/a", "minimum": 1, "definitions": {"a": INTEGER}},
+            {"integer"},
+        ),
+        ({"$schema": DRAFT_7, "type": "array", "prefixItems": [INTEGER]}, {"array"}),
+        ({**INTEGER, "nullable": True, "maxLenght": 3}, {"integer", "null"}),
+        ({"maxLength": 3}, {"any value but a string", "string", "maxLength 3"}),
+        ({"type": "number", "multipleOf": 0.01}, {"number", "multipleOf 0.01"}),
+        ({"type": "array", "contains": INTEGER}, {"any value", "contains at least 1 of integer"}),
+        (
+            {**CLOSED, "patternProperties": {"^x": INTEGER}, "properties": {"gone": False}},
+            {"other key", "pattern ^x", "integer"},
+        ),
+        (
+            {**CLOSED, "properties": {"a": INTEGER, "b": INTEGER}, "dependentRequired": {"a": ["b"]}},
+            {'"a"', '"b"', "integer", "with the keys 'a' and 'b' or not 'a'"},
+        ),
+        (
+            {
+                "type": "array",
+                "maxItems": 0,
+                "items": {"$ref": "#/items/$defs/a", "$defs": {"a": {"not": {"$ref": "#/items"}}}},
+            },
+            {"maxItems 0"},
+        ),
+    ],
+)
+def test_a_schema_is_drawn_as_it_is_compiled(drawn, schema, texts):
+    assert drawn(schema) == texts
+
+
+def test_other_documents_are_drawn(drawn, write):
+    write("near.json", '{"const": "near"}')
+    flags = ["--resource", "urn:far=" + write("far.json", '{"const": "far"}')]
+    schema = {"type": "array", "prefixItems": [{"$ref": "near.json"}, {"$ref": "urn:far"}], "items": False}
+    assert drawn(schema, *flags) == {"near.json", '"near"', "urn:far", '"far"'}
+
+
+def test_the_options_are_drawn(drawn):
+    schema = {"type": "object", "allOf": [{"properties": {"a": INTEGER}}, {"properties": {"b": INTEGER}}]}
+    members = {'"a"', '"b"', "integer"}
+    assert drawn(schema) == members | {"other key", "any value"}
+    assert drawn(schema, "--no-extra-keys", "--key-order", "any") == members | {"in any order"}
+    assert drawn({"type": "string", "pattern": r"(a)\1"}, "--unsupported", "warn") == {"string"}
+
+
+def test_a_definition_is_drawn_once(labels, write):
+    colour = {"$ref": "#/$defs/colour"}
+    schema = {"properties": {"a": colour, "b": colour}, "$defs": {"colour": {"enum": ["red"]}}}
+    texts = labels(write("a.json", json.dumps(schema)))
+    assert (texts.count("colour"), texts.count('"red"')) == (3, 1)
+
+
+def test_shared_parts_do_not_multiply(labels, write):
+    rows = [
+        {"type": "array", "prefixItems": [{"$ref": f"#/rows/{n + 1}"}] * 8, "items": False} for n in range(9)
+    ]
+    assert len(labels(write("a.json", json.dumps({"$ref": "#/rows/0", "rows": [*rows, INTEGER]})))) < 500
+
+
+def test_a_very_deep_source_is_drawn_or_refused_by_name(cli, write):
+    """How deep `pickle` can copy depends on the release of Python."""
+    text = '{"properties": {"a": ' * 400 + "true" + "}}" * 400
+    result = cli("draw", write("a.json", text))
+    assert result.status == 0 or (result.status == 1 and "too deep to be drawn" in result.err)
+
+
+@pytest.mark.parametrize(
+    ("form", "texts"),
+    [
+        ({"min": 2, "max": 3, "content": {"value": "a"}}, {"a", "2 to 3 times"}),
+        ({"type": "any_text", "value": "ignored"}, {"any_text"}),
+        ({"type": "qwen_xml_parameter", "json_schema": {"const": {}}}, {"qwen_xml", "{}"}),
+        (
+            {"json_schema": {"type": "object", "properties": {"a": INTEGER}}, "any_order": True},
+            {"json", '"a"', "integer", "in any order"},
+        ),
+        (
+            {
+                "separator": ";",
+                "tags": [{"begin": {"token": 7}, "content": {"pattern": "a+"}, "end": ["x", "y"]}],
+            },
+            {"7", "a+", "x", "y", ";"},
+        ),
+    ],
+)
+def test_a_format_is_drawn_as_the_type_that_it_is_read_as(drawn, form, texts):
+    assert drawn({"type": "structural_tag", "format": form}) == texts
 
 
 def test_a_structural_tag(labels, write):

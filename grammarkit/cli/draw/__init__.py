@@ -8,14 +8,20 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from pathlib import Path
+from pickle import PicklingError
 
 from grammarkit.cli.diagnostics import Status, usage_error
-from grammarkit.cli.draw.outline import outline
 from grammarkit.cli.draw.pages import as_html, as_svg
 from grammarkit.cli.draw.railroads import lay_out
+from grammarkit.cli.draw.schemas import SchemaRules
+from grammarkit.cli.draw.tags import tag_rules
 from grammarkit.cli.inputs import blaming, build_grammar, open_one_grammar
-from grammarkit.files import GrammarFile
-from grammarkit.schema import as_schema
+from grammarkit.errors import GrammarError
+from grammarkit.expressions.meter import metered
+from grammarkit.files import Neighbours
+from grammarkit.grammar import recipe_of
+from grammarkit.limits import Limits
+from grammarkit.recipe import steps
 from grammarkit.syntax.ebnf import read_ebnf
 from grammarkit.syntax.lark import read_lark
 from grammarkit.syntax.regex import read_regex
@@ -30,9 +36,15 @@ def run(arguments: Namespace) -> Status:
     if writer is None:
         raise usage_error("the output must end in .html or .svg", file=arguments.output)
     places = open_one_grammar(arguments)
-    build_grammar(places, arguments)  # What follows can then count on a source with no faults.
+    recipe = recipe_of(build_grammar(places, arguments))  # What follows can count on a source with no faults.
     with blaming(places):
-        page = writer(Path(places.name).name, lay_out(_rules(places.source, arguments)))
+        try:
+            step = recipe.stored_step()
+        except PicklingError:  # Nothing else keeps what a file holds from being copied.
+            raise GrammarError("the source nests too deep to be drawn") from None
+        with metered(recipe.limits):
+            rules = _rules(step, recipe.limits)
+    page = writer(Path(places.name).name, lay_out(rules))
     if output is None:
         sys.stdout.write(page)
         return Status.FINE
@@ -43,17 +55,22 @@ def run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
-def _rules(source: GrammarFile, arguments: Namespace) -> dict[str, Node]:
-    kind, content = source.parse(arguments.limits)
-    if source.is_data:
-        document = as_schema(content, arguments.limits) if kind == "json_schema" else content
-        return outline(kind, document, extra_keys=arguments.extra_keys is None)
-    if kind == "regex":
-        return {"pattern": read_regex(content, arguments.limits)}
-    if kind == "ebnf":
-        rule_set = read_ebnf(content, arguments.limits)
-    else:
-        folder = source.path and source.path.parent
-        rule_set = read_lark(content, arguments.start or "start", arguments.limits, folder)
+def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
+    match step:
+        case steps.Schema():
+            rules: dict[str, Node] = {}
+            retrieve = None if step.documents is None else Neighbours(None, limits, step.documents)
+            SchemaRules(rules, step.source, limits, step.options, retrieve).add("root")
+            return rules
+        case steps.StructuralTag():
+            return tag_rules(step.tag, limits, step.options)
+        case steps.Regex():
+            return {"pattern": read_regex(step.pattern, limits)}
+        case steps.Ebnf():
+            rule_set = read_ebnf(step.text, limits)
+        case steps.Lark():
+            rule_set = read_lark(step.text, step.start, limits, Path(step.folder) if step.folder else None)
+        case _:
+            raise AssertionError(f"no file holds a grammar of the kind {step.kind}")
     rules = {name: rule.body for name, rule in rule_set.rules.items()}
     return {**rules, "%ignore": Choice(rule_set.ignored)} if rule_set.ignored else rules
