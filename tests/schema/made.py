@@ -31,6 +31,22 @@ JUNK = [
 ]
 JUNK += [[], {}, {1: 2}, [[]], b"a", *(f"http://json-schema.org/draft-0{n}/schema#" for n in "347")]
 TWINS = r"^(.)\1$"  # cannot be enforced
+SIMPLE_VALUES = [*SCALARS, "aa", {"aa": 1}, [], {}, *([scalar] for scalar in SCALARS)]
+SIMPLE_VALUES += [{name: scalar} for name in NAMES for scalar in (None, "a", 1)]
+
+NEGATING = {"not", "if", "oneOf", "maxContains"}
+COMBINING = NEGATING | {"allOf", "anyOf", "$ref", "dependentSchemas", "contains", "patternProperties"}
+# The words of each refusal that a made schema can earn. The schema then has a keyword from each of the sets.
+CAUSES = {
+    "`uniqueItems` cannot be negated": [{"uniqueItems"}, NEGATING],
+    "`uniqueItems` cannot be enforced together": [
+        {"uniqueItems"},
+        NEGATING | {"prefixItems", "contains", "const", "enum", "unevaluatedItems"},
+    ],
+    "`uniqueItems` can be enforced only": [{"uniqueItems"}],
+    "conditions on undeclared keys cannot be negated": [NEGATING],
+    "the limit `": [COMBINING],
+}
 
 
 class Maker:
@@ -144,8 +160,33 @@ class Maker:
         return {keyword: child()}
 
 
+def keys_in(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(keys_in, value.values()))
+    return set().union(*map(keys_in, value)) if isinstance(value, list) else set()
+
+
+def check_refusal(schema, error, mode):
+    """Each fault names a cause that the schema has. Returns the kind of the refusal."""
+    keywords = keys_in(schema)
+    if type(error) is gk.GrammarError:
+        assert "no JSON value satisfies" in error.message, (schema, error)
+        for value in SIMPLE_VALUES:
+            assert faults(schema, value) or (mode == "closed" and keys_in(value)), (mode, schema, value)
+        return "unsatisfiable"
+    for fault in error.errors:
+        needed = next((sets for words, sets in CAUSES.items() if words in fault.message), None)
+        assert needed and all(keywords & options for options in needed), (mode, schema, fault)
+        assert mode != "relaxed" or isinstance(fault, gk.LimitError), (schema, fault)
+    return "limit" if isinstance(error, gk.LimitError) else "unsupported"
+
+
 def check_made(maker, limits):
-    """Every output is valid, every valid value is accepted in any key order, and relaxing loses none."""
+    """Every output is valid, every valid value is accepted in any key order, and relaxing loses none.
+
+    Returns "compiled", or the kind of refusal. One schema cannot show that a refusal was needed, so a caller
+    with many should also bound their share.
+    """
     mode = maker.pick(["any order", "any order", "schema order", "closed", "relaxed"])
     if mode == "relaxed":
         maker.patterns = [*PATTERNS, *[TWINS] * 6]
@@ -155,15 +196,16 @@ def check_made(maker, limits):
         built = grammar(
             schema, limits=limits, unsupported="warn" if mode == "relaxed" else "error", **options
         )
-        texts = [] if mode == "relaxed" else list(walks(built, 6, steps=20))
-    except (gk.UnsupportedError, gk.LimitError):
-        return
+        outcome = "compiled"
     except gk.GrammarError as error:
-        assert "no JSON value satisfies" in error.message, (schema, error)
-        built, texts = None, []
-    for text in texts:
+        built, outcome = None, check_refusal(schema, error, mode)
+        if outcome != "unsatisfiable":
+            return outcome
+    for text in walks(built, 6, steps=20) if built and mode != "relaxed" else ():
         assert faults(schema, json.loads(text)) == [], (mode, schema, text)
     for value in ["aa", {"aa": 1}, *(maker.value() for _ in range(12))]:
         accepted, valid = built is not None and built.accepts(dumps(value)), not faults(schema, value)
+        may_be_narrowed = keys_in(value) and (mode == "closed" or (mode == "schema order" and built))
         assert valid or not accepted or mode == "relaxed", (mode, schema, value)
-        assert accepted or not valid or mode in ("schema order", "closed"), (mode, schema, value)
+        assert accepted or not valid or may_be_narrowed, (mode, schema, value)
+    return outcome
