@@ -38,7 +38,7 @@ class OnDemand:
         self._work_out = work_out
         self._open: list[Term] = []
         self._peeking = False
-        # Terms that a peek failed on. Trying again at each use could take exponential time.
+        # Terms that a peek failed on, so that the failed work is not done again at each use of them.
         self._hidden: set[Term] = set()
 
     def normal_form(self, term: Term) -> Shapes:

@@ -3,6 +3,10 @@
 Between 137 and 582 there are three kinds of text: "1" and then at least "37", one of "234" and then any two
 digits, "5" and then at most "82". The digits after a point work the same way, except that a text may stop
 early, which is as if it went on with zeros.
+
+Texts of one length compare as their numbers do, by the first digit that differs. So a text is undecided only
+while it spells the start of a bound; once it has parted from both, any digits may follow. Each digit of a
+bound adds one choice, and the pattern grows with the length of the bounds, not with the width of the range.
 """
 
 from __future__ import annotations
@@ -142,6 +146,7 @@ def _then_any(pool: Pool, digits: bytes, index: int, size: int, fewest: int) -> 
 
 
 def _at_least(pool: Pool, bound: str, start: int, fewest: int) -> Expr:
+    """The digits from `start` on, after those of a lower bound. Its closing zeros ask nothing."""
     end = max(start, len(bound.rstrip("0")))
     expr = _any(pool, end, len(bound), fewest)
     for index in reversed(range(start, end)):
@@ -151,6 +156,7 @@ def _at_least(pool: Pool, bound: str, start: int, fewest: int) -> Expr:
 
 
 def _at_most(pool: Pool, bound: str, start: int, fewest: int) -> Expr:
+    """The same for an upper bound. Its closing nines ask nothing, and its closing zeros allow only zeros."""
     size = len(bound)
     end = max(start, len(bound.rstrip(bound[-1]))) if bound[-1] in "09" else size
     if bound[-1] == "9":

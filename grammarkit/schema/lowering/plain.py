@@ -1,8 +1,11 @@
 """The short path: subschemas that combine nothing are lowered straight from their keywords.
 
-Most of a real schema is records, lists and string enums, and bringing each into normal form first would take
-longer than all the rest. Whatever is unusual or malformed in any way is left to the general path, which also
-does all the reporting. Both paths give the same expression.
+Most of a real schema is records, lists and string enums. This is a second reader of their keywords, which is
+here only for speed: without it, the median real schema takes about 1.3 times as long to build. Whatever is
+unusual or malformed in any way is left to the general path, which reports the faults.
+
+Both paths allow the same texts. They give the very same expression too, except round a recursive value
+("any object" is one), where they may put the rule in different places.
 """
 
 from __future__ import annotations

@@ -1,4 +1,15 @@
-"""Turns subschemas into terms, and follows `$ref` and its dynamic cousins from one to another."""
+"""Turns subschemas into terms, and follows `$ref` and its dynamic cousins from one to another.
+
+A term must stand for one set of values, but what `$dynamicRef` names depends on the way to it:
+
+    list      {"$id": "list", "items": {"$dynamicRef": "#item"}, "$defs": {"a": {"$dynamicAnchor": "item"}}}
+    numbers   {"$id": "numbers", "$ref": "list", "$defs": {"a": {"$dynamicAnchor": "item", "type": "number"}}}
+
+The items of `list` are anything, unless it is reached through `numbers`. So a term is a subschema in a
+`Scope`, which holds what matters of the way, and `list` gets a term in each. The outermost resource with an
+anchor's name wins, so entering a resource changes the scope only if it brings a new name. There are only so
+many names, and so a recursive schema still has finitely many terms.
+"""
 
 from __future__ import annotations
 
