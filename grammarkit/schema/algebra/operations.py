@@ -60,6 +60,8 @@ from grammarkit.schema.values.shapes import (
 )
 from grammarkit.schema.values.terms import Conjunction
 
+_KINDS = len(ANY_VALUE)  # Tuples compare their items before their lengths, which is slower.
+
 
 class Bearers(NamedTuple):
     """The declared keys that could be a witness."""
@@ -117,9 +119,9 @@ class Algebra:
 
     def meet(self, lefts: Shapes, rights: Shapes) -> Shapes:
         """Keys that both sides declare come in the order of the left."""
-        if lefts == ANY_VALUE:
+        if len(lefts) == _KINDS and lefts == ANY_VALUE:
             return rights
-        if rights == ANY_VALUE:
+        if len(rights) == _KINDS and rights == ANY_VALUE:
             return lefts
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
@@ -177,7 +179,8 @@ class Algebra:
         return value
 
     def value_of(self, shape: Objects, name: str) -> Term:
-        return shape.properties.get(name) or self.value_by_rules(shape.rules, name)
+        properties = shape.properties
+        return properties[name] if name in properties else self.value_by_rules(shape.rules, name)
 
     def has_name(self, names: Shapes, name: str) -> bool:
         return any(isinstance(shape, Strings) and has_string(shape, name, self.languages) for shape in names)

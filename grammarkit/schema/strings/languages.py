@@ -2,7 +2,7 @@
 
 Two stages need these. The algebra asks whether they are empty or hold some text, and does that in a pool of
 its own, which is thrown away. The lowering builds in the grammar's pool those that it writes. The two share
-their `Patterns`, so a pattern is compiled once, and its faults are reported once.
+their `Patterns`, so a pattern is compiled and reported once, and an intersection is explored once.
 """
 
 from __future__ import annotations
@@ -58,8 +58,13 @@ class Languages:
         if shape.values is not None:
             return self.pool.words([self.alphabet.encode(value) for value in shape.values])
         if shape not in self._insides:
+            explored, key = self._patterns.explored, (shape, self.alphabet)
             try:
-                self._insides[shape] = self._constrained(shape)
+                if key in explored:
+                    self._insides[shape] = self.pool.include(explored[key].pool, explored[key].root)
+                else:
+                    self._insides[shape] = self._constrained(shape)
+                    explored[key] = Built(self.pool, self._insides[shape])
             except LimitError as error:
                 error.location = error.location or self._patterns.pointer(shape.matched + shape.unmatched)
                 raise

@@ -19,7 +19,7 @@ from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
-from grammarkit.schema.values.shapes import Pattern
+from grammarkit.schema.values.shapes import Pattern, Strings
 from grammarkit.schema.values.terms import Subschema
 from grammarkit.syntax.regex import compile_pattern
 
@@ -48,6 +48,8 @@ class Patterns:
     """Compiles each pattern of one schema when it is first needed, and reports those that cannot be used."""
 
     def __init__(self, limits: Limits, report: Report) -> None:
+        # The string shapes that some `Languages` has built, for the others to copy.
+        self.explored: dict[tuple[Strings, Alphabet], Built] = {}
         self._limits = limits
         self._report = report
         self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
