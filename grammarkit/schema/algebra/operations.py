@@ -1,22 +1,26 @@
 """Intersection (`meet`), union (`join`) and complement of normal forms.
 
-All three are exact. They also drop what they can cheaply see to be empty, which keeps products small; what
-they miss is dropped when it is lowered. The complement of a shape needs more than the keywords offer:
+All three are exact. The complement of a shape needs more than the keywords offer:
 
     not {"items": A}                  some item satisfies not A                a `Count`
     not {"required": ["a", "b"]}      a or b is absent                         a presence formula
     not {"additionalProperties": A}   some undeclared key's value is not A     a `Witness`
+
+They also drop the shapes that they can cheaply see to be empty, which keeps products small. Missing one is
+sound: an empty shape adds no value to a union, and the pool finds that it has no text. So a normal form of
+`()` proves that there is no value, and any other proves nothing. Every test here relies only on the former.
 """
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
+from grammarkit.core import Pool
 from grammarkit.expressions.meter import ALGEBRA, spend
+from grammarkit.limits import Limits
 from grammarkit.schema.algebra.scalars import (
     cost_of_numbers,
     cost_of_strings,
@@ -26,6 +30,7 @@ from grammarkit.schema.algebra.scalars import (
     other_numbers,
     other_strings,
 )
+from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
 from grammarkit.schema.values.shapes import (
@@ -33,39 +38,67 @@ from grammarkit.schema.values.shapes import (
     ANY_OBJECT,
     ANY_OF_KIND,
     ANY_VALUE,
+    CONFLICT,
+    FALSE,
     NO_OTHER_KEYS,
+    TRUE,
     Arrays,
     Count,
     KeyRule,
     Literals,
     Mentions,
+    Negation,
     Numbers,
     Objects,
     Pattern,
     Shape,
     Shapes,
     Strings,
+    Term,
     Witness,
     lesser,
 )
-from grammarkit.schema.values.terms import CONFLICT, FALSE, TRUE, Conjunction, Negation, Term
+from grammarkit.schema.values.terms import Conjunction
+
+_KINDS = len(ANY_VALUE)  # Tuples compare their items before their lengths, which is slower.
 
 
-class Algebra(ABC):
-    def __init__(self, patterns: Patterns) -> None:
+class Bearers(NamedTuple):
+    """The declared keys that could be a witness."""
+
+    sure: list[str]  # those that are one whenever they are present
+    narrowed: dict[str, Term]  # the others, each with what its value must then satisfy
+    is_met: bool  # a sure one is required
+
+
+class Algebra:
+    """Knows nothing of keywords. It combines the parts of arrays and objects as terms, unread.
+
+    `peek` is its one way to look inside a term. It gives the normal form, or `None` if that cannot be had
+    just now. It serves only to simplify, so every result stands for the same values whichever it gives.
+    """
+
+    def __init__(self, patterns: Patterns, limits: Limits, peek: Callable[[Term], Shapes | None]) -> None:
         self.patterns = patterns
         self.presence = Presence()
+        self._limits = limits
+        self._peek = peek
+        self._languages: Languages | None = None
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
 
-    @abstractmethod
-    def peek(self, term: Term) -> Shapes | None:
-        """The term's normal form, unless that depends on the one being worked out."""
+    @property
+    def languages(self) -> Languages:
+        """For questions about strings. Its pool is no part of any grammar."""
+        if self._languages is None:
+            self._languages = Languages(self.patterns, Pool(self._limits))
+        return self._languages
 
     def is_void(self, term: Term) -> bool:
         """True only if no value satisfies the term."""
-        return (self.peek(term) if term.shapes is None else term.shapes) == ()
+        return (self._peek(term) if term.shapes is None else term.shapes) == ()
 
     def both(self, left: Term, right: Term) -> Term:
+        """The same atoms give the same term, so a recursive product meets itself again, and ends."""
         if right is TRUE or left is right:
             return left
         if left is TRUE:
@@ -76,7 +109,7 @@ class Algebra(ABC):
         added = tuple([atom for atom in right.atoms if atom not in atoms])
         if not added:
             return left
-        if any(atom.contradicts(atoms) for atom in added):
+        if any(atom.negation in atoms for atom in added):
             return CONFLICT
         atoms += added
         if atoms not in self._conjunctions:
@@ -86,13 +119,16 @@ class Algebra(ABC):
 
     def meet(self, lefts: Shapes, rights: Shapes) -> Shapes:
         """Keys that both sides declare come in the order of the left."""
-        if lefts == ANY_VALUE:
+        if len(lefts) == _KINDS and lefts == ANY_VALUE:
             return rights
-        if rights == ANY_VALUE:
+        if len(rights) == _KINDS and rights == ANY_VALUE:
             return lefts
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
+
+    def meet_all(self, factors: Iterable[Shapes]) -> Shapes:
+        return reduce(self.meet, factors, ANY_VALUE)
 
     def join(self, shapes: Sequence[Shape]) -> Shapes:
         if len(shapes) < 2:
@@ -129,10 +165,11 @@ class Algebra(ABC):
         return tuple(others)
 
     def selects(self, rule: KeyRule, name: str) -> bool:
-        allows = self.patterns.allows
-        if rule.matched is not None and not allows(rule.matched, name):
+        if rule.matched is not None and not self.languages.allows(rule.matched, name):
             return False
-        return not rule.unmatched or not any(allows(pattern, name) for pattern in rule.unmatched)
+        return not rule.unmatched or not any(
+            self.languages.allows(pattern, name) for pattern in rule.unmatched
+        )
 
     def value_by_rules(self, rules: Iterable[KeyRule], name: str) -> Term:
         value = TRUE
@@ -142,10 +179,11 @@ class Algebra(ABC):
         return value
 
     def value_of(self, shape: Objects, name: str) -> Term:
-        return shape.properties.get(name) or self.value_by_rules(shape.rules, name)
+        properties = shape.properties
+        return properties[name] if name in properties else self.value_by_rules(shape.rules, name)
 
     def has_name(self, names: Shapes, name: str) -> bool:
-        return any(isinstance(shape, Strings) and has_string(shape, name, self.patterns) for shape in names)
+        return any(isinstance(shape, Strings) and has_string(shape, name, self.languages) for shape in names)
 
     def _meet(self, left: Any, right: Any) -> Shape | None:
         kind = type(left)
@@ -160,7 +198,7 @@ class Algebra(ABC):
             return self._meet_arrays(left, right)
         if kind is Strings:
             spend(cost_of_strings(left, right) + cost_of_strings(right, left), ALGEBRA)
-            return meet_strings(left, right, self.patterns)
+            return meet_strings(left, right, self.languages)
         if kind is Numbers:
             spend(cost_of_numbers(left, right) + cost_of_numbers(right, left), ALGEBRA)
             return meet_numbers(left, right)
@@ -207,7 +245,7 @@ class Algebra(ABC):
         low, high = max(left.low, right.low), lesser(left.high, right.high)
         required = tuple(dict.fromkeys(left.required + right.required))
         presence = self.presence.both(left.presence, right.presence)
-        if presence == NEVER or (high is not None and max(low, len(required)) > high):
+        if presence is NEVER or (high is not None and max(low, len(required)) > high):
             return None
         spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
@@ -215,7 +253,7 @@ class Algebra(ABC):
             presence = self.presence.both(presence, self.presence.exactly((), absent))
         rules = tuple(dict.fromkeys(left.rules + right.rules))
         shape = Objects(
-            properties,
+            MappingProxyType(properties),
             required,
             (NO_OTHER_KEYS,) if NO_OTHER_KEYS in rules else rules,
             left.origin or right.origin,
@@ -227,12 +265,12 @@ class Algebra(ABC):
             _all_mentions([left, right]),
         )
         if shape.witnesses:
-            self._settle_witnesses(shape)
+            shape = self._settled(shape)
         return shape if self._has_room_for_keys(shape) else None
 
     def _meet_properties(self, left: Objects, right: Objects) -> tuple[dict[str, Term], list[str]]:
         """Also the keys that a negation leaves no value for: as absent keys, they let shapes be joined."""
-        properties, absent = dict(left.properties), []
+        properties, absent = left.properties.copy(), []
         if right.rules:
             for name in left.properties:
                 if name not in right.properties:
@@ -250,47 +288,43 @@ class Algebra(ABC):
         if any(self.is_void(self.value_of(shape, name)) for name in shape.required):
             return False
         if shape.presence in (ALWAYS, NEVER):
-            return shape.presence == ALWAYS
+            return shape.presence is ALWAYS
         names = self.presence.names(shape.presence)
         spend(len(names) // 4, ALGEBRA)
         present = set(shape.required).intersection(names)
         absent = [name for name in names if self.is_void(self.value_of(shape, name))]
-        return self.presence.both(shape.presence, self.presence.exactly(present, absent)) != NEVER
+        return self.presence.both(shape.presence, self.presence.exactly(present, absent)) is not NEVER
 
-    def bearers(self, shape: Objects, witness: Witness, names: Iterable[str]) -> dict[str, Term] | None:
-        """The keys that could be the witness, each with its value's term if it is; `None` if unknown."""
-        allowed = self.peek(witness.name)
-        if allowed is None:
-            return None
-        bearers = {}
-        for name in names:
-            if (
-                name not in witness.exempt
-                and self.selects(witness.rule, name)
-                and self.has_name(allowed, name)
-            ):
+    def bearers(self, shape: Objects, witness: Witness, names: Shapes) -> Bearers:
+        """`names` is the normal form of `witness.name`."""
+        sure, narrowed = [], {}
+        for name, own in shape.properties.items():
+            if name not in witness.exempt and self.selects(witness.rule, name) and self.has_name(names, name):
                 spend(1, ALGEBRA)
-                if not self.is_void(value := self.both(self.value_of(shape, name), witness.rule.term)):
-                    bearers[name] = value
-        return bearers
-
-    def _settle_witnesses(self, shape: Objects) -> None:
-        """Drop each witness that is sure to be there, or only asks for one of some keys to be present."""
-        unsettled = []
-        for witness in shape.witnesses:
-            bearers = self.bearers(shape, witness, shape.properties)
-            if bearers is not None:
-                sure = [name for name, value in bearers.items() if value is shape.properties[name]]
-                if not set(sure).isdisjoint(shape.required):
+                if self.is_void(value := self.both(own, witness.rule.term)):
                     continue
-                if len(sure) == len(bearers) and self.only_declared_keys_bear(shape, witness):
-                    some = self.presence.negate(self.presence.exactly(absent=sure))
-                    shape.presence = self.presence.both(shape.presence, some)
+                if value is own:
+                    sure.append(name)
+                else:
+                    narrowed[name] = value
+        return Bearers(sure, narrowed, not set(sure).isdisjoint(shape.required))
+
+    def _settled(self, shape: Objects) -> Objects:
+        """Drops each witness that is sure to be there, or only asks for one of some keys to be present."""
+        unsettled, formula = [], shape.presence
+        for witness in shape.witnesses:
+            if (names := self._peek(witness.name)) is not None:
+                sure, narrowed, is_met = self.bearers(shape, witness, names)
+                if is_met:
+                    continue
+                if not narrowed and self.only_declared_keys_bear(shape, witness):
+                    formula = self.presence.both(formula, self.presence.some(sure))
                     continue
             unsettled.append(witness)
-        shape.witnesses = tuple(unsettled)
+        return shape._replace(presence=formula, witnesses=tuple(unsettled))
 
     def only_declared_keys_bear(self, shape: Objects, witness: Witness) -> bool:
+        """True only if one rule governs all other keys that could be the witness, and forbids its values."""
         wanted = witness.rule
         return any(
             rule.matched in (None, wanted.matched)
@@ -331,7 +365,7 @@ class Algebra(ABC):
                 formula = self.presence.either(formula, self.presence.both(own, shape.presence))
             required = tuple(name for name in group[0].required if name in shared)
             mentions = _all_mentions(group)
-            yield replace(group[0], required=required, presence=formula, mentions=mentions, constant=None)
+            yield group[0]._replace(required=required, presence=formula, mentions=mentions, constant=None)
 
     def _other_objects(self, shape: Objects) -> Iterator[Objects]:
         if shape.relaxed:
@@ -342,10 +376,12 @@ class Algebra(ABC):
         required = set(shape.required)
         for name, value in shape.properties.items():
             for failure in _failures(value):
-                yield Objects({name: failure}, () if name in required else (name,), origin=origin)
+                yield Objects(
+                    MappingProxyType({name: failure}), () if name in required else (name,), origin=origin
+                )
         unconstrained = [name for name in shape.required if shape.properties.get(name, TRUE) is TRUE]
         present = self.presence.both(self.presence.exactly(unconstrained), shape.presence)
-        if present != ALWAYS:
+        if present is not ALWAYS:
             yield Objects(origin=origin, presence=self.presence.negate(present))
         if shape.low:
             yield Objects(origin=origin, high=shape.low - 1)

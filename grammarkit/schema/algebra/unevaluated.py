@@ -4,21 +4,37 @@
 
 allows both keys only where both branches pass. So the values are split into *cases*, one for each set of keys
 (or items) that the branches can evaluate together, and in each the keyword acts like `additionalProperties`.
+
+To pass, it is enough that each value falls in the case of all that it evaluates, and in none that evaluates
+more. It may also fall in smaller ones: they forbid more, so they add no value to the union. That spares the
+complement of each branch. To fail, a value must fall in its own case only, and the split has to be `exact`.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
 
 from grammarkit.expressions.meter import ALGEBRA, spend
+from grammarkit.report import Report
+from grammarkit.schema.algebra.keywords import KeywordReader
+from grammarkit.schema.algebra.on_demand import OnDemand
+from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.dialects import REFERENCES
-from grammarkit.schema.reading.lint import drop_unknown_keywords
-from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, KeyRule, Objects, Pattern, Shape, Shapes
-from grammarkit.schema.values.terms import TRUE, Either, Subschema, Term
-
-if TYPE_CHECKING:
-    from grammarkit.schema.algebra.normal_form import Normaliser
+from grammarkit.schema.values.shapes import (
+    ANY_VALUE,
+    TRUE,
+    Arrays,
+    KeyRule,
+    Objects,
+    Pattern,
+    Shape,
+    Shapes,
+    Term,
+)
+from grammarkit.schema.values.terms import Either, Subschema
 
 _DEEPEST = 40
 _KINDS: dict[str, type] = {"unevaluatedProperties": Objects, "unevaluatedItems": Arrays}
@@ -46,52 +62,59 @@ _EVERYTHING = _Evaluated(everything=True)
 _NO_CASES: _Cases = {_NOTHING: ANY_VALUE}
 
 
+@dataclass
 class Unevaluated:
     """Applies the two keywords of one subschema to the values that its other keywords allow."""
 
-    def __init__(self, algebra: Normaliser, source: Subschema) -> None:
-        self._algebra = algebra
-        self._source = source
+    algebra: Algebra
+    forms: OnDemand
+    reader: KeywordReader
+    report: Report
+    source: Subschema
 
     def passing(self, shapes: Shapes) -> Shapes:
-        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self._source.raw]
+        kinds = [kind for keyword, kind in _KINDS.items() if keyword in self.source.keywords]
         result = [shape for shape in shapes if type(shape) not in kinds]
         for values, condition in self._conditions(shapes, exact=False):
-            result += self._algebra.meet(values, (condition,))
-        return self._algebra.join(result)
+            result += self.algebra.meet(values, (condition,))
+        return self.algebra.join(result)
 
     def failing(self, shapes: Shapes) -> Iterator[Shape]:
         for values, condition in self._conditions(shapes, exact=True):
-            yield from self._algebra.meet(values, self._algebra.complement((condition,)))
+            yield from self.algebra.meet(values, self.algebra.complement((condition,)))
 
     def _conditions(self, shapes: Shapes, exact: bool) -> Iterator[tuple[Shapes, Shape]]:
-        algebra, source = self._algebra, self._source
+        source = self.source
         for keyword, kind in _KINDS.items():
             values = tuple(shape for shape in shapes if type(shape) is kind)
-            if keyword not in source.raw or not values:
+            if keyword not in source.keywords or not values:
                 continue
-            rest = algebra.reader.child(source, keyword)
+            rest = self.reader.child(source, keyword)
             cases = (
                 {_EVERYTHING: values}
                 if rest is TRUE
-                else _Splitter(algebra, keyword, exact).split(source, values)
+                else _Splitter(self, keyword, exact).split(source, values)
             )
             for evaluated, case in cases.items():
                 if evaluated.everything:
                     yield case, Objects() if kind is Objects else Arrays()
                 elif kind is Objects:
                     rule = KeyRule(rest, None, tuple(sorted(evaluated.patterns)))
-                    yield case, Objects(dict.fromkeys(sorted(evaluated.names), TRUE), (), (rule,), source)
+                    declared = MappingProxyType(dict.fromkeys(sorted(evaluated.names), TRUE))
+                    yield case, Objects(declared, (), (rule,), source)
                 else:
                     item = Either((rest, *evaluated.contained)) if evaluated.contained else rest
                     yield case, Arrays((TRUE,) * evaluated.prefix, item)
 
 
 class _Splitter:
-    """Unless `exact`, a value may also fall in cases that evaluate less, which only forbid more."""
+    """Finds the cases of one of the two keywords. Each applicator is a factor of their product."""
 
-    def __init__(self, algebra: Normaliser, keyword: str, exact: bool) -> None:
-        self._algebra = algebra
+    def __init__(self, owner: Unevaluated, keyword: str, exact: bool) -> None:
+        self._algebra = owner.algebra
+        self._forms = owner.forms
+        self._reader = owner.reader
+        self._report = owner.report
         self._keyword = keyword
         self._exact = exact
         self._known: dict[Term, _Cases] = {}
@@ -99,9 +122,8 @@ class _Splitter:
 
     def split(self, source: Subschema, values: Shapes) -> _Cases:
         """The cases of values that pass the subschema."""
-        drop_unknown_keywords(source, self._algebra.report)
         cases = {self._own(source): values}
-        for keyword in source.raw:
+        for keyword in source.keywords:
             for factor in (
                 self._factors(source, keyword) if _EVERYTHING not in cases or len(cases) > 1 else ()
             ):
@@ -109,56 +131,56 @@ class _Splitter:
         return cases
 
     def _own(self, source: Subschema) -> _Evaluated:
-        algebra, raw = self._algebra, source.raw
+        algebra, keywords = self._algebra, source.keywords
         if self._keyword == "unevaluatedItems":
-            is_tuple = isinstance(raw.get("items"), list | tuple)
-            if ("additionalItems" if is_tuple else "items") in raw:
+            is_tuple = isinstance(keywords.get("items"), list | tuple)
+            if ("additionalItems" if is_tuple else "items") in keywords:
                 return _EVERYTHING
-            prefix = raw["items"] if is_tuple else raw.get("prefixItems")
-            counts = "contains" in raw and "prefixItems" in source.scope.dialect.keywords  # since 2020-12
-            contained = (algebra.references.tested(source, "contains"),) if counts else ()
+            prefix = keywords["items"] if is_tuple else keywords.get("prefixItems")
+            counts = (
+                "contains" in keywords and "prefixItems" in source.scope.dialect.keywords
+            )  # since 2020-12
+            contained = (self._reader.tested(source, "contains"),) if counts else ()
             return _Evaluated(
                 prefix=len(prefix) if isinstance(prefix, list | tuple) else 0, contained=contained
             )
-        if "additionalProperties" in raw:
+        if "additionalProperties" in keywords:
             return _EVERYTHING
-        texts = algebra.reader.mapping(source, "patternProperties")
+        texts = self._reader.mapping(source, "patternProperties")
         patterns = [algebra.patterns.add(text, source, "patternProperties", text) for text in texts]
         usable = frozenset(filter(algebra.patterns.is_usable, patterns))
         if len(usable) < len(patterns) and not self._exact:
             return _EVERYTHING
-        return _Evaluated(names=frozenset(algebra.reader.mapping(source, "properties")), patterns=usable)
+        return _Evaluated(names=frozenset(self._reader.mapping(source, "properties")), patterns=usable)
 
     def _factors(self, source: Subschema, keyword: str) -> Iterator[_Cases]:
-        algebra = self._algebra
         if keyword == "allOf" or keyword in REFERENCES:
-            yield from map(self._cases, algebra.branches(source, keyword))
+            yield from map(self._cases, self._reader.branches(source, keyword))
         elif keyword == "anyOf":
-            for branch in algebra.branches(source, keyword):
+            for branch in self._reader.branches(source, keyword):
                 if list(self._cases(branch)) != [_NOTHING]:
-                    skipped = algebra.failing(branch) if self._exact else ANY_VALUE
+                    skipped = self._forms.failing(branch) if self._exact else ANY_VALUE
                     yield self._merge(self._where_passing(branch), {_NOTHING: skipped})
         elif keyword == "oneOf":
-            yield self._merge(*map(self._where_passing, algebra.branches(source, keyword)))
+            yield self._merge(*map(self._where_passing, self._reader.branches(source, keyword)))
         elif keyword == "if":
-            test = algebra.references.tested(source, keyword)
-            then, otherwise = (self._cases(algebra.reader.child(source, word)) for word in ("then", "else"))
-            failed = self._product({_NOTHING: algebra.failing(test)}, otherwise)
+            test = self._reader.tested(source, keyword)
+            then, otherwise = (self._cases(self._reader.child(source, word)) for word in ("then", "else"))
+            failed = self._product({_NOTHING: self._forms.failing(test)}, otherwise)
             yield self._merge(self._product(self._where_passing(test), then), failed)
         elif keyword in ("dependencies", "dependentSchemas"):
-            for having, without, term in algebra.dependents(source, keyword):
+            for having, without, term in self._reader.dependents(source, keyword):
                 yield self._merge(self._product({_NOTHING: having}, self._cases(term)), {_NOTHING: without})
 
     def _cases(self, term: Term) -> _Cases:
         if not isinstance(term, Subschema):
             return _NO_CASES
         if term not in self._known:
-            drop_unknown_keywords(term, self._algebra.report)
-            if self._keyword in term.raw:
+            if self._keyword in term.keywords:
                 return {_EVERYTHING: ANY_VALUE}
             if self._depth == _DEEPEST:
                 reason = f"`{self._keyword}` cannot see through more than {_DEEPEST} levels of schemas"
-                self._algebra.report.unsupported(reason, term.pointer())
+                self._report.unsupported(reason, term.pointer())
                 return _NO_CASES if self._exact else {_EVERYTHING: ANY_VALUE}
             self._depth += 1
             self._known[term] = self.split(term, ANY_VALUE)
@@ -166,7 +188,7 @@ class _Splitter:
         return self._known[term]
 
     def _where_passing(self, term: Term) -> _Cases:
-        return self._product({_NOTHING: self._algebra.shapes(term)}, self._cases(term))
+        return self._product({_NOTHING: self._forms.shapes(term)}, self._cases(term))
 
     def _product(self, lefts: _Cases, rights: _Cases) -> _Cases:
         spend(len(lefts) * len(rights), ALGEBRA)
