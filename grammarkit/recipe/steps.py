@@ -42,6 +42,13 @@ class Step(ABC):
         """By default a text is its own value."""
         return str
 
+    def as_data(self) -> dict[str, Any]:
+        """The fields, with no class of ours among them."""
+        data = vars(self).copy()
+        if "options" in data:
+            data["options"] = data["options"]._asdict()
+        return data
+
 
 @dataclass
 class Schema(Step):
@@ -204,6 +211,12 @@ class AfterReasoning(Step):
         return lambda text: answer.parse(answer_in(text, self.end, answer.accepts))
 
 
-STORED_STEPS: dict[str, Callable[..., Step]] = {
+_STORED: dict[str, Callable[..., Step]] = {
     step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools, AfterReasoning)
 }
+
+
+def step_from(kind: str, data: Mapping[str, Any]) -> Step:
+    """Undoes `as_data`. Raises `KeyError` or `TypeError` for a kind, field or option that there is not."""
+    options = {"options": SchemaOptions(**data["options"])} if "options" in data else {}
+    return _STORED[kind](**{**data, **options})

@@ -20,7 +20,7 @@ from typing import Any
 
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import SchemaOptions
-from grammarkit.recipe.steps import STORED_STEPS
+from grammarkit.recipe.steps import step_from
 from grammarkit.recipe.tree import Recipe
 
 _VERSION = 2
@@ -52,13 +52,12 @@ def store(root: Recipe) -> dict[str, Any]:
 
 
 def _entry(recipe: Recipe, indexes: Mapping[Recipe, int]) -> dict[str, Any]:
-    fields = vars(recipe.stored_step())
-    if "options" in fields:
-        fields["options"] = fields["options"]._asdict()
+    if recipe.why_unstorable is not None:
+        raise pickle.PicklingError(f"the source of this grammar cannot be pickled: {recipe.why_unstorable}")
     limits = {name: value for name, value in asdict(recipe.limits).items() if value != _DEFAULTS[name]}
     return {
         "kind": recipe.kind,
-        "step": fields,
+        "step": recipe.stored_step().as_data(),
         "parts": [indexes[part] for part in recipe.parts],
         "limits": limits,
     }
@@ -70,12 +69,9 @@ def load(state: Mapping[str, Any]) -> Recipe:
         raise pickle.UnpicklingError(_TOO_NEW)
     recipes: list[Recipe] = []
     for entry in _from_format_1(state) if state["version"] == 1 else state["recipes"]:
-        fields = dict(entry["step"])
         try:
-            if "options" in fields:
-                fields["options"] = SchemaOptions(**fields["options"])
-            step = STORED_STEPS[entry["kind"]](**fields)
-        except (KeyError, TypeError):  # A kind, field or option that this release does not have.
+            step = step_from(entry["kind"], entry["step"])
+        except (KeyError, TypeError):
             raise pickle.UnpicklingError(_TOO_NEW) from None
         limits = Limits(**{name: value for name, value in entry["limits"].items() if name in _DEFAULTS})
         recipes.append(Recipe(step, limits, [recipes[index] for index in entry["parts"]]))

@@ -9,7 +9,7 @@ from functools import cached_property
 from grammarkit.core import Cursor, Program
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import Limits
-from grammarkit.recipe.steps import Step
+from grammarkit.recipe.steps import Step, step_from
 
 
 class Recipe:
@@ -30,18 +30,18 @@ class Recipe:
         self.limits = limits
         self.parts = tuple(parts)
         self.parse = step.parser(parts)
-        self._snapshot: bytes | str  # or why there is none
+        self.why_unstorable: str | None = None
+        self._snapshot: bytes | Step
         try:
-            self._snapshot = pickle.dumps(stored)  # the quickest deep copy there is
+            self._snapshot = pickle.dumps(stored.as_data())  # the quickest deep copy there is
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
-            self._snapshot = str(error)
+            self._snapshot, self.why_unstorable = stored, str(error)
 
     def stored_step(self) -> Step:
-        """A copy of the step, with the source as it was when the grammar was built."""
-        if isinstance(self._snapshot, str):
-            raise pickle.PicklingError(f"the source of this grammar cannot be pickled: {self._snapshot}")
-        step: Step = pickle.loads(self._snapshot)
-        return step
+        """The step, with the source as it was when the grammar was built, if that could be copied."""
+        if isinstance(self._snapshot, Step):
+            return self._snapshot
+        return step_from(self.kind, pickle.loads(self._snapshot))
 
     @cached_property
     def program(self) -> Program:

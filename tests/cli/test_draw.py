@@ -136,11 +136,8 @@ def test_shared_parts_do_not_multiply(labels, write):
     assert len(labels(write("a.json", json.dumps({"$ref": "#/rows/0", "rows": [*rows, INTEGER]})))) < 500
 
 
-def test_a_very_deep_source_is_drawn_or_refused_by_name(cli, write):
-    """How deep `pickle` can copy depends on the release of Python."""
-    text = '{"properties": {"a": ' * 400 + "true" + "}}" * 400
-    result = cli("draw", write("a.json", text))
-    assert result.status == 0 or (result.status == 1 and "too deep to be drawn" in result.err)
+def test_a_source_too_deep_to_copy_is_drawn(labels, write):
+    assert '"a"' in labels(write("a.json", '{"properties": {"a": ' * 400 + "true" + "}}" * 400))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from __future__ import annotations
 import sys
 from argparse import Namespace
 from pathlib import Path
-from pickle import PicklingError
 
 from grammarkit.cli.diagnostics import Status, usage_error
 from grammarkit.cli.draw.pages import as_html, as_svg
@@ -16,7 +15,6 @@ from grammarkit.cli.draw.railroads import lay_out
 from grammarkit.cli.draw.schemas import SchemaRules
 from grammarkit.cli.draw.tags import tag_rules
 from grammarkit.cli.inputs import blaming, build_grammar, open_one_grammar
-from grammarkit.errors import GrammarError
 from grammarkit.expressions.meter import metered
 from grammarkit.files import Neighbours
 from grammarkit.grammar import recipe_of
@@ -37,13 +35,8 @@ def run(arguments: Namespace) -> Status:
         raise usage_error("the output must end in .html or .svg", file=arguments.output)
     places = open_one_grammar(arguments)
     recipe = recipe_of(build_grammar(places, arguments))  # What follows can count on a source with no faults.
-    with blaming(places):
-        try:
-            step = recipe.stored_step()
-        except PicklingError:  # Nothing else keeps what a file holds from being copied.
-            raise GrammarError("the source nests too deep to be drawn") from None
-        with metered(recipe.limits):
-            rules = _rules(step, recipe.limits)
+    with blaming(places), metered(recipe.limits):
+        rules = _rules(recipe.stored_step(), recipe.limits)
     page = writer(Path(places.name).name, lay_out(rules))
     if output is None:
         sys.stdout.write(page)
