@@ -25,6 +25,7 @@ _EXAMPLES = {
     "match": ['match arithmetic "2 * (3 + 4)"', "match order.schema.json --input order.json"],
     "sample": ["sample person -n 5 --seed 1"],
     "explain": ['explain person --tokenizer gpt2 --prefix \'{"name": "Ada\''],
+    "dump": ["dump person", "dump json --prefix '[[1, ' --tokenizer gpt2"],
     "draw": ["draw sql -o sql.html"],
     "generate": [
         'generate person "Describe Ada Lovelace"',
@@ -89,13 +90,14 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         formatter_class=RawDescriptionHelpFormatter,
         allow_abbrev=False,  # An abbreviation would break when a flag is added.
     )
-    parser.add_argument("--version", action="version", version=f"grammarkit {__version__}")
+    parser.add_argument("--version", action="version", version=f"grammarkit {__version__}", default=None)
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True, title="commands")
     for name, summary, add_arguments in (
         ("check", "report every fault of grammars and schemas", _check),
         ("match", "tell whether a text fits, or where it stops fitting", _match),
         ("sample", "print random valid texts", _sample),
         ("explain", "show which tokens a model may write next", _explain),
+        ("dump", "list the expressions that a grammar compiles to", _dump),
         ("draw", "draw railroad diagrams", _draw),
         ("generate", "have a language model write a valid text", _generate),
     ):
@@ -158,6 +160,13 @@ def _explain(parser: ArgumentParser) -> None:
     add("--prefix", default="", metavar="TEXT", help="the output so far")
     add("--show", type=_count, default=20, metavar="N", help="how many allowed tokens to list (default: 20)")
     _format_flag(parser)
+
+
+def _dump(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help=_FILE_HELP)
+    add("--prefix", metavar="TEXT", help="also show the stack after this text")
+    add("--tokenizer", metavar="NAME", help="also show the stack, and the parts of this vocabulary's mask")
 
 
 def _draw(parser: ArgumentParser) -> None:

@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> Status:
     vocabulary = load_vocabulary(arguments.tokenizer)
     with blaming(places):
         compiled = compile(grammar, vocabulary)
-        facts = _facts(compiled, _after_prefix(compiled, arguments.prefix), arguments.show)
+        facts = _facts(compiled, after_prefix(compiled, arguments.prefix), arguments.show)
     if arguments.format == "json":
         print(json.dumps(facts, indent=2))
     else:
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
-def _after_prefix(compiled: CompiledGrammar, prefix: str) -> Matcher:
+def after_prefix(compiled: CompiledGrammar, prefix: str) -> Matcher:
     matcher = compiled.matcher()
     if matcher.accept_text(prefix):
         return matcher

@@ -17,9 +17,17 @@ class Built(NamedTuple):
     root: Expr
     warnings: tuple[GrammarWarning, ...] = ()
     names: Names = ()
+    common_names: Names = ()
+    """Those that the front end has for parts of all its grammars, such as `STRING`. Many are not used."""
+
+    @property
+    def all_names(self) -> Names:
+        """Common names come first: a property that is just a string must not rename every string."""
+        return [*self.common_names, *self.names]
 
 
 def include(pool: Pool, built: Built) -> tuple[Expr, Names]:
     """A grammar of another pool, rebuilt in this one with its names."""
-    root, *parts = pool.include_with_parts(built.pool, built.root, [expr for expr, _ in built.names])
-    return root, [(part, name) for part, (_, name) in zip(parts, built.names, strict=True) if part != NOTHING]
+    names = built.all_names
+    root, *parts = pool.include_with_parts(built.pool, built.root, [expr for expr, _ in names])
+    return root, [(part, name) for part, (_, name) in zip(parts, names, strict=True) if part != NOTHING]

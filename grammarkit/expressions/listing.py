@@ -33,7 +33,7 @@ _DEEPEST = 8  # brackets in one line, which also bounds the recursion here
 _MOST_WORDS = 50
 _ROOMY = Limits(nodes=2**62, arena_bytes=2**62)
 _LONGEST_EXAMPLE = 40
-_PLAIN_NAME = re.compile(r"[^\W\d][\w.+:{},-]*")
+_PLAIN_NAME = re.compile(r"(?!_\d)[^\W\d][\w.-]*")
 
 # How tightly a form binds. It gets brackets where it stands in a tighter one.
 _CHOICE, _SERIES, _ATOM = range(3)
@@ -42,7 +42,8 @@ _CHOICE, _SERIES, _ATOM = range(3)
 def dump(built: Built) -> str:
     """The root first, then each line after the first that uses it."""
     roots = [built.root, *(expr for expr, _ in built.names)]
-    listing = Listing(built.pool, roots, built.names)
+    own_name = next((name for expr, name in built.names if expr == built.root), "root")
+    listing = Listing(built.pool, roots, [(built.root, own_name), *built.all_names])
     lines = list(listing.lines([built.root]))
     if merged_away := list(listing.lines(roots)):
         lines += ["# Merged into the lines above:", *merged_away]
@@ -52,18 +53,23 @@ def dump(built: Built) -> str:
 class Listing:
     """Writes the expressions that some roots reach."""
 
-    def __init__(self, pool: Pool, roots: Sequence[Expr], names: Names) -> None:
+    def __init__(self, pool: Pool, roots: Sequence[Expr], names: Names, mark: str = "_") -> None:
+        """`mark` begins the labels of what has no name. The others depend on `names` alone."""
         self._pool = pool.copy(_ROOMY)  # Reading a class of characters adds nodes.
         self._nodes: dict[Expr, Node] = {}
         self._names: dict[Expr, dict[str, None]] = defaultdict(dict)
         self._apart: dict[Expr, Expr] = {}  # the line by whose label each node is written, if not in place
         self._labels: dict[Expr, str] = {}
-        self._taken: Counter[str] = Counter()
-        self._numbers = count(1)
+        self._unnamed = (f"{mark}{number}" for number in count(1))
+        self._mentioned: set[Expr] = set()
         self._unwritten: deque[Expr] = deque()
         self._characters = partial(code_points, self._pool, {})
         for expr, name in names:
             self._names[expr][name] = None
+        taken: Counter[str] = Counter()
+        for expr, (name, *_) in self._names.items():
+            taken[name] += 1
+            self._labels[expr] = _name_shown(name) + (f"~{taken[name]}" if taken[name] > 1 else "")
         self._choose_lines(self._count_uses(roots))
 
     def shown(self, expr: Expr) -> str:
@@ -74,7 +80,7 @@ class Listing:
         """The lines of the roots and of all that has been referred to, but for those that came before."""
         for root in (None, *roots):
             if root is not None:
-                self._label(self._apart.get(root, root), "root" if not self._labels else None)
+                self._label(self._apart.get(root, root))
             while self._unwritten:
                 expr = self._unwritten.popleft()
                 if named_too or expr not in self._names:
@@ -112,12 +118,10 @@ class Listing:
             if expr not in self._apart:
                 sizes[expr] = leaves, depth
 
-    def _label(self, expr: Expr, default: str | None = None) -> str:
-        if expr not in self._labels:
-            name = next(iter(self._names.get(expr, ())), default)
-            label = f"_{next(self._numbers)}" if name is None else _name_shown(name)
-            self._taken[label] += 1
-            self._labels[expr] = label if self._taken[label] == 1 else f"{label}~{self._taken[label]}"
+    def _label(self, expr: Expr) -> str:
+        if expr not in self._mentioned:
+            self._mentioned.add(expr)
+            self._labels[expr] = self._labels.get(expr) or next(self._unnamed)
             self._unwritten.append(expr)
         return self._labels[expr]
 

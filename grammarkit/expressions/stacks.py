@@ -19,7 +19,7 @@ def dump_stack(reader: Cursor | Matcher, names: Names = ()) -> str:
     Where a text has several readings the stack forks: "or" leads to another reading of the same place.
     """
     pool, frames = stack_of(reader)
-    listing = Listing(pool, [top for top, _, _ in frames], names)
+    listing = Listing(pool, [top for top, _, _ in frames], names, mark="%")
     lines = [
         f"{index}: {listing.shown(top)}, then {'the end' if below is None else below}"
         + ("" if other is None else f"; or {other}")

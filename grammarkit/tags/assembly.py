@@ -9,7 +9,7 @@ from typing import Any
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error, restated, warnings_beside
-from grammarkit.expressions.built import Built
+from grammarkit.expressions.built import Built, include
 from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
@@ -33,6 +33,7 @@ class Assembly:
         self.limits = limits
         self.pool = Pool(limits)
         self.report = Report(relax=options.unsupported == "warn")
+        self.names: list[tuple[Expr, str]] = []
 
     def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
         build = partial(build_in_style, source.value, self.limits, self.options._replace(**overrides), style)
@@ -43,7 +44,8 @@ class Assembly:
         try:
             spend(_COST_OF_PART)
             built = build()
-            expr, warnings = self.pool.include(built.pool, built.root), built.warnings
+            (expr, names), warnings = include(self.pool, built), built.warnings
+            self.names += names
         except LimitError as error:
             raise restated(error, *_placed(error, source, subject)) from None
         except GrammarError as error:
@@ -68,7 +70,7 @@ class Assembly:
         self.report.raise_errors()
         if self.pool.is_empty(root):
             raise GrammarError("no output fits", "#", "look for an excluded string that must also be written")
-        return Built(self.pool, root, self.report.warnings)
+        return Built(self.pool, root, self.report.warnings, self.names)
 
 
 def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -> tuple[str, str]:

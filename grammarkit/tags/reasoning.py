@@ -34,7 +34,9 @@ def build_after_reasoning(built: Built, end: str, limits: Limits) -> Built:
     answer = Route(marker, pool.concat([gap, built.root]), rest=end[len(marker) :])
     thinking = text_dispatch(pool, [answer], limits, loop=False, required=True)
     names = [*built.names, (built.root, "answer")]
-    return Built(pool, pool.concat([_opening(pool, end), thinking]), built.warnings, names)
+    return Built(
+        pool, pool.concat([_opening(pool, end), thinking]), built.warnings, names, built.common_names
+    )
 
 
 def answer_in(text: str, end: str, is_answer: Callable[[str], bool]) -> str:

@@ -47,6 +47,7 @@ def build_tools(
     mode, names = _read_choice(tool_choice, list(schemas))
     parallel = parallel and mode != "named"
     arguments = {name: assembly.schema(schemas[name], _objects, _subject(name)) for name in names}
+    assembly.names += [(expr, name) for name, expr in arguments.items()]
     routes = _blocks(assembly.pool, form, arguments, parallel)
     several_blocks = parallel and not form.in_array
     if mode in ("auto", "none"):

@@ -20,8 +20,8 @@ _MOST_EXPRESSIONS_SEARCHED = 5_000
 def fit(built: Built, inventory: Inventory, limits: Limits, stop_ids: Sequence[int]) -> Program:
     """The program that matches this grammar with this vocabulary. Usually that takes no change at all."""
     pool, root = built.pool, built.root
-    labels = pool.token_labels()
-    if labels or inventory.alphabet is not None:
+    if is_narrowed(built, inventory):
+        labels = pool.token_labels()
         pool = Pool(limits)
         root = pool.include_narrowed(
             built.pool, root, inventory.alphabet, _resolve(labels, inventory, limits), stop_ids
@@ -38,6 +38,11 @@ def fit(built: Built, inventory: Inventory, limits: Limits, stop_ids: Sequence[i
             hint="if the output is decoded together with the prompt, pass strip_leading_space=False",
         )
     return Program(pool, root, limits, inventory.index, inventory.table.irregular_openers)
+
+
+def is_narrowed(built: Built, inventory: Inventory) -> bool:
+    """Whether `fit` rebuilds the grammar in a new pool, where its expressions have other numbers."""
+    return inventory.alphabet is not None or bool(built.pool.token_labels())
 
 
 def narrowing_warnings(built: Built, inventory: Inventory, limits: Limits) -> list[GrammarWarning]:

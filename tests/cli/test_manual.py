@@ -6,8 +6,12 @@ from pathlib import Path
 
 import pytest
 
-PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
-SESSIONS = re.findall(r"```console\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+PAGES = sorted((Path(__file__).parents[2] / "docs").glob("*.md"))
+SESSIONS = [
+    session
+    for page in PAGES
+    for session in re.findall(r"```console\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+]
 
 
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: re.search(r"grammarkit (\w+)", session)[1])

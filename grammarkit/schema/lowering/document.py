@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError, LimitError, UnsupportedError
-from grammarkit.expressions.built import Built
+from grammarkit.expressions.built import Built, Names
 from grammarkit.expressions.cache import cached_part
 from grammarkit.expressions.meter import ALGEBRA, metered, spend, spend_steps
 from grammarkit.limits import DEFAULT_LIMITS, Limits
@@ -48,6 +48,7 @@ class _Prelude(NamedTuple):
     values: dict[Term, Expr]
     tails: dict[Term, Expr]
     shapes: dict[Shape, Expr]
+    names: Names = ()
 
 
 @lru_cache(maxsize=32)
@@ -88,6 +89,8 @@ class Document:
         self._shapes = prelude.shapes.copy()
         self._normaliser: Normaliser | None = None
         self._languages: dict[Alphabet, Languages] = {}
+        self._names: list[tuple[Expr, str]] = []
+        self._common_names = prelude.names
         self._depth = 0
         self._postponed: list[tuple[Arrays | Objects, Term, Expr]] = []
 
@@ -104,7 +107,9 @@ class Document:
         return self._languages[alphabet]
 
     def as_prelude(self) -> _Prelude:
-        return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes)
+        types = [(self._values[term], name.upper()) for name, term in {**SIMPLE_TYPES, "any": TRUE}.items()]
+        names = (*self.punctuation.names, *types)
+        return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names)
 
     def build(self) -> Built:
         """The grammar of the root's values."""
@@ -119,7 +124,7 @@ class Document:
         self.report.raise_errors()
         if self.pool.is_empty(expr):
             raise_all([self._why_empty()], self.report.warnings)
-        return Built(self.pool, expr, self.report.warnings)
+        return Built(self.pool, expr, self.report.warnings, self._names, self._common_names)
 
     def value(self, term: Term) -> Expr:
         expr = self._values.get(term)
@@ -136,6 +141,8 @@ class Document:
                 error.location = error.location or _pointer(term)
                 raise
             self._values[term] = expr
+            if type(term) is Subschema and (name := term.own_name()) is not None:
+                self._names.append((expr, name))
         elif expr == _OPEN:
             expr = self._values[term] = self.pool.rule()
         return expr

@@ -27,6 +27,9 @@ class Punctuation:
         self.quote = pool.literal(b'"')
         self._free_character = free_character(pool)
         self.any_key = self.in_quotes(pool, pool.repeat(JSON_ALPHABET.spell(pool, EVERYTHING), 0, None))
+        self.names = [(self._free_character, "CHARACTER"), (self.any_key, "KEY")]
+        if inside != EMPTY:
+            self.names.append((inside, "WS"))
 
     def in_quotes(self, pool: Pool, inside: Expr) -> Expr:
         return pool.concat((self.quote, inside, self.quote))

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, Final
 
-from grammarkit.pointers import escape
+from grammarkit.pointers import escape, steps_of
 from grammarkit.report import brief
 from grammarkit.schema.dialects import Dialect
 from grammarkit.schema.values.shapes import Term
@@ -120,6 +120,12 @@ class Subschema(Term):
             raw, scope = self.raw, self.scope
             keywords = self._keywords = raw if scope.dialect.keywords.issuperset(raw) else scope.sift(self)
         return keywords
+
+    def own_name(self) -> str | None:
+        """The key that holds it in `properties`, `$defs` or the like. An item or a branch has none."""
+        if self.name is None and "/" in self.path:  # A reference led here.
+            return steps_of(self.path)[-1]
+        return self.name if type(self.name) is str else None
 
     def pointer(self, *steps: str | int | None) -> str:
         """Where this subschema is, or something inside it."""
