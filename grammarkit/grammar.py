@@ -50,11 +50,8 @@ class Grammar:
         unsupported: "warn" enforces the rest of the schema and lists each relaxed keyword in `warnings`.
         resources: the schema at each URI that a `$ref` names. Nothing is ever fetched.
         """
-        from grammarkit.schema.sources import is_python_type
-
-        step = steps.PythonType if is_python_type(schema) else steps.Schema
         try:
-            return _made(cls, step(schema, schema_options(options)), limits)
+            return _made(cls, steps.schema_step(schema, schema_options(options)), limits)
         except GrammarError:
             if (clearer := _other_source(schema)) is None:
                 raise

@@ -10,13 +10,13 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
-from grammarkit.options import SchemaOptions
+from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
 
 # From a text of a grammar to its value. A Python type's own validators may raise `ValueError`.
 Parser = Callable[[str], Any]
@@ -46,8 +46,16 @@ class Step(ABC):
         """The fields, with no class of ours among them."""
         data = vars(self).copy()
         if "options" in data:
-            data["options"] = data["options"]._asdict()
+            data["options"] = {} if data["options"] is DEFAULT_OPTIONS else data["options"]._asdict()
         return data
+
+
+@cache
+def _schema_front_end() -> Callable[..., Built]:
+    """An `import` statement at each call would show in the time that a usual schema takes to start."""
+    from grammarkit.schema import build_schema
+
+    return build_schema
 
 
 @dataclass
@@ -62,8 +70,7 @@ class Schema(Step):
     """What they were found to name, by URI."""
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
-        from grammarkit.schema import build_schema
-
+        build_schema = _schema_front_end()
         if self.folder is None and self.documents is None:
             return build_schema(self.source, limits, self.options), self
         from grammarkit.files import Neighbours
@@ -101,6 +108,15 @@ class PythonType(Step):
         if isroutine(self.type) or type(self.type) is partial:
             return json.loads
         return partial(instance_of_type, self.type)
+
+
+def schema_step(source: Any, options: SchemaOptions) -> Step:
+    if type(source) is not dict:
+        from grammarkit.schema.sources import is_python_type
+
+        if is_python_type(source):
+            return PythonType(source, options)
+    return Schema(source, options)
 
 
 @dataclass
