@@ -25,12 +25,13 @@ class TokenTable(NamedTuple):
     strips_repeatedly: bool = False
     """Whether decoding goes on dropping spaces until the text has begun, so that none can begin it."""
 
-    def below(self, width: int) -> "TokenTable":
-        """The table without the ids from `width` on. The encoder stays, and may still give those."""
+    def below(self, width: int, keep_ids: bool) -> "TokenTable":
+        """No id from `width` on is a token any more. The encoder stays, and may still give those."""
+        size = len(self.tokens) if keep_ids else width
         return self._replace(
-            tokens=self.tokens[:width],
+            tokens=self.tokens[:width] + [None] * (size - width),
             special_tokens={name: id_ for name, id_ in self.special_tokens.items() if id_ < width},
-            eos_token_ids=[id_ for id_ in self.eos_token_ids if id_ < width],
+            eos_token_ids=[id_ for id_ in self.eos_token_ids if id_ < size],
             irregular_openers=tuple(id_ for id_ in self.irregular_openers if id_ < width),
         )
 

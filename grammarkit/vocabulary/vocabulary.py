@@ -125,21 +125,24 @@ def inventory_of(vocabulary: Vocabulary) -> Inventory:
     return vocabulary._inventory  # noqa: SLF001
 
 
-def within_width(vocabulary: Vocabulary, width: int) -> Vocabulary:
+def within_width(vocabulary: Vocabulary, width: int, *, keep_ids: bool = False) -> Vocabulary:
     """The vocabulary of a model that has logits only for the ids below `width`, as after `add_tokens`.
 
-    Masking the surplus ids would not do: a budget could count on one of them to finish the output.
+    Masking the surplus ids would not do: a budget could count on one of them to finish the output. With
+    `keep_ids` they stay as unused ids, for a grammar or a list of end ids that already names them.
     """
     if len(vocabulary) <= width:
         return vocabulary
     known = _CUTS.setdefault(vocabulary, {})
-    if width not in known:
+    if (width, keep_ids) not in known:
         inventory = inventory_of(vocabulary)
-        known[width] = _of_table(Vocabulary, inventory.table.below(width), inventory.cache_bytes)
-    return known[width]
+        known[width, keep_ids] = _of_table(
+            Vocabulary, inventory.table.below(width, keep_ids), inventory.cache_bytes
+        )
+    return known[width, keep_ids]
 
 
-_CUTS: WeakKeyDictionary[Vocabulary, dict[int, Vocabulary]] = WeakKeyDictionary()
+_CUTS: WeakKeyDictionary[Vocabulary, dict[tuple[int, bool], Vocabulary]] = WeakKeyDictionary()
 
 
 def _of_table(cls: type[Vocabulary], table: TokenTable, cache_bytes: int) -> Vocabulary:

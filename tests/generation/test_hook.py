@@ -210,3 +210,12 @@ def test_an_end_token_without_a_logit_is_passed_over():
     hook = gk.compile(gk.Grammar.from_regex("aa"), vocabulary).logits_processor(3, [1, 3])
     masks = [hook(torch.zeros(1, length, dtype=torch.long), torch.zeros(1, 2)) for length in (1, 2, 3)]
     assert [mask.isfinite().tolist() for mask in masks] == [[[True, False]], [[True, False]], [[False, True]]]
+
+
+@pytest.mark.parametrize(("rule", "allowed"), [('!<[6]> "a"', [0, 1, 2, 4]), ('"a" | <[5]> | <[6]>', [0])])
+@pytest.mark.parametrize("end_ids", [None, [3, 6]])
+def test_a_grammar_may_name_a_token_without_a_logit(rule, allowed, end_ids):
+    vocabulary = gk.Vocabulary([b"a", b"b", b"ab", None, b"c", None, b"abc"], [3], {"<x>": 5})
+    hook = gk.compile(gk.Grammar.from_ebnf(f"root ::= {rule}"), vocabulary).logits_processor(None, end_ids)
+    scores = hook(torch.zeros(1, 1, dtype=torch.long), torch.zeros(1, 5))
+    assert scores[0].isfinite().nonzero().flatten().tolist() == allowed

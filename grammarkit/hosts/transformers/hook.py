@@ -34,9 +34,7 @@ class GrammarLogitsProcessor(LogitsProcessor):
         self._budget = budget
         self._end_ids = end_ids
         self._latest: Masker | None = None
-        _new_matchers(
-            grammars, budget, end_ids
-        )  # A budget that is too small is refused before any model work.
+        self._new_matchers(grammars)  # A budget that is too small is refused before any model work.
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
         if input_ids.ndim != 2 or scores.ndim != 2 or input_ids.shape[0] != scores.shape[0]:
@@ -83,22 +81,12 @@ class GrammarLogitsProcessor(LogitsProcessor):
 
     def _start(self, prompts: torch.Tensor, width: int) -> Masker:
         fitted = {grammar: _for_width(grammar, width) for grammar in set(self._grammars) if grammar}
-        # An end id without a logit cannot be written, and a vocabulary that was cut no longer has it.
-        is_cut = any(fitted[grammar] is not grammar for grammar in fitted)
-        end_ids = (
-            [token for token in self._end_ids if token < width] if self._end_ids and is_cut else self._end_ids
-        )
-        matchers = _new_matchers(
-            [grammar and fitted[grammar] for grammar in self._grammars], self._budget, end_ids
-        )
+        matchers = self._new_matchers([grammar and fitted[grammar] for grammar in self._grammars])
         usual_end_ids = sorted({token for grammar in fitted for token in grammar.vocabulary.eos_token_ids})
         return Masker(RowTracker(matchers, prompts), width, self._end_ids or usual_end_ids)
 
-
-def _new_matchers(
-    grammars: list[CompiledGrammar | None], budget: int | None, end_ids: list[int] | None
-) -> list[Matcher | None]:
-    return [None if one is None else one.matcher(budget, end_ids) for one in grammars]
+    def _new_matchers(self, grammars: list[CompiledGrammar | None]) -> list[Matcher | None]:
+        return [None if one is None else one.matcher(self._budget, self._end_ids) for one in grammars]
 
 
 def masker_of(hook: GrammarLogitsProcessor) -> Masker:
@@ -114,7 +102,7 @@ def _for_width(compiled: CompiledGrammar, width: int) -> CompiledGrammar:
     vocabulary = compiled.vocabulary
     if not any(map(vocabulary.token_bytes, range(width, len(vocabulary)))):
         return compiled
-    return CompiledGrammar(compiled.grammar, within_width(vocabulary, width))
+    return CompiledGrammar(compiled.grammar, within_width(vocabulary, width, keep_ids=True))
 
 
 def _state_of_running_generate() -> dict[GrammarLogitsProcessor, Masker] | None:
