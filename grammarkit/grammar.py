@@ -197,7 +197,10 @@ class Grammar:
         return dump(self._recipe.built)
 
     def __repr__(self) -> str:
-        return f"<Grammar from {self._recipe.kind}>"
+        recipe = self._recipe
+        while recipe.parts:
+            recipe = recipe.parts[0]
+        return f"<Grammar from {recipe.kind}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return storage.store(self._recipe)

@@ -30,6 +30,13 @@ FAMILY = {
     "additionalProperties": False,
     "$defs": {"digit": DIGIT},
 }
+MAYBE = {
+    "type": "object",
+    "properties": {"a": {"anyOf": [{"$ref": "#/$defs/Size"}, {"type": "null"}]}},
+    "propertyNames": {"pattern": "^[ab]+$"},
+    "additionalProperties": {"type": "null"},
+    "$defs": {"Size": {"enum": ["S", "L"]}},
+}
 PAIR = {"type": "array", "items": {"enum": ["a", "b"]}, "uniqueItems": True, "minItems": 2}
 STEPS = {"type": "grammar", "grammar": 'root ::= step+\nstep ::= "L" | "R"'}
 ROLL = {
@@ -71,15 +78,15 @@ DUMPS = {
     "lark with ignored text": (
         lambda: Grammar.from_lark('top: "a" "b"\n%ignore " "', "top"),
         """
-        root = top <dfa(1 state, such as ' ')>
-        top = <dfa(1 state, such as ' ')> 'a' <dfa(1 state, such as ' ')> 'b'
+        root = top <dfa(1 state, may be empty, such as ' ')>
+        top = <dfa(1 state, may be empty, such as ' ')> 'a' <dfa(1 state, may be empty, such as ' ')> 'b'
         """,
     ),
     "a recursive schema": (
         lambda: Grammar.from_json_schema(FAMILY, whitespace="compact"),
         """
         root = '{' _1 '}'
-        _1 = entries in this order, joined by ','
+        _1 = 1 or more entries in this order, joined by ','
             optional '"first name":' `first name`
             optional '"kids":' kids
             required '"n":' digit
@@ -93,9 +100,21 @@ DUMPS = {
         lambda: Grammar.from_json_schema(PAIR, whitespace="compact"),
         """
         root = '[' _1 ']'
-        _1 = entries in any order, {2,} of them, joined by ','
+        _1 = 2 or more entries in any order, joined by ','
             optional '"a"'
             optional '"b"'
+        """,
+    ),
+    "a definition in a union, and other keys": (
+        lambda: Grammar.from_json_schema(MAYBE, whitespace="compact"),
+        """
+        root = '{' _1? '}'
+        _1 = 1 or more entries in this order, joined by ','
+            optional '"a":' a
+            other    '"' [ab]+ '":' NULL  # but no key that is declared
+        a = NULL | Size
+        NULL = 'null'
+        Size = '"L"' | '"S"'
         """,
     ),
     "multiples": (
@@ -117,7 +136,7 @@ DUMPS = {
         _1 = '\n'? '{"name":' ' '? '"roll",' ' '? '"arguments":' ' '? roll '}' '\n'? """
         """('</tool_call>' | token('</tool_call>'))
         roll = '{' _2 '}'
-        _2 = entries in this order, joined by ','
+        _2 = 1 or more entries in this order, joined by ','
             required '"sides":' sides
         sides = <[0-9]>
         """,
@@ -125,7 +144,7 @@ DUMPS = {
     "reasoning": (
         lambda: Grammar.from_regex("a+").after_reasoning("!"),
         r"""
-        root = <dfa(8 states, such as 'a')> '!' ('\n' | '\n\n')? answer
+        root = <dfa(8 states, may be empty, such as 'a')> '!' ('\n' | '\n\n')? answer
         answer = <'a'+>
         """,
     ),

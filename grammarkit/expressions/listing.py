@@ -246,6 +246,7 @@ class Listing:
     def _dfa(self, expr: Expr, node: DfaNode) -> str:
         states = f"{node['states']:,} state{'s' * (node['states'] != 1)}"
         facts = [f"in {node['state']} of {states}" if node["state"] else states]
+        facts += ["may be empty"] * self._pool.is_nullable(expr)
         if node["counted"]:
             facts.append(f"length {counts_shown(node['low'], node['high'])}")
         if self._pool.shortest(expr) <= _LONGEST_EXAMPLE:
@@ -255,11 +256,12 @@ class Listing:
         return f"dfa({', '.join(facts)})"
 
     def _terms_of_list(self, node: MembersNode) -> str:
+        low, high = max(node["low"], 1), node["high"]
+        amount = f"{low} or more" if high is None else f"{low}" if low == high else f"{low} to {high}"
+        order = "this" if node["ordered"] else "any"
         terms = [
-            ("more " if node["begun"] else "") + f"entries in {'this' if node['ordered'] else 'any'} order",
+            f"{amount} {'further ' * node['begun']}entries in {order} order",
             *["no key twice"] * (node["distinct"] and bool(node["others"])),
-            *[f"{counts_shown(node['low'], node['high'])} of them"]
-            * (node["low"] > 1 or node["high"] is not None),
             *["under a condition on which are present"] * node["conditional"],
             f"joined by {self._use(node['separator'], _SERIES)}",
         ]
@@ -270,8 +272,10 @@ class Listing:
             role = "never" if tail == NOTHING else "required" if is_required else "optional"
             entry = text_shown(key) if tail in (EMPTY, NOTHING) else self._series([tail], key)[0]
             yield f"{role:<9}{entry}"
+        remark = "  # but no key that is declared" * (bool(node["entries"]) or node["begun"])
         for other_key, tail, marks in node["others"]:
-            yield f"{f'witness {marks} ' if marks else 'other':<9}{self._series([other_key, tail])[0]}"
+            role = f"witness {marks} " if marks else "other"
+            yield f"{role:<9}{self._series([other_key, tail])[0]}{remark}"
 
 
 def _children(node: Node) -> list[Expr]:

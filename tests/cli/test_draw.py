@@ -136,6 +136,24 @@ def test_shared_parts_do_not_multiply(labels, write):
     assert len(labels(write("a.json", json.dumps({"$ref": "#/rows/0", "rows": [*rows, INTEGER]})))) < 500
 
 
+def test_definitions_in_a_union_keep_their_names_and_enums_their_order(labels, write):
+    schema = {
+        "type": "array",
+        "items": {"anyOf": [{"$ref": "#/$defs/Level"}, {"$ref": "#/$defs/Pet"}, {"type": "null"}]},
+        "$defs": {
+            "Level": {"enum": ["low", "medium", "high"]},
+            "Pet": {"type": "object", "properties": {"age": INTEGER}},
+        },
+    }
+    drawn = labels(write("a.json", json.dumps(schema)))
+    assert drawn.count("Level") == drawn.count("Pet") == 2  # a use, and the heading of its rule
+    assert [label for label in drawn if label in ('"low"', '"medium"', '"high"')] == [
+        '"low"',
+        '"medium"',
+        '"high"',
+    ]
+
+
 def test_a_source_too_deep_to_copy_is_drawn(labels, write):
     assert '"a"' in labels(write("a.json", '{"properties": {"a": ' * 400 + "true" + "}}" * 400))
 

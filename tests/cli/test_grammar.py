@@ -145,3 +145,7 @@ def test_a_tree_that_is_deeper_than_the_stack_pickles():
 def test_a_step_of_a_later_release_is_refused(old, new):
     with pytest.raises(pickle.UnpicklingError, match="newer release"):
         pickle.loads(pickle.dumps(Grammar.from_regex("a")).replace(old, new))
+
+
+def test_a_grammar_prints_as_the_kind_of_its_source():
+    assert repr(Grammar.from_regex("a").after_reasoning()) == "<Grammar from regex>"

@@ -68,16 +68,32 @@ class SchemaRules:
         self._root, self._normaliser = read_schema(source, limits, options, retrieve)
         self._any_order = options.key_order == "any"
         self._names: dict[Shapes | Term, str] = {}
+        self._definitions: dict[int, Subschema] = {}  # by the identity of their one shape
+        self._referenced = 0  # how many of the subschemas that references led to have been seen
+        self._enums: dict[Shape, list[Any]] = {}
         self._drawn: set[Shape] = set()
         self._pending: deque[tuple[str, Shapes]] = deque()
 
     def add(self, name: str) -> Node:
         """Returns a use of the root's rule, which is named `name` if that is free."""
-        root = self._rule(name, self._normaliser.normal_form(self._root), self._root)
+        root = self._rule(name, self._shapes(self._root), self._root)
         while self._pending:
             name, shapes = self._pending.popleft()
             self._rules[name] = self._union(name, shapes, 0)
         return root
+
+    def _shapes(self, term: Term) -> Shapes:
+        """The normal form. It has no names and no order of values, so those of the source are noted here."""
+        shapes = self._normaliser.normal_form(term)
+        reached = self._normaliser.references.referenced[self._referenced :]
+        self._referenced += len(reached)
+        for known in (term, *reached):
+            if isinstance(known, Subschema) and known.shapes:
+                if len(known.shapes) == 1 and known.shapes[0] not in ANY_VALUE and _defined_name(known):
+                    self._definitions.setdefault(id(known.shapes[0]), known)
+                if isinstance(values := known.keywords.get("enum"), list):
+                    self._enums.update(dict.fromkeys(known.shapes, values))
+        return shapes
 
     def _rule(self, name: str, shapes: Shapes, term: Term = TRUE) -> Node:
         key = _key(shapes, term)
@@ -88,7 +104,7 @@ class SchemaRules:
         return Reference(self._names[key])
 
     def _value(self, name: str, term: Term, depth: int) -> Node:
-        shapes = self._normaliser.normal_form(term)
+        shapes = self._shapes(term)
         defined = _defined_name(term)
         records = list(filter(_is_record, shapes))
         # A record that may also be null, say, gets one rule for both.
@@ -111,7 +127,10 @@ class SchemaRules:
             shapes = tuple(shape for shape in shapes if shape not in ANY_VALUE)
         for shape in shapes:
             fits = depth <= _DEEPEST and (has_room_for_record or not _is_record(shape))
-            if not (isinstance(shape, Arrays | Objects) and _has_parts(shape)):
+            definition = self._definitions.get(id(shape)) if len(shapes) > 1 else None
+            if definition is not None:
+                options.append(self._rule(_defined_name(definition) or name, (shape,), definition))
+            elif not (isinstance(shape, Arrays | Objects) and _has_parts(shape)):
                 options += self._leaves(shape)
             elif is_whole_rule or (fits and self._is_new(shape)):
                 self._drawn.add(shape)
@@ -133,7 +152,11 @@ class SchemaRules:
                 return [Described("array" if isinstance(shape, Arrays) else "object")]
             return [_literal(shape.constant)]
         if shape.values is not None:
-            return [_literal(value) for value in sorted(shape.values)]
+            listed = (value for value in self._enums.get(shape, ()) if type(value) in (str, int, float))
+            places = {value: place for place, value in enumerate(listed)}
+            return [
+                _literal(value) for value in sorted(shape.values, key=lambda one: (places.get(one, 0), one))
+            ]
         if isinstance(shape, Numbers):
             return [_noted(Described("integer" if shape.integer else "number"), _number_notes(shape))]
         return [_noted(Described("string"), self._string_notes(shape))]

@@ -30,6 +30,7 @@ class Normaliser:
     """From the terms of one schema to their shapes. `closing` is `extra_keys=False`."""
 
     def __init__(self, references: References, limits: Limits, report: Report, closing: bool) -> None:
+        self.references = references
         self.report = report
         self._forms = OnDemand(self._work_out)
         self.algebra = Algebra(Patterns(limits, report), limits, self._forms.peek)

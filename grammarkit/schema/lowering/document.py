@@ -124,6 +124,10 @@ class Document:
         self.report.raise_errors()
         if self.pool.is_empty(expr):
             raise_all([self._why_empty()], self.report.warnings)
+        for term in self.references.referenced:  # In a union, only a definition's shape is lowered.
+            part = self._shapes.get(term.shapes[0]) if term.shapes and len(term.shapes) == 1 else None
+            if part and term not in self._values and (name := term.own_name()):
+                self._names.append((part, name))
         return Built(self.pool, expr, self.report.warnings, self._names, self._common_names)
 
     def value(self, term: Term) -> Expr:

@@ -94,6 +94,8 @@ class References:
         self._report = report
         self._scopes: dict[tuple[int, tuple[Place, ...], bool], Scope] = {}
         self._registry: Registry | None = None
+        self.referenced: list[Subschema] = []
+        """What references have led to so far, for those who show a schema by its own names."""
 
     def root(self) -> Term:
         if not isinstance(self._document, dict):
@@ -165,6 +167,8 @@ class References:
         for alias in aliases:
             if isinstance(alias.raw["$ref"], str):
                 alias.scope.targets[alias.raw["$ref"]] = term
+        if aliases and type(term) is Subschema:
+            self.referenced.append(term)
         return term
 
     def _is_alias(self, source: Subschema) -> bool:
