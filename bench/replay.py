@@ -146,11 +146,21 @@ def _outcomes(name, jobs, seconds, version, apart):
 def run_in_turns(names, jobs, seconds, version=3, apart=False):
     """Runs the jobs on each engine, each within `seconds`, with the vocabulary of Llama 3 or 4.
 
-    The engines take turns at each job, so that a machine whose speed drifts treats them alike. With `apart`,
-    each job gets a new process, and so finds nothing in any cache.
+    The engines take turns at each job, so that a machine whose speed drifts treats them alike. Whoever
+    goes first at a job starts some per cent slower, so the order is reversed each time. With `apart`, each
+    job gets a new process, and so finds nothing in any cache.
     """
-    turns = zip(*(_outcomes(name, jobs, seconds, version, apart) for name in names), strict=True)
-    columns = zip(*tqdm(turns, total=len(jobs), leave=False, disable=None), strict=True)
+    workers = [_outcomes(name, jobs, seconds, version, apart) for name in names]
+    columns = [[] for _ in names]
+    turns = list(zip(workers, columns, strict=True))
+    try:
+        for _ in tqdm(jobs, leave=False, disable=None):
+            for worker, column in turns:
+                column.append(next(worker))
+            turns.reverse()
+    finally:
+        for worker in workers:
+            worker.close()
     return [Run([outcome for outcome, _ in column], *column[0][1]) for column in columns]
 
 
