@@ -15,13 +15,13 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import count, groupby
+from itertools import count, filterfalse, groupby
 from typing import TYPE_CHECKING, Any
 
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.expressions.built import Built, Names
 from grammarkit.expressions.notation import bytes_shown, class_shown, code_points, counts_shown, text_shown
-from grammarkit.expressions.ranges import merged
+from grammarkit.expressions.ranges import merged, size
 from grammarkit.expressions.token_labels import label_shown
 from grammarkit.limits import Limits
 
@@ -78,13 +78,16 @@ class Listing:
 
     def lines(self, roots: Iterable[Expr] = (), *, named_too: bool = True) -> Iterator[str]:
         """The lines of the roots and of all that has been referred to, but for those that came before."""
-        for root in (None, *roots):
-            if root is not None:
-                self._label(self._apart.get(root, root))
-            while self._unwritten:
-                expr = self._unwritten.popleft()
-                if named_too or expr not in self._names:
-                    yield from self._definition(expr)
+        yield from self._pending_lines(named_too)
+        for root in roots:
+            self._label(self._apart.get(root, root))
+            yield from self._pending_lines(named_too)
+
+    def _pending_lines(self, named_too: bool) -> Iterator[str]:
+        while self._unwritten:
+            expr = self._unwritten.popleft()
+            if named_too or expr not in self._names:
+                yield from self._definition(expr)
 
     def _count_uses(self, roots: Sequence[Expr]) -> Counter[Expr]:
         uses: Counter[Expr] = Counter()
@@ -149,14 +152,14 @@ class Listing:
         match node["kind"]:
             case "nothing" | "empty":
                 return "''" if expr == EMPTY else "nothing", _ATOM
+            case "bytes" if not node["members"].isascii():
+                return bytes_shown(node["members"]), _ATOM
             case "bytes" | "character":
-                return self._choice([], [expr])
+                return self._class([expr]), _ATOM
             case "concat":
                 return self._series([node["left"], node["right"]])
             case "alt":
-                classes = list(filter(self._characters_in_place, node["options"]))
-                others = [option for option in node["options"] if option not in (*classes, EMPTY)]
-                text, binding = self._choice(others, classes)
+                text, binding = self._choice([option for option in node["options"] if option != EMPTY])
                 if EMPTY in node["options"]:
                     return (text if binding == _ATOM else f"({text})") + "?", _SERIES
                 return text, binding
@@ -211,22 +214,18 @@ class Listing:
             texts = self._pool.texts(expr, 2)
         return texts[0] if len(texts) == 1 and expr not in self._apart else None
 
-    def _choice(self, options: list[Expr], classes: list[Expr]) -> tuple[str, int]:
+    def _choice(self, options: list[Expr]) -> tuple[str, int]:
         """The options that are single characters come first, as one class."""
-        node = self._nodes[classes[0]] if classes else None
-        ranges = merged(span for expr in classes for span in self._characters(expr))
-        if len(options) == 1 and not classes:
-            return (
-                (self._use(options[0], _ATOM), _ATOM) if options[0] in self._apart else self._form(options[0])
-            )
-        shown = [self._use(option, _CHOICE) for option in options]
-        if node is not None and node["kind"] == "bytes" and not node["members"].isascii():
-            shown.insert(0, bytes_shown(node["members"]))
-        elif len(ranges) == 1 and ranges[0][0] == ranges[0][1]:
-            shown.insert(0, repr(chr(ranges[0][0])))
-        elif ranges:
-            shown.insert(0, class_shown(ranges))
+        if len(options) == 1 and options[0] not in self._apart:
+            return self._form(options[0])
+        classes = list(filter(self._characters_in_place, options))
+        shown = [self._class(classes)] if classes else []
+        shown += [self._use(option, _CHOICE) for option in filterfalse(self._characters_in_place, options)]
         return " | ".join(shown), _CHOICE if len(shown) > 1 else _ATOM
+
+    def _class(self, classes: list[Expr]) -> str:
+        ranges = merged(span for expr in classes for span in self._characters(expr))
+        return repr(chr(ranges[0][0])) if size(ranges) == 1 else class_shown(ranges)
 
     def _characters_in_place(self, expr: Expr) -> bool:
         node = self._nodes[expr]
