@@ -7,17 +7,13 @@ from argparse import Namespace
 
 from grammarkit.cli.diagnostics import Failure, Status
 from grammarkit.cli.documents import Spelling
-from grammarkit.cli.explain import after_prefix
 from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_one_grammar, warn_if_relaxed
 from grammarkit.cli.match import mismatch
 from grammarkit.cli.terminal import as_output
-from grammarkit.compiled import compile
 from grammarkit.core import Cursor
 from grammarkit.expressions.stacks import dump_split, dump_stack
 from grammarkit.grammar import Grammar, recipe_of
 from grammarkit.recipe.tree import Recipe
-from grammarkit.vocabulary.fitting import is_narrowed
-from grammarkit.vocabulary.vocabulary import inventory_of
 
 
 def run(arguments: Namespace) -> Status:
@@ -42,6 +38,11 @@ def _stack(recipe: Recipe, prefix: str) -> str:
 
 
 def _stack_and_mask(grammar: Grammar, tokenizer: str, prefix: str) -> list[str]:
+    from grammarkit.cli.explain import after_prefix
+    from grammarkit.compiled import compile
+    from grammarkit.vocabulary.fitting import is_narrowed
+    from grammarkit.vocabulary.vocabulary import inventory_of
+
     vocabulary, built = load_vocabulary(tokenizer), recipe_of(grammar).built
     matcher = after_prefix(compile(grammar, vocabulary), prefix)
     names = () if is_narrowed(built, inventory_of(vocabulary)) else built.all_names
