@@ -101,6 +101,16 @@ class MultiplesNode(TypedDict):
     begun: bool
 
 @type_check_only
+class StretchesNode(TypedDict):
+    """A `Pool.stretches` of a source of so many `bytes`. If `begun`, the node is the rest of one."""
+
+    kind: Literal["stretches"]
+    bytes: int
+    low: int
+    high: int | None
+    begun: bool
+
+@type_check_only
 class MembersNode(TypedDict):
     """One or more further entries of a `Pool.members`."""
 
@@ -145,6 +155,7 @@ Node: TypeAlias = (
     | DfaNode
     | ExceptNode
     | MultiplesNode
+    | StretchesNode
     | MembersNode
     | OpenKeyNode
     | UnknownNode
@@ -222,6 +233,12 @@ class Pool:
         No leading zeros; optionally a point and 1 to `fraction_digits` digits (0 allows no point, otherwise
         at least `scale`). All three numbers are below 10**36. Decided by arithmetic, with a state for each
         prefix, so do not pass the result to an operation that explores it unless the range is small.
+        """
+    def stretches(self, pieces: Sequence[bytes], units: Sequence[int], low: int, high: int | None) -> Expr:
+        """One or more neighbouring pieces, whose units add up to between `low` and `high`. It is regular.
+
+        No piece is empty, and equal ones have equal units. The size is in step with that of the pieces, but
+        there is a state for each prefix, so only a short source can be explored.
         """
     def members(
         self,

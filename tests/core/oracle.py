@@ -5,7 +5,7 @@ It shares nothing with the core. A grammar is a list of rule bodies, the first b
     ("text", bytes)    ("set", bytes)    ("words", texts)    ("token", id)    ("call", number)
     ("concat", parts)    ("alt", options)    ("repeat", body, low, high)    ("lexeme", body)
     ("intersect", a, b)    ("subtract", a, b)    ("excluding", body, texts)    ("length", body, low, high)
-    ("members", Members)
+    ("members", Members)    ("stretches", pieces, low, high)
 
 All of these are unrolled into plain productions.
 """
@@ -115,6 +115,11 @@ def plain(body):
             return "alt", [("byte", byte) for byte in members]
         case ("words", texts):
             return "alt", [("text", text) for text in texts]
+        case ("stretches", pieces, low, high):
+            texts = {b"".join(pieces[i:j]) for i, j in itertools.combinations(range(len(pieces) + 1), 2)}
+            return plain(
+                ("words", sorted(t for t in texts if low <= len(t) and (high is None or len(t) <= high)))
+            )
         case ("lexeme", inner):
             return plain(inner)
         case ("repeat", item, low, None):

@@ -60,6 +60,7 @@ class Maker:
                 self.several(lambda: self.text(0, 2, b"ab") + self.text(0, 1), 1, 6),
             ),
             lambda: ("length", simple(), *self.span()),
+            lambda: ("stretches", self.several(lambda: self.text(1, 2, b"abc"), 0, 7), *self.span()),
         )
 
     def call(self):
@@ -127,6 +128,8 @@ def _expr(pool, rules, body):
             return pool.byte_set(first)
         case "words":
             return pool.words(first)
+        case "stretches":
+            return pool.stretches(first, list(map(len, first)), *rest)
         case "token":
             return pool.token(str(first))
         case "call":

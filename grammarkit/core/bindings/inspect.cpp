@@ -12,6 +12,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/stretches.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
 
@@ -110,6 +111,13 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("multiples", "step"_a = to_int(decimals.step), "low"_a = to_int(decimals.low),
                     "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
                     "fraction_digits"_a = decimals.fraction_digits, "begun"_a = has_begun(node.multiples()));
+    }
+    case Kind::Stretches: {
+      const Node::Stretches& range = node.stretches();
+      const Source& source = pool.sources[range.source];
+      return record("stretches", "bytes"_a = source.bytes_before.back(), "low"_a = source.low,
+                    "high"_a = source.high < kMostUnits ? bound(source.high) : bound(kUnbounded),
+                    "begun"_a = range.depth + range.offset > 0);
     }
     case Kind::Members:
       return describe_members(pool.member_states[node.members().state]);

@@ -13,6 +13,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/shortest.hpp"
+#include "expressions/stretches.hpp"
 #include "expressions/utf8.hpp"
 
 namespace grammarkit {
@@ -171,6 +172,7 @@ std::tuple<const char*, std::vector<Expr>, uint64_t, Count> view(Pool& pool, nb:
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:
@@ -239,6 +241,11 @@ void bind_constructors(nb::class_<Pool>& type) {
                  pool, {number_from(step), number_from(low), number_from(high), scale, fraction_digits});
            }),
            "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a);
+  type.def("stretches",
+           task(+[](Pool& pool, Handle pieces, std::vector<uint32_t> units, uint64_t low, Count high) {
+             return stretches(pool, texts_from(pieces), units, low, high.value_or(kUnbounded));
+           }),
+           "pieces"_a, "units"_a, "low"_a, "high"_a.none());
   type.def("members", task(members_of), "keys"_a, "tails"_a, "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
            "condition"_a = Condition());

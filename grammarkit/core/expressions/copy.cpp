@@ -7,6 +7,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/stretches.hpp"
 #include "expressions/words.hpp"
 
 namespace grammarkit {
@@ -139,6 +140,11 @@ class Copier {
           return dfa_start(target_, alphabet_->writable(source_, expr));
         }
         return multiples(target_, source_.decimals[node.multiples().decimals]);
+      case Kind::Stretches:
+        return copy_stretches(
+            target_, source_, node.stretches(),
+            alphabet_ ? std::function([&](std::string_view text) { return alphabet_->can_write(text); })
+                      : nullptr);
       case Kind::Members:
         return copy_members(*source_.member_states[node.members().state].spec);
       case Kind::OpenKey:
@@ -176,6 +182,7 @@ class Copier {
       case Kind::Dfa:
       case Kind::Except:
       case Kind::Multiples:
+      case Kind::Stretches:
       case Kind::Members:
       case Kind::OpenKey:
       case Kind::Unknown:

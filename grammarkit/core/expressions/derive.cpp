@@ -5,6 +5,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/stretches.hpp"
 #include "expressions/validate.hpp"
 #include "expressions/words.hpp"
 
@@ -81,6 +82,8 @@ Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
                     derive(pool, node.except().removed, symbol));
     case Kind::Multiples:
       return derive_multiples(pool, node.multiples(), byte);
+    case Kind::Stretches:
+      return derive_stretches(pool, node.stretches(), byte);
     case Kind::Members:
       return derive(pool, next_entry(pool, expr), symbol);
     case Kind::OpenKey:
@@ -160,6 +163,7 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
     case Kind::Token:
     case Kind::Words:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:

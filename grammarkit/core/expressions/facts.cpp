@@ -109,6 +109,7 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::OpenKey:
     case Kind::Unknown:
       break;  // never pending, and their constructors know all their facts

@@ -56,6 +56,7 @@ enum class Kind : uint8_t {
   Dfa,        // the texts that lead from a state of an explicit DFA to an end
   Except,     // a regular expression without finitely many of its texts
   Multiples,  // the rest of a decimal that is a multiple of a step
+  Stretches,  // the rest of a stretch of a source text
   Members,    // one or more further entries of a list
   OpenKey,    // the rest of an undeclared key, and all that follows it in its list
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
@@ -173,6 +174,14 @@ class Node : public Facts {
     uint32_t phase;
     std::array<uint64_t, 2> digits;  // so far, as a `Uint128`, whose alignment would make every node larger
   };
+  // The suffixes `[low, high)` of a source, less `depth` pieces and `offset` bytes, on which they agree.
+  struct Stretches {
+    uint32_t source;
+    uint32_t depth;
+    uint32_t offset;
+    uint32_t low;
+    uint32_t high;
+  };
   struct Members {
     uint32_t state;
   };
@@ -198,6 +207,7 @@ class Node : public Facts {
   Node(Dfa operands, const Facts& facts) : Facts(facts), kind_(Kind::Dfa), dfa_(operands) {}
   Node(Except operands, const Facts& facts) : Facts(facts), kind_(Kind::Except), except_(operands) {}
   Node(Multiples operands, const Facts& facts) : Facts(facts), kind_(Kind::Multiples), multiples_(operands) {}
+  Node(Stretches operands, const Facts& facts) : Facts(facts), kind_(Kind::Stretches), stretches_(operands) {}
   Node(Members operands, const Facts& facts) : Facts(facts), kind_(Kind::Members), members_(operands) {}
   Node(OpenKey operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenKey), open_key_(operands) {}
 
@@ -214,6 +224,7 @@ class Node : public Facts {
   const Dfa& dfa() const { return as(Kind::Dfa, dfa_); }
   const Except& except() const { return as(Kind::Except, except_); }
   const Multiples& multiples() const { return as(Kind::Multiples, multiples_); }
+  const Stretches& stretches() const { return as(Kind::Stretches, stretches_); }
   const Members& members() const { return as(Kind::Members, members_); }
   const OpenKey& open_key() const { return as(Kind::OpenKey, open_key_); }
   const Wrapper& wrapper() const {
@@ -239,6 +250,7 @@ class Node : public Facts {
     Dfa dfa_;
     Except except_;
     Multiples multiples_;
+    Stretches stretches_;
     Members members_;
     OpenKey open_key_;
     Wrapper wrapper_;

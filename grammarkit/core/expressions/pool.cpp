@@ -210,6 +210,7 @@ bool Pool::covers(Expr wider, Expr narrower) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:
@@ -314,6 +315,7 @@ std::vector<Expr> Pool::children(Expr expr) const {
     case Kind::Words:
     case Kind::Dfa:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Unknown:
       return {};
   }

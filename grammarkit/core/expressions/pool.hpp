@@ -24,6 +24,7 @@ namespace grammarkit {
 struct Dfa;
 struct Decimals;
 struct MemberState;
+struct Source;
 struct WordList;
 
 // About how many entries one output adds to each table. Starting that large spares its steps the growing.
@@ -108,6 +109,7 @@ class Pool {
   SideTable<WordList> word_lists;
   SideTable<Dfa> dfas;
   SideTable<Decimals> decimals;
+  SideTable<Source> sources;
   SideTable<MemberState> member_states;
 
  private:

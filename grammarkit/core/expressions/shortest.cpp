@@ -64,6 +64,7 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Unknown:
       return search_next_byte(pool, expr);
   }
@@ -135,6 +136,7 @@ bool take_apart(Pool& pool, const Node& node, size_t most, Text& text, std::vect
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::OpenKey:
     case Kind::Unknown:
       return false;

@@ -49,6 +49,7 @@ Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
     case Kind::Words:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:
@@ -107,6 +108,7 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:
@@ -170,6 +172,7 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     case Kind::Words:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:

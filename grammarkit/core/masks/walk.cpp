@@ -68,6 +68,7 @@ class Walk {
       case Kind::Dfa:
       case Kind::Except:
       case Kind::Multiples:
+      case Kind::Stretches:
         return add_lexeme(expr, frontier, exit);
       case Kind::Words:
         return add_words(node.words(), frontier, exit, longest_way_on(node));
