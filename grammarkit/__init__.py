@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from grammarkit.hosts.transformers import logits_processor
     from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
     from grammarkit.matcher import Matcher
+    from grammarkit.schema.python_types.quote import Quote
     from grammarkit.tags.calls import ToolCall, ToolReply, parse_tool_calls
     from grammarkit.vocabulary import Vocabulary
 
@@ -28,6 +29,7 @@ __all__ = [
     "LimitError",
     "Limits",
     "Matcher",
+    "Quote",
     "SamplingParams",
     "ToolCall",
     "ToolReply",
@@ -48,6 +50,7 @@ _MODULE_OF = {
     "Generation": "decoding",
     "Grammar": "grammar",
     "Matcher": "matcher",
+    "Quote": "schema.python_types.quote",
     "SamplingParams": "decoding",
     "ToolCall": "tags.calls",
     "ToolReply": "tags.calls",

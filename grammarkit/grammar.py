@@ -49,6 +49,9 @@ class Grammar:
             True for a schema, and False for a Python type unless it allows extras.
         unsupported: "warn" enforces the rest of the schema and lists each relaxed keyword in `warnings`.
         resources: the schema at each URI that a `$ref` names. Nothing is ever fetched.
+        all_keys: True has each declared key written whose value may be null.
+        indent: white space exactly as `json.dumps(indent=n)` writes it, in place of `whitespace`.
+        quotes: a text. A string with `"format": "quote"`, or a `Quote`, is a stretch of it.
         """
         try:
             return _made(cls, steps.schema_step(schema, schema_options(options)), limits)
@@ -81,6 +84,11 @@ class Grammar:
         if isinstance(strings, str | bytes) or not isinstance(strings, Iterable):
             raise GrammarError(f"choices must be a list of strings, not {type(strings).__name__}")
         return _made(cls, steps.Choices(list(strings)), limits)
+
+    @classmethod
+    def from_quote(cls, source: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
+        """A stretch of the source that is not empty, and cuts no word."""
+        return _made(cls, steps.Quotation(_text(source, "the text to quote")), limits)
 
     @classmethod
     @lists_options

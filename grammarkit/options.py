@@ -16,6 +16,8 @@ Whitespace = Literal["flexible", "compact", "spaced", "any"]
 KeyOrder = Literal["schema", "any"]
 Unsupported = Literal["error", "warn"]
 
+_WIDEST_INDENT = 64
+
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
@@ -27,6 +29,9 @@ class SchemaOptions(NamedTuple):
     extra_keys: bool | None = None
     unsupported: Unsupported = "error"
     resources: Mapping[str, Any] | None = None
+    all_keys: bool = False
+    indent: int | None = None
+    quotes: str | None = None
 
 
 class SchemaKeywords(TypedDict, total=False):
@@ -37,6 +42,9 @@ class SchemaKeywords(TypedDict, total=False):
     extra_keys: bool | None
     unsupported: Unsupported
     resources: Mapping[str, Any] | None
+    all_keys: bool
+    indent: int | None
+    quotes: str | None
 
 
 DEFAULT_OPTIONS = SchemaOptions()
@@ -54,6 +62,8 @@ def schema_options(keywords: Mapping[str, Any]) -> SchemaOptions:
         if name not in SchemaOptions._fields:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(SchemaOptions._fields)}")
         _check(name, value)
+    if keywords.get("indent") is not None and keywords.get("whitespace", "flexible") != "flexible":
+        raise ValueError(f"indent sets all white space, so whitespace={keywords['whitespace']!r} cannot hold")
     return SchemaOptions(**keywords) if keywords else DEFAULT_OPTIONS
 
 
@@ -62,10 +72,14 @@ def _check(name: str, value: object) -> None:
         return
     if name in CHOICES and value not in CHOICES[name]:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, CHOICES[name]))}, not {brief(value)}")
-    if value is None:
+    if value is None and name != "all_keys":
         return
-    if name == "extra_keys" and not isinstance(value, bool):
+    if name in ("extra_keys", "all_keys") and not isinstance(value, bool):
         raise ValueError(f"{name} must be one of True, False, not {brief(value)}")
+    if name == "indent" and not (type(value) is int and 0 <= value <= _WIDEST_INDENT):
+        raise ValueError(f"indent must be a number of blanks from 0 to {_WIDEST_INDENT}, not {brief(value)}")
+    if name == "quotes" and not isinstance(value, str):
+        raise ValueError(f"quotes must be the text to quote, as a str, not {brief(value)}")
     if name == "resources" and not (
         isinstance(value, Mapping) and all(isinstance(uri, str) for uri in value)
     ):

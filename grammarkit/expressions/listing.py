@@ -182,6 +182,13 @@ class Listing:
                 )
             case "multiples":
                 return _multiples(node), _ATOM
+            case "stretches":
+                counts = (
+                    ""
+                    if node["low"] < 2 and node["high"] is None
+                    else counts_shown(node["low"], node["high"])
+                )
+                return f"{'rest of ' * node['begun']}quote({node['bytes']:,} bytes){counts}", _ATOM
             case "open_key":
                 rest = self._series([node["rest"], node["tail"]])[0]
                 return f"(in the key {text_shown(node['text'])}) {rest} ...", _SERIES
@@ -299,7 +306,17 @@ def _children(node: Node) -> list[Expr]:
         case "members":
             others = (expr for key, tail, _ in node["others"] for expr in (key, tail))
             return [node["separator"], *(tail for _, tail, _ in node["entries"]), *others]
-        case "nothing" | "empty" | "bytes" | "character" | "token" | "dfa" | "multiples" | "unknown":
+        case (
+            "nothing"
+            | "empty"
+            | "bytes"
+            | "character"
+            | "token"
+            | "dfa"
+            | "multiples"
+            | "stretches"
+            | "unknown"
+        ):
             return []
 
 

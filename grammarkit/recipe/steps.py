@@ -94,10 +94,12 @@ class PythonType(Step):
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
         from grammarkit.schema import as_schema
+        from grammarkit.schema.strings.quotes import require_source
 
-        return Schema(as_schema(self.type, limits, self.options.extra_keys), self.options).build(
-            parts, limits
-        )
+        step = Schema(as_schema(self.type, limits, self.options.extra_keys), self.options)
+        built, stored = step.build(parts, limits)
+        require_source(built.warnings)
+        return built, stored
 
     def parser(self, parts: Sequence[Part]) -> Parser:
         from inspect import isroutine
@@ -177,6 +179,18 @@ class Choices(Step):
 
 
 @dataclass
+class Quotation(Step):
+    kind = "quote"
+
+    source: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.expressions.quotes import build_quote
+
+        return build_quote(self.source, limits), self
+
+
+@dataclass
 class StructuralTag(Step):
     kind = "structural_tag"
 
@@ -228,7 +242,8 @@ class AfterReasoning(Step):
 
 
 _STORED: dict[str, Callable[..., Step]] = {
-    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools, AfterReasoning)
+    step.kind: step
+    for step in (Schema, Regex, Ebnf, Lark, Choices, Quotation, StructuralTag, Tools, AfterReasoning)
 }
 
 

@@ -40,7 +40,7 @@ def build_in_style(source: Any, limits: Limits, options: SchemaOptions, style: S
     """The same in another style, as one of many parts of a grammar: what the core explores is paid for."""
     document = _open(source, limits, options, None)
     with paying_for(document.pool), paying_for(document.normaliser.algebra.languages.pool):
-        return document.finish(style(Writer(document, document.root)))
+        return document.finish(style(Writer(document.outermost(), document.root)))
 
 
 def read_schema(

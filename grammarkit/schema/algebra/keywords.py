@@ -27,6 +27,7 @@ from grammarkit.schema.dialects import (
 from grammarkit.schema.reading.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.reading.references import References, typed_term
 from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
 from grammarkit.schema.values.presence import ALWAYS, Formula
 from grammarkit.schema.values.shapes import (
     ANY_VALUE,
@@ -246,6 +247,9 @@ class KeywordReader:
             self._report.malformed(name, "a string", source.pointer("format"))
         elif self._report.is_full:
             return
+        elif name == QUOTE.text:
+            if self._algebra.patterns.quotes is None:
+                self._report.warn(NO_SOURCE, source.pointer("format"), NO_SOURCE_HINT)
         elif name not in FORMATS:
             self._report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
         elif narrowed_to := FORMATS[name].narrowed_to:
@@ -257,6 +261,8 @@ class KeywordReader:
         matched = []
         if isinstance(name := keywords.get("format"), str) and name in FORMATS:
             matched.append(Pattern(name, is_format=True))
+        elif name == QUOTE.text and self._algebra.patterns.quotes is not None:
+            matched.append(QUOTE)
         if isinstance(text := keywords.get("pattern"), str):
             matched.append(self._algebra.patterns.add(text, source, "pattern"))
         elif "pattern" in keywords:

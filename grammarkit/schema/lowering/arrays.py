@@ -135,8 +135,6 @@ def _spellings(lowering: Lowering, shape: Shape) -> dict[object, bytes]:
     if isinstance(shape, Numbers):
         return {value: spell_number(value, value == int(value)).encode() for value in shape.values or ()}
     lowering.shape(shape)  # which refuses a value that is too large or too deep to write out
-    text = json.dumps(
-        shape.constant, ensure_ascii=False, separators=lowering.punctuation.separators, default=float
-    )
+    text = lowering.punctuation.constant(shape.constant)
     value = json.loads(text, parse_float=lambda digits: int(x) if (x := float(digits)).is_integer() else x)
     return {(type(shape), json.dumps(value, sort_keys=True)): text.encode()}

@@ -25,6 +25,8 @@ from grammarkit.options import KeyOrder, SchemaOptions, Whitespace
 from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
 from grammarkit.schema.lowering.arrays import lower_array
+from grammarkit.schema.lowering.indentation import Level
+from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
 from grammarkit.schema.lowering.objects import lower_object
 from grammarkit.schema.lowering.plain import lower_plain
@@ -78,11 +80,13 @@ class Document:
         self.pool = prelude.pool.copy(limits)
         self.punctuation = prelude.punctuation
         self.ordered = options.key_order == "schema"
+        self.all_keys = options.all_keys
         self.report = Report(relax=options.unsupported == "warn")
         self.references = References(schema, options.resources, retrieve, limits, self.report)
         self.root = self.references.root()
         self.tails = prelude.tails.copy()
         self._limits = limits
+        self._indent, self._quotes = options.indent, options.quotes
         self._closing = options.extra_keys is False
         # While a term or a shape is being lowered it maps to `_OPEN`, or to a rule once it has met itself.
         self._values = prelude.values.copy()
@@ -99,6 +103,7 @@ class Document:
         """Made when it is first needed, which for a plain schema is never."""
         if self._normaliser is None:
             self._normaliser = Normaliser(self.references, self._limits, self.report, self._closing)
+            self._normaliser.algebra.patterns.quotes = self._quotes
         return self._normaliser
 
     def languages(self, alphabet: Alphabet = JSON_ALPHABET) -> Languages:
@@ -111,9 +116,13 @@ class Document:
         names = (*self.punctuation.names, *types)
         return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names)
 
+    def outermost(self) -> Lowering:
+        """The lowering for values that stand in no brackets."""
+        return self if self._indent is None else Level(self, self._indent)
+
     def build(self) -> Built:
         """The grammar of the root's values."""
-        root, margin = self.value(self.root), self.punctuation.margin
+        root, margin = self.outermost().value(self.root), self.punctuation.margin
         return self.finish(root if margin == EMPTY else self.pool.concat((margin, root, margin)))
 
     def finish(self, expr: Expr) -> Built:

@@ -18,6 +18,7 @@ class Lowering(Protocol):
     pool: Pool
     punctuation: Punctuation
     ordered: bool  # keys come in the schema's order
+    all_keys: bool  # each key that may be null is written
     report: Report
     references: References
     tails: dict[Term, Expr]  # what `tail` has made, to spare the call

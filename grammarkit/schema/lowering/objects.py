@@ -9,6 +9,7 @@ from grammarkit.core import NOTHING, Expr
 from grammarkit.report import brief
 from grammarkit.schema.algebra.key_kinds import key_kinds
 from grammarkit.schema.algebra.objects import with_keys_declared, witnessed
+from grammarkit.schema.lowering.all_keys import with_all_keys
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
 from grammarkit.schema.values.presence import ALWAYS
@@ -63,6 +64,8 @@ def lower_object(lowering: Lowering, shape: Objects, term: Term) -> Expr:
 def lower_entries(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term) -> tuple[Expr, bool]:
     """One or more entries, and whether there may also be none. `term` is where the shape comes from."""
     shape = with_keys_declared(lowering.normaliser, shape)
+    if lowering.all_keys:
+        shape = with_all_keys(lowering.normaliser, shape)
     if shape.witnesses:
         variants = witnessed(lowering.normaliser, shape)
         return lowering.pool.alt([_members(lowering, syntax, variant, TRUE) for variant in variants]), False

@@ -47,7 +47,7 @@ def lower_plain(lowering: Lowering, source: Subschema) -> Expr | None:
 def _record(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
     pool, punctuation = lowering.pool, lowering.punctuation
     declared, required = keywords.get("properties", {}), keywords.get("required", [])
-    if type(declared) is not dict or type(required) is not list:
+    if type(declared) is not dict or type(required) is not list or lowering.all_keys:
         return None
     try:
         keys = [encode_basestring(name).encode() for name in declared]

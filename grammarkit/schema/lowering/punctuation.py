@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, free_character
@@ -23,7 +25,7 @@ class Punctuation:
         self.comma = pool.concat([before, pool.literal(b","), after])
         self.braces = pool.concat([pool.literal(b"{"), inside]), pool.literal(b"}")
         self.brackets = pool.concat([pool.literal(b"["), inside]), pool.literal(b"]")
-        self.separators = (",", ":") if after == EMPTY else (", ", ": ")  # where only one spelling will do
+        self._separators = (",", ":") if after == EMPTY else (", ", ": ")
         self.quote = pool.literal(b'"')
         self._free_character = free_character(pool)
         self.any_key = self.in_quotes(pool, pool.repeat(JSON_ALPHABET.spell(pool, EVERYTHING), 0, None))
@@ -33,6 +35,10 @@ class Punctuation:
 
     def in_quotes(self, pool: Pool, inside: Expr) -> Expr:
         return pool.concat((self.quote, inside, self.quote))
+
+    def constant(self, value: object) -> str:
+        """An array or object in one of its spellings, as an item or a key's value."""
+        return json.dumps(value, ensure_ascii=False, separators=self._separators, default=float)
 
     def free_string(self, pool: Pool, low: int, high: int | None) -> Expr:
         """A string of so many characters, each in any of its spellings."""
@@ -45,6 +51,25 @@ class Punctuation:
         if may_be_empty:
             return pool.concat((pair[0], pool.repeat(pool.concat((content, self.inside)), 0, 1), pair[1]))
         return pool.concat((pair[0], content, self.inside, pair[1]))
+
+
+class Indented(Punctuation):
+    """For the arrays and objects whose content `json.dumps(indent=indent)` indents `depth` times."""
+
+    def __init__(self, pool: Pool, indent: int, depth: int) -> None:
+        super().__init__(pool, "spaced")
+        self._indent = indent
+        self._new_line = "\n" + " " * (indent * depth)
+        self._opening = pool.literal(self._new_line.encode())
+        self._closing = pool.literal(b"\n" + b" " * (indent * (depth - 1)))
+        self.comma = pool.concat([pool.literal(b","), self._opening])
+
+    def constant(self, value: object) -> str:
+        text = json.dumps(value, ensure_ascii=False, indent=self._indent, default=float)
+        return text.replace("\n", self._new_line)
+
+    def enclose(self, pool: Pool, pair: tuple[Expr, Expr], content: Expr, may_be_empty: bool) -> Expr:
+        return super().enclose(pool, pair, pool.concat((self._opening, content, self._closing)), may_be_empty)
 
 
 def _gaps(pool: Pool, whitespace: str | int) -> tuple[Expr, Expr, Expr]:

@@ -16,6 +16,7 @@ from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.patterns import Patterns
+from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings, lesser
 
@@ -73,6 +74,9 @@ class Languages:
     def _constrained(self, shape: Strings) -> Expr:
         pool, high = self.pool, shape.high
         text: Expr | None = None
+        if QUOTE in shape.matched and (shape.low or high is not None):  # It counts without being explored.
+            text, high = self._patterns.quoted(pool, self.alphabet, shape.low, high), None
+            shape = shape._replace(low=0, matched=tuple(one for one in shape.matched if one != QUOTE))
         for pattern in shape.matched:
             high = lesser(high, _longest(pattern))
             if (expr := self.matching(pattern)) is not None:
@@ -101,4 +105,4 @@ def _any_character(alphabet: Alphabet) -> Built:
 
 
 def _longest(pattern: Pattern) -> int | None:
-    return FORMATS[pattern.text].longest if pattern.is_format else None
+    return FORMATS[pattern.text].longest if pattern.is_format and pattern != QUOTE else None

@@ -10,14 +10,16 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
-from grammarkit.core import Pool
+from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarError, Position, UnsupportedError, restated
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.cache import cached_part
 from grammarkit.expressions.meter import metered
+from grammarkit.expressions.quotes import quotes_of
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
 from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings
 from grammarkit.schema.values.terms import Subschema
@@ -50,6 +52,7 @@ class Patterns:
     def __init__(self, limits: Limits, report: Report) -> None:
         # The string shapes that some `Languages` has built, for the others to copy.
         self.explored: dict[tuple[Strings, Alphabet], Built] = {}
+        self.quotes: str | None = None  # the text that `QUOTE` matches the stretches of
         self._limits = limits
         self._report = report
         self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
@@ -76,7 +79,12 @@ class Patterns:
             self._compiled[key] = self._compile(*key)
         return self._compiled[key]
 
+    def quoted(self, pool: Pool, alphabet: Alphabet, low: int = 1, high: int | None = None) -> Expr:
+        return quotes_of(pool, self.quotes or "", self._limits, alphabet.encode, low, high)
+
     def _compile(self, pattern: Pattern, negated: bool, alphabet: Alphabet) -> Built | None:
+        if pattern == QUOTE:
+            return Built(pool := Pool(self._limits), self.quoted(pool, alphabet))
         if pattern.is_format:
             written, recognised = FORMATS[pattern.text][:2]
             return _format(recognised if negated and recognised else written, alphabet)
