@@ -8,7 +8,16 @@ from grammarkit.limits import Limits
 
 if TYPE_CHECKING:
     from grammarkit.compiled import CompiledGrammar, compile
-    from grammarkit.decoding import Generation, SamplingParams, generate
+    from grammarkit.decoding import (
+        Choice,
+        Generation,
+        SamplingParams,
+        ValueReader,
+        ask,
+        ask_stream,
+        choose,
+        generate,
+    )
     from grammarkit.grammar import Grammar
     from grammarkit.hosts.transformers import logits_processor
     from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
@@ -20,6 +29,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Choice",
     "CompiledGrammar",
     "Generation",
     "Grammar",
@@ -34,9 +44,13 @@ __all__ = [
     "ToolCall",
     "ToolReply",
     "UnsupportedError",
+    "ValueReader",
     "Vocabulary",
     "allocate_bitmask",
     "apply_bitmask",
+    "ask",
+    "ask_stream",
+    "choose",
     "compile",
     "fill_bitmasks",
     "generate",
@@ -46,6 +60,7 @@ __all__ = [
 
 # Each name's module is imported when the name is first used, so a program pays only for what it needs.
 _MODULE_OF = {
+    "Choice": "decoding",
     "CompiledGrammar": "compiled",
     "Generation": "decoding",
     "Grammar": "grammar",
@@ -54,9 +69,13 @@ _MODULE_OF = {
     "SamplingParams": "decoding",
     "ToolCall": "tags.calls",
     "ToolReply": "tags.calls",
+    "ValueReader": "decoding",
     "Vocabulary": "vocabulary",
     "allocate_bitmask": "masking",
     "apply_bitmask": "masking",
+    "ask": "decoding",
+    "ask_stream": "decoding",
+    "choose": "decoding",
     "compile": "compiled",
     "fill_bitmasks": "masking",
     "generate": "decoding",

@@ -36,10 +36,10 @@ def compile(source: Any, tokenizer: Any, **options: Any) -> CompiledGrammar:
     tokenizer: a `Vocabulary`, or anything that `Vocabulary.from_tokenizer` takes, which is read only once.
     options: those of `Grammar.from_json_schema`.
     """
-    return CompiledGrammar(_as_grammar(source, options), shared_vocabulary(tokenizer))
+    return CompiledGrammar(as_grammar(source, options), shared_vocabulary(tokenizer))
 
 
-def _as_grammar(source: Any, options: dict[str, Any]) -> Grammar:
+def as_grammar(source: Any, options: dict[str, Any]) -> Grammar:
     if isinstance(source, Grammar):
         if options:
             raise TypeError(
@@ -108,12 +108,12 @@ class CompiledGrammar:
         return Matcher(program, programs.inventory, stop_ids, budget)
 
     def logits_processor(
-        self, max_new_tokens: int | None = None, eos_token_ids: TokenIds | None = None
+        self, max_new_tokens: int | None = None, eos_token_ids: TokenIds | None = None, *, heal: bool = False
     ) -> Any:
-        """The hook for transformers' `generate`. The arguments are those of `matcher`."""
+        """The hook for transformers' `generate`. The arguments are those of `grammarkit.logits_processor`."""
         from grammarkit.hosts.transformers import logits_processor
 
-        return logits_processor(self, max_new_tokens, eos_token_ids)
+        return logits_processor(self, max_new_tokens, eos_token_ids, heal=heal)
 
     def _checked_budget(self, max_new_tokens: int, stop_ids: tuple[int, ...]) -> int:
         if isinstance(max_new_tokens, bool) or not hasattr(max_new_tokens, "__index__"):

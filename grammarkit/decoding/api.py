@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from grammarkit.compiled import CompiledGrammar
 from grammarkit.decoding.constraint import compile_constraints
-from grammarkit.decoding.params import SamplingParams, check_token_ids
-from grammarkit.decoding.prompts import Prompt, check_context, check_embedded, encode, is_one_prompt
-from grammarkit.decoding.result import Generation, read_outputs
-from grammarkit.decoding.stops import Stops
-from grammarkit.decoding.transcript import Transcriber
-from grammarkit.vocabulary import Vocabulary
+from grammarkit.decoding.params import SamplingParams
+from grammarkit.decoding.prompts import Prompt, as_batch, check_model, encode, text_tokenizer
+from grammarkit.decoding.request import requests_for
+from grammarkit.decoding.result import read_outputs
+from grammarkit.decoding.transcript import Step, Transcriber, Transcript
 from grammarkit.vocabulary.shared import shared_vocabulary
-from grammarkit.vocabulary.vocabulary import as_token_ids
 
 
 def generate(
@@ -29,6 +26,7 @@ def generate(
 ) -> Any:
     """Generate with a transformers model. A constrained output is valid and finished within `max_new_tokens`.
 
+    tokenizer: the model's tokenizer or, for messages with images or sounds, its processor.
     prompt: a text, which is continued as it stands; a list of chat messages; or a batch, as a list of these.
     grammar: in place of a constraint in `params`, a `CompiledGrammar` or anything that `compile` takes; or a
         list with one of these, or `None`, for each prompt.
@@ -40,16 +38,11 @@ def generate(
     """
     if not isinstance(params, SamplingParams | None):
         raise TypeError(f"params must be a grammarkit.SamplingParams, not {type(params).__name__}")
-    if not hasattr(model, "generation_config") or not hasattr(tokenizer, "apply_chat_template"):
-        raise TypeError(
-            "generate takes a transformers model that can generate and then its tokenizer, "
-            f"not {type(model).__name__} and {type(tokenizer).__name__}"
-        )
+    check_model(model, tokenizer, "generate")
     if on_text is not None and not callable(on_text):
         raise TypeError(f"on_text must be a function that takes each piece of text, not {on_text!r:.60}")
     params = params or SamplingParams()
-    is_batch = isinstance(prompt, Sequence) and not is_one_prompt(prompt)
-    batch: Any = prompt if is_batch else [prompt]
+    batch, is_batch = as_batch(prompt)
     prompts = [encode(tokenizer, one, chat_template_kwargs or {}) for one in batch]
     if not prompts:
         return []
@@ -60,61 +53,38 @@ def generate(
             "on_text streams one output without beams, "
             f"not {len(prompts)} prompts with n={params.n} and num_beams={params.num_beams}"
         )
-    check_embedded(model, prompts)
-    check_context(model.config, max(map(len, prompts)), params.max_new_tokens)
+    vocabulary = shared_vocabulary(text_tokenizer(tokenizer))
+    grammars = compile_constraints(params, grammar, len(prompts), vocabulary)
+    requests = requests_for(model, vocabulary, prompts, grammars, params)
 
-    results = _generate(model, shared_vocabulary(tokenizer), prompts, params, grammar, on_text)
+    from grammarkit.decoding.transformers.run import run_model
+
+    teller = None if on_text is None else _Teller(requests[0].transcriber, on_text)
+    outputs = run_model(model, requests, params, teller.add if teller else None)
+    results = [
+        read_outputs(outputs[index * params.n : (index + 1) * params.n], request)
+        for index, request in enumerate(requests)
+    ]
+    if teller is not None:
+        teller.tell(results[0][0].text)
     shaped = results if params.n > 1 else [outputs[0] for outputs in results]
     return shaped if is_batch else shaped[0]
 
 
-def _generate(
-    model: Any,
-    vocabulary: Vocabulary,
-    prompts: list[list[int]],
-    params: SamplingParams,
-    grammar: Any,
-    on_text: Callable[[str], object] | None,
-) -> list[list[Generation]]:
-    from grammarkit.decoding.transformers.processors import Watcher
-    from grammarkit.decoding.transformers.run import run_model
+class _Teller:
+    """Passes on the text of one output as it settles."""
 
-    size = min(len(vocabulary), model.config.get_text_config(decoder=True).vocab_size)
-    check_token_ids(params, size)
-    end_ids = _end_ids(model, vocabulary, params, size)
-    grammars = compile_constraints(params, grammar, len(prompts), vocabulary)
-    transcribers = [_transcriber(compiled, vocabulary, params, end_ids) for compiled in grammars]
-    is_watched = on_text is not None or params.stop or params.stop_regex
-    watcher = Watcher(transcribers, on_text) if is_watched else None
+    def __init__(self, transcriber: Transcriber, on_text: Callable[[str], object]) -> None:
+        self._transcriber = transcriber
+        self._on_text = on_text
+        self._transcript = Transcript()
+        self._told = 0
 
-    outputs = run_model(model, prompts, grammars, params, end_ids, watcher)
-    results = []
-    for index, prompt in enumerate(prompts):
-        own = outputs[index * params.n : (index + 1) * params.n]
-        results.append(read_outputs(own, grammars[index], transcribers[index], len(prompt)))
-    if watcher is not None:
-        watcher.stream(results[0][0].text)
-    return results
+    def add(self, _: int, step: Step) -> None:
+        self._transcript = self._transcriber.add(self._transcript, step.token)
+        self.tell(self._transcriber.settled_text(self._transcript))
 
-
-def _end_ids(model: Any, vocabulary: Vocabulary, params: SamplingParams, size: int) -> list[int]:
-    """The model's, the tokenizer's and the request's, as far as both model and tokenizer have them."""
-    of_model = model.generation_config.eos_token_id
-    listed = [] if of_model is None else as_token_ids(of_model)
-    listed += [*vocabulary.eos_token_ids, *(params.stop_token_ids or ())]
-    end_ids = [token for token in dict.fromkeys(listed) if 0 <= token < size]
-    if not end_ids:
-        raise ValueError("neither the model nor its tokenizer names an end token, so give stop_token_ids")
-    return end_ids
-
-
-def _transcriber(
-    compiled: CompiledGrammar | None, vocabulary: Vocabulary, params: SamplingParams, end_ids: list[int]
-) -> Transcriber:
-    if compiled is not None:
-        vocabulary = compiled.vocabulary
-    strings = list(params.stop or ())
-    # A grammar lets a special token through only where it asks for one, as the marker of a tool call.
-    shown = {token: name for name, token in vocabulary.special_tokens.items() if compiled or name in strings}
-    stops = Stops(strings, params.stop_regex or ())
-    return Transcriber(vocabulary, end_ids, stops, params.min_new_tokens, shown)
+    def tell(self, text: str) -> None:
+        if len(text) > self._told:
+            self._on_text(text[self._told :])
+            self._told = len(text)

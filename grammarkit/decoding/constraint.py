@@ -20,15 +20,13 @@ def compile_constraints(
             raise ValueError(f"both `grammar` and params.{name} are given, but only one can hold")
         grammar = getattr(Grammar, f"from_{name}")(getattr(params, name))
     if not isinstance(grammar, list | tuple):
-        return [_compiled(grammar, vocabulary)] * prompts
+        return [None if grammar is None else compiled_for(grammar, vocabulary)] * prompts
     if len(grammar) != prompts:
         raise ValueError(f"there are {len(grammar)} grammars for {prompts} prompts")
-    return [_compiled(source, vocabulary) for source in grammar]
+    return [None if source is None else compiled_for(source, vocabulary) for source in grammar]
 
 
-def _compiled(source: Any, vocabulary: Vocabulary) -> CompiledGrammar | None:
-    if source is None:
-        return None
+def compiled_for(source: Any, vocabulary: Vocabulary) -> CompiledGrammar:
     if not isinstance(source, CompiledGrammar):
         return compile(source, vocabulary)
     if not inventory_of(vocabulary).agrees_with(inventory_of(source.vocabulary)):

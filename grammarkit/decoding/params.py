@@ -77,6 +77,10 @@ class SamplingParams:
     regex: str | None = None
     ebnf: str | None = None
     structural_tag: Mapping[str, Any] | str | None = None
+    heal: bool = False
+    """A forbidden token's probability goes to the longest start of it that is an allowed token."""
+    draft: bool = True
+    """Each pass of the model also verifies a guess at the next tokens. The output is the same."""
 
     def __post_init__(self) -> None:
         normal = {name: _number(name, getattr(self, name), allowed) for name, allowed in _RANGES.items()}
@@ -94,6 +98,9 @@ class SamplingParams:
         self._check_combinations()
 
     def _check_combinations(self) -> None:
+        for name in ("heal", "draft"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise ValueError(f"{name} takes True or False, not {value!r:.60}")
         if self.min_new_tokens > self.max_new_tokens:
             raise ValueError(
                 f"min_new_tokens is {self.min_new_tokens}, but max_new_tokens is only {self.max_new_tokens}"

@@ -2,39 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 Chat = Sequence[Mapping[str, Any]]
 Prompt = str | Chat
 
+_MEDIA = ("image", "audio", "video")
 _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length", "max_sequence_length")
 
 
-def is_one_prompt(prompt: object) -> bool:
+class Encoded(NamedTuple):
+    ids: list[int]
+    media: Mapping[str, Any]
+    """What a processor made of images or sounds, as further arguments of the model."""
+
+    def followed_by(self, text: list[int]) -> Encoded:
+        """An argument with a number for each token says which are not text, so it gets zeros."""
+        media = dict(self.media)
+        for name, tensor in self.media.items():
+            if tuple(tensor.shape) == (1, len(self.ids)):
+                media[name] = tensor.new_zeros(1, len(self.ids) + len(text))
+                media[name][:, : len(self.ids)] = tensor
+        return Encoded(self.ids + text, media)
+
+
+def check_model(model: Any, tokenizer: Any, caller: str) -> None:
+    if not hasattr(model, "generation_config") or not hasattr(tokenizer, "apply_chat_template"):
+        raise TypeError(
+            f"{caller} takes a transformers model that can generate and then its tokenizer, "
+            f"not {type(model).__name__} and {type(tokenizer).__name__}"
+        )
+
+
+def text_tokenizer(tokenizer: Any) -> Any:
+    """The tokenizer itself, or the one within a multimodal model's processor."""
+    return tokenizer if hasattr(tokenizer, "encode") else tokenizer.tokenizer
+
+
+def as_batch(prompt: Any) -> tuple[list[Prompt], bool]:
+    """The prompts, and whether they came as a list."""
+    is_batch = isinstance(prompt, Sequence) and not _is_one_prompt(prompt)
+    prompts = list(prompt) if is_batch else [prompt]
+    for one in prompts:
+        if not _is_one_prompt(one):
+            raise TypeError(f"a prompt is a string or a list of chat messages, not {one!r:.60}")
+        for message in () if isinstance(one, str) else one:
+            if "role" not in message or len(message) < 2:
+                raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
+    return prompts, is_batch
+
+
+def _is_one_prompt(prompt: object) -> bool:
     if isinstance(prompt, str):
         return True
     return isinstance(prompt, Sequence) and bool(prompt) and all(isinstance(one, Mapping) for one in prompt)
 
 
-def encode(tokenizer: Any, prompt: Prompt, template_options: Mapping[str, Any]) -> list[int]:
-    """A text is continued as it stands; messages go through the tokenizer's chat template."""
-    if not is_one_prompt(prompt):
-        raise TypeError(f"a prompt is a string or a list of chat messages, not {prompt!r:.60}")
+def parts_of(message: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    content = message.get("content") or []
+    listed = content if isinstance(content, list | tuple) else [content]
+    return [part if isinstance(part, Mapping) else {"type": "text", "text": str(part)} for part in listed]
+
+
+def users_text(prompt: Prompt) -> str:
     if isinstance(prompt, str):
-        ids = tokenizer.encode(prompt)
-    else:
-        for message in prompt:
-            if "role" not in message or len(message) < 2:
-                raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
-        options = {
-            "add_generation_prompt": not template_options.get("continue_final_message"),
-            **template_options,
-        }
+        return prompt
+    parts = (part for message in prompt if message["role"] in ("user", "tool") for part in parts_of(message))
+    return "\n".join(part["text"] for part in parts if "text" in part)
+
+
+def encode(tokenizer: Any, prompt: Prompt, template_options: Mapping[str, Any]) -> Encoded:
+    """A text is continued as it stands; messages go through the chat template."""
+    plain, media = text_tokenizer(tokenizer), {}
+    options = {
+        "add_generation_prompt": not template_options.get("continue_final_message"),
+        **template_options,
+    }
+    if isinstance(prompt, str):
+        ids = plain.encode(prompt)
+    elif plain is tokenizer:
+        if kind := _medium_in(prompt):
+            raise ValueError(
+                f"a message holds {kind!r}, which a tokenizer would drop: pass the model's processor instead"
+            )
         ids = tokenizer.apply_chat_template(list(prompt), tokenize=True, return_dict=False, **options)
-    if not ids and tokenizer.bos_token_id is None:
+    else:
+        chat = [{**message, "content": parts_of(message)} for message in prompt]
+        inputs = tokenizer.apply_chat_template(
+            chat, tokenize=True, return_dict=True, return_tensors="pt", **options
+        )
+        ids = inputs["input_ids"][0].tolist()
+        if _medium_in(prompt):
+            media = {name: inputs[name] for name in inputs if name not in ("input_ids", "attention_mask")}
+    if not ids and plain.bos_token_id is None:
         raise ValueError("the prompt is empty, and the tokenizer has no token to begin a text with")
-    return list(ids) or [tokenizer.bos_token_id]
+    return Encoded(list(ids) or [plain.bos_token_id], media)
+
+
+def _medium_in(chat: Chat) -> str | None:
+    kinds = (str(part.get("type")) for message in chat for part in parts_of(message))
+    return next((kind for kind in kinds if any(medium in kind for medium in _MEDIA)), None)
+
+
+def shared_length(first: Iterable[object], second: Iterable[object]) -> int:
+    """Of what both begin with."""
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 def check_embedded(model: Any, prompts: Sequence[list[int]]) -> None:
@@ -49,7 +124,7 @@ def check_embedded(model: Any, prompts: Sequence[list[int]]) -> None:
 
 
 def check_context(config: Any, prompt_tokens: int, max_new_tokens: int) -> None:
-    context = _context_length(config.get_text_config())
+    context = context_length(config)
     # An encoder-decoder model gives the prompt and the output a context each.
     needed = (
         max(prompt_tokens, max_new_tokens) if config.is_encoder_decoder else prompt_tokens + max_new_tokens
@@ -61,8 +136,9 @@ def check_context(config: Any, prompt_tokens: int, max_new_tokens: int) -> None:
         )
 
 
-def _context_length(config: Any) -> int | None:
+def context_length(config: Any) -> int | None:
     """`None` for a model that states no limit, such as one with relative positions."""
+    config = config.get_text_config()
     stated = [getattr(config, name, None) for name in _CONTEXT_FIELDS]
     length = next((value for value in stated if isinstance(value, int) and value > 0), None)
     rope = getattr(config, "rope_parameters", None) or {}

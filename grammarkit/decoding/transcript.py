@@ -15,6 +15,22 @@ from grammarkit.decoding.stops import Stops
 from grammarkit.vocabulary import Vocabulary
 
 
+class Step(NamedTuple):
+    """One token of an output. The log-probabilities are the model's own, before any penalty or mask."""
+
+    token: int
+    logprob: float
+    wanted: int | None
+    """The token that the model liked best of those that the grammar allows, if the budget forbade it."""
+    null: float
+    """The log-probability of `null` in the token's place."""
+
+
+class Output(NamedTuple):
+    steps: list[Step]
+    passes: int
+
+
 class Transcript(NamedTuple):
     """An output so far. It is immutable, so beams can share one."""
 
@@ -52,6 +68,14 @@ class Transcriber(NamedTuple):
             return after._replace(too_early=len(after.text))
         stop = self.stops.find(after.text, len(before.text), after.too_early)
         return after if stop is None else after._replace(text=after.text[: stop.start], ending=stop.source)
+
+    def piece(self, before: Transcript, token: int) -> Transcript:
+        """`add` for a reader that keeps the text itself and has no stops: `text` is the new piece alone."""
+        return (
+            before._replace(text="")
+            if token in self.end_ids
+            else self._append(before._replace(text=""), self._bytes_of(token))
+        )
 
     def settled_text(self, transcript: Transcript) -> str:
         """The part of the text that will be in the final output, whatever follows."""

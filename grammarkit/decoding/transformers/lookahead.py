@@ -8,25 +8,17 @@ and from a copy of the model's cache, and scored by the model's own probabilitie
 from __future__ import annotations
 
 import copy
-import inspect
 import math
 from typing import Any
 
 import torch
-from transformers import (
-    DynamicCache,
-    EncoderDecoderCache,
-    LogitsProcessor,
-    LogitsProcessorList,
-    MinPLogitsWarper,
-    TemperatureLogitsWarper,
-    TopKLogitsWarper,
-    TopPLogitsWarper,
-)
+from transformers import DynamicCache, EncoderDecoderCache, LogitsProcessor
 
 from grammarkit.decoding.params import SamplingParams, is_greedy
+from grammarkit.decoding.transformers.passes import cache_argument
+from grammarkit.decoding.transformers.sampling import warpers
 from grammarkit.decoding.transformers.settings import generation_settings
-from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor, masker_of
+from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor, has_begun, masker_of
 from grammarkit.hosts.transformers.masker import Masker
 from grammarkit.hosts.transformers.rows import RowTracker
 
@@ -42,6 +34,7 @@ class LookAhead(LogitsProcessor):
         hook: GrammarLogitsProcessor,
         end_ids: list[int],
     ) -> None:
+        self.passes = 0
         self._model = model
         self._inputs = inputs
         self._params = params
@@ -51,15 +44,15 @@ class LookAhead(LogitsProcessor):
 
     def cache_settings(self, cache: Any = None) -> dict[str, Any]:
         """Arguments that make `generate` work in this cache; by default the one that continuations copy."""
-        # transformers 5 renamed the argument along the way.
-        name = "cache" if "cache" in inspect.signature(self._model.forward).parameters else "past_key_values"
         return {
-            name: self._cache if cache is None else cache,
+            cache_argument(self._model): self._cache if cache is None else cache,
             "use_cache": True,
             "cache_implementation": None,
         }
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        if not has_begun(self._hook):
+            return scores
         candidates, is_drawn = self._draw(input_ids, scores)
         totals = scores.gather(1, candidates).masked_fill(~is_drawn, -math.inf)
         has_choice = is_drawn.sum(dim=1, keepdim=True) > 1
@@ -74,7 +67,7 @@ class LookAhead(LogitsProcessor):
     def _draw(self, input_ids: torch.Tensor, scores: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """k different tokens a row, the best or sampled, and which are real: fewer may be allowed."""
         if not is_greedy(self._params):
-            for warper in _warpers(self._params):
+            for warper in warpers(self._params):
                 scores = warper(input_ids, scores)
             # The top k under Gumbel noise are a sample without replacement.
             scores = scores - torch.empty_like(scores).exponential_().clamp_(min=1e-30).log()
@@ -89,13 +82,15 @@ class LookAhead(LogitsProcessor):
         cache = copy.deepcopy(self._cache)
         cache.reorder_cache(rows)
         greedy = SamplingParams(max_new_tokens=depth, temperature=0)
+        settings = generation_settings(greedy, self._end_ids, self._model.generation_config)
+        settings |= self.cache_settings(cache) | {"return_dict_in_generate": True}
         output = self._model.generate(
             **self._inputs_for(rows, starts),
-            **generation_settings(greedy, self._end_ids) | {"return_dict_in_generate": True},
-            **self.cache_settings(cache),
+            **settings,
             logits_processor=[self._forked_masks(rows, starts)],
             output_logits=True,
         )
+        self.passes += len(output.logits)
         written = output.sequences[:, starts.shape[1] :]
         steps = [
             logits.log_softmax(dim=1).gather(1, written[:, step, None])
@@ -137,15 +132,3 @@ def _new_cache(config: Any) -> Any:
     if config.is_encoder_decoder:
         return EncoderDecoderCache(DynamicCache(config=decoder), DynamicCache(config=decoder))
     return DynamicCache(config=decoder)
-
-
-def _warpers(params: SamplingParams) -> LogitsProcessorList:
-    """What `generate` would apply after this processor, in its order."""
-    warpers = LogitsProcessorList([TemperatureLogitsWarper(params.temperature)])
-    if params.top_k > 0:
-        warpers.append(TopKLogitsWarper(params.top_k))
-    if params.top_p < 1:
-        warpers.append(TopPLogitsWarper(params.top_p))
-    if params.min_p > 0:
-        warpers.append(MinPLogitsWarper(params.min_p))
-    return warpers

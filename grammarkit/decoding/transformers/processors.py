@@ -1,75 +1,113 @@
-"""What runs at each step of transformers' loop, beside the mask: penalties, stops and streaming."""
+"""What runs at each step of transformers' own loop: the hook, and a record of the steps that were taken."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from transformers import LogitsProcessor, StoppingCriteria
 
-from grammarkit.decoding.params import SamplingParams
-from grammarkit.decoding.transcript import Transcriber, Transcript
-
-# This much decides any choice. A sum of larger ones would pass the 1e9 by which beam search marks its rows.
-_LARGEST_BIAS = 1e4
+from grammarkit.decoding.transcript import Step, Transcriber, Transcript
+from grammarkit.decoding.transformers.sampling import Favour, Penalties, favoured, null_logprobs, wanted_token
+from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor, has_begun, masker_of
 
 
-class Penalties(LogitsProcessor):
-    """The logit bias, and the frequency and presence penalties, which count only generated tokens."""
+class _Node:
+    """An output so far, in the tree of all that were tried."""
 
-    def __init__(self, params: SamplingParams) -> None:
-        self._frequency = params.frequency_penalty
-        self._presence = params.presence_penalty
-        self._biases = {int(token): _bounded(bias) for token, bias in (params.logit_bias or {}).items()}
-        self._bias_row: torch.Tensor | None = None
-        self._prompt_length = 0
+    def __init__(self, transcriber: Transcriber, transcript: Transcript) -> None:
+        self.transcriber = transcriber
+        self.transcript = transcript
+        self.children: dict[int, tuple[Step, _Node]] = {}
 
-    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        if self._bias_row is None:
-            self._prompt_length = input_ids.shape[1]
-            self._bias_row = torch.zeros_like(scores[0])
-            self._bias_row[list(self._biases)] = scores.new_tensor(list(self._biases.values()))
-        generated = input_ids[:, self._prompt_length :]
-        counts = torch.zeros_like(scores).scatter_add_(1, generated, scores.new_ones(generated.shape))
-        return scores + self._bias_row - self._frequency * counts - self._presence * (counts > 0)
+    def after(self, step: Step) -> _Node:
+        if step.token not in self.children:
+            child = _Node(self.transcriber, self.transcriber.add(self.transcript, step.token))
+            self.children[step.token] = step, child
+        return self.children[step.token][1]
 
 
-def _bounded(bias: float) -> float:
-    return bias if bias == -math.inf else min(max(bias, -_LARGEST_BIAS), _LARGEST_BIAS)
+class Recorder(LogitsProcessor):
+    """Applies the penalties and the hook. As `criterion` it sees what was picked, and ends rows at stops.
 
-
-class Watcher(StoppingCriteria):
-    """Ends each row at its first stop, and passes on the text of the first row as it settles.
-
-    There is one transcriber for each prompt, whose rows are adjacent. Beam search reorders the rows, so a
-    row's transcript is found by its tokens.
+    There is one transcriber for each prompt, whose rows are adjacent. Beam search reorders the rows, so there
+    a row is found by its tokens.
     """
 
-    def __init__(self, transcribers: Sequence[Transcriber], on_text: Callable[[str], object] | None) -> None:
-        self._transcribers = transcribers
-        self._on_text = on_text
-        self._prompt_length: int | None = None
-        self._transcripts: dict[tuple[int, ...], Transcript] = {}
-        self._streamed = 0
+    def __init__(
+        self,
+        penalties: Penalties,
+        hook: GrammarLogitsProcessor,
+        transcribers: Sequence[Transcriber],
+        has_beams: bool,
+        on_step: Callable[[int, Step], object] | None,
+        favour: Favour,
+    ) -> None:
+        self.passes = 0
+        self.criterion = _Criterion(self._note_picked)
+        self._penalties = penalties
+        self._hook = hook
+        self._has_beams = has_beams
+        self._on_step = on_step
+        self._favour = favour
+        self._roots = [_Node(transcriber, Transcript()) for transcriber in transcribers]
+        self._nodes: list[_Node] = []  # of the rows that were last scored, as are the next two
+        self._logprobs = torch.empty(0)
+        self._wanted: list[int | None] = []
+
+    def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        self.passes += 1
+        self._logprobs = scores.log_softmax(dim=1)
+        generated = input_ids.shape[1] - self._start if has_begun(self._hook) else 0
+        scores = favoured(
+            self._penalties.apply(input_ids, generated, scores), range(len(scores)), self._favour
+        )
+        masked = self._hook(input_ids, scores)
+        if has_begun(self._hook):
+            self._wanted = list(map(wanted_token, masker_of(self._hook).rows.prefixes, scores))
+            if self._has_beams or not generated:
+                self._nodes = [node for _, node in self._follow(input_ids)]
+        return masked
+
+    def steps(self, sequences: torch.Tensor) -> list[list[Step]]:
+        return [steps for steps, _ in self._follow(sequences)]
+
+    @property
+    def _start(self) -> int:
+        return masker_of(self._hook).rows.prompt_length
+
+    def _follow(self, sequences: torch.Tensor) -> Iterator[tuple[list[Step], _Node]]:
+        for row, tokens in enumerate(sequences[:, self._start :].tolist()):
+            steps, node = [], self._roots[row * len(self._roots) // len(sequences)]
+            for token in tokens:
+                if token not in node.children:  # padding
+                    break
+                step, node = node.children[token]
+                steps.append(step)
+            yield steps, node
+
+    def _note_picked(self, input_ids: torch.Tensor) -> list[bool]:
+        if not has_begun(self._hook):
+            return [False] * len(input_ids)
+        lines = list(range(len(input_ids)))
+        if self._has_beams:
+            line_of = {node: line for line, node in enumerate(self._nodes)}
+            lines = [line_of[node] for _, node in self._follow(input_ids[:, :-1])]
+        tokens = input_ids[:, -1].tolist()
+        nulls = null_logprobs(self._logprobs, self._roots[0].transcriber.vocabulary)
+        nodes = []
+        for line, token, logprob in zip(lines, tokens, self._logprobs[lines, tokens].tolist(), strict=True):
+            parent, step = self._nodes[line], Step(token, logprob, self._wanted[line], nulls[line])
+            if self._on_step is not None and parent.transcript.ending is None:
+                self._on_step(line, step)
+            nodes.append(parent.after(step) if parent.transcript.ending is None else parent)
+        self._nodes = nodes
+        return [node.transcript.ending is not None for node in nodes]
+
+
+class _Criterion(StoppingCriteria):
+    def __init__(self, judge: Callable[[torch.Tensor], list[bool]]) -> None:
+        self._judge = judge
 
     def __call__(self, input_ids: torch.Tensor, scores: object, **kwargs: object) -> torch.Tensor:
-        if self._prompt_length is None:
-            self._prompt_length = input_ids.shape[1] - 1
-        before, self._transcripts = self._transcripts, {}
-        transcripts = []
-        for row, tokens in enumerate(input_ids[:, self._prompt_length :].tolist()):
-            prompt = row * len(self._transcribers) // len(input_ids)
-            key = (prompt, *tokens)
-            parent = before[key[:-1]] if before else Transcript()
-            self._transcripts[key] = self._transcribers[prompt].add(parent, tokens[-1])
-            transcripts.append(self._transcripts[key])
-        if self._on_text is not None:
-            self.stream(self._transcribers[0].settled_text(transcripts[0]))
-        return torch.tensor([one.ending is not None for one in transcripts], device=input_ids.device)
-
-    def stream(self, text: str) -> None:
-        """Pass on what is new in the text."""
-        if self._on_text is not None and len(text) > self._streamed:
-            self._on_text(text[self._streamed :])
-            self._streamed = len(text)
+        return torch.tensor(self._judge(input_ids), device=input_ids.device)

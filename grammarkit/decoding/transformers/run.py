@@ -1,54 +1,111 @@
-"""One call of transformers' `generate`, set up from `SamplingParams`."""
+"""Runs requests on a transformers model: in the loop that verifies drafts if it can, else in `generate`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
-from grammarkit.compiled import CompiledGrammar
+from grammarkit.decoding.drafts import Drafter
+from grammarkit.decoding.loop import Row, decode
 from grammarkit.decoding.params import SamplingParams
-from grammarkit.decoding.result import Output
+from grammarkit.decoding.request import Request
+from grammarkit.decoding.transcript import Output, Step
 from grammarkit.decoding.transformers.lookahead import LookAhead
-from grammarkit.decoding.transformers.processors import Penalties, Watcher
-from grammarkit.decoding.transformers.settings import generation_settings
+from grammarkit.decoding.transformers.passes import CachedModel, has_plain_cache
+from grammarkit.decoding.transformers.processors import Recorder
+from grammarkit.decoding.transformers.sampling import Favour, Penalties, Sampler
+from grammarkit.decoding.transformers.settings import generation_settings, has_own_settings
 from grammarkit.hosts.transformers import logits_processor
-from grammarkit.hosts.transformers.hook import masker_of
+from grammarkit.hosts.transformers.hook import for_width
+from grammarkit.vocabulary.vocabulary import inventory_of
+
+OnStep = Callable[[int, Step], object] | None
 
 
 def run_model(
     model: Any,
-    prompts: Sequence[list[int]],
-    grammars: Sequence[CompiledGrammar | None],
+    requests: Sequence[Request],
     params: SamplingParams,
-    end_ids: list[int],
-    watcher: Watcher | None,
+    on_step: OnStep = None,
+    favour: Favour = None,
 ) -> list[Output]:
-    """`params.n` outputs for each prompt, in order."""
+    """`params.n` outputs for each request, in order. Without beams, callbacks get their numbers."""
     # transformers refuses several sequences from a greedy search, so those are several rows from the start.
-    copies = params.n if params.num_beams == 1 else 1
-    inputs = _batch([prompt for prompt in prompts for _ in range(copies)], model)
-    settings = generation_settings(params, end_ids)
+    rows = [request for request in requests for _ in range(params.n if params.num_beams == 1 else 1)]
+    with _seeded(params.seed, model.device):
+        if any(row.media for row in rows):  # Each model has a way of its own to pad those, so they go singly.
+            return [
+                output
+                for at, row in enumerate(rows)
+                for output in _in_generate(model, [row], params, _of_row(on_step, at), _of_row(favour, at))
+            ]
+        run = _in_loop if _takes_drafts(model, rows, params) else _in_generate
+        return run(model, rows, params, on_step, favour)
 
-    hook = logits_processor(grammars, params.max_new_tokens, end_ids)
-    processors = LogitsProcessorList([hook])
-    if params.logit_bias or params.frequency_penalty or params.presence_penalty:
-        processors.insert(0, Penalties(params))
-    if params.lookahead_candidates > 1:
-        look_ahead = LookAhead(model, inputs, params, hook, end_ids)
+
+def _of_row(function: Callable[..., Any] | None, number: int) -> Callable[..., Any] | None:
+    return None if function is None else lambda _, *rest: function(number, *rest)
+
+
+def _takes_drafts(model: Any, requests: Sequence[Request], params: SamplingParams) -> bool:
+    return (
+        params.draft
+        and params.num_beams == params.lookahead_candidates == 1
+        and not has_own_settings(model.generation_config)
+        and has_plain_cache(model, max(len(request.ids) for request in requests) + params.max_new_tokens)
+    )
+
+
+def _in_loop(
+    model: Any, requests: Sequence[Request], params: SamplingParams, on_step: OnStep, favour: Favour
+) -> list[Output]:
+    width = model.config.get_text_config(decoder=True).vocab_size
+    end_ids, vocabulary = requests[0].transcriber.end_ids, requests[0].transcriber.vocabulary
+    fitted = {one: for_width(one, width) for one in {request.grammar for request in requests} if one}
+    rows = [
+        Row(
+            number,
+            ids,
+            fitted[grammar].matcher(params.max_new_tokens, end_ids) if grammar else None,
+            transcriber,
+        )
+        for number, (ids, _, grammar, transcriber) in enumerate(requests)
+    ]
+    drafter = Drafter(inventory_of(vocabulary), width)
+    return decode(
+        CachedModel(model), Sampler(params, end_ids, favour), drafter, rows, params.max_new_tokens, on_step
+    )
+
+
+def _in_generate(
+    model: Any, requests: Sequence[Request], params: SamplingParams, on_step: OnStep, favour: Favour
+) -> list[Output]:
+    end_ids = requests[0].transcriber.end_ids
+    inputs = _batch([request.ids for request in requests], model)
+    for name, tensor in requests[0].media.items():
+        inputs[name] = tensor.to(model.device, model.dtype if tensor.is_floating_point() else None)
+    settings = generation_settings(params, end_ids, model.generation_config)
+
+    grammars = [request.grammar for request in requests]
+    hook = logits_processor(grammars, params.max_new_tokens, end_ids, heal=params.heal)
+    transcribers = [request.transcriber for request in requests]
+    recorder = Recorder(Penalties(params, end_ids), hook, transcribers, params.num_beams > 1, on_step, favour)
+    processors = LogitsProcessorList([recorder])
+    look_ahead = LookAhead(model, inputs, params, hook, end_ids) if params.lookahead_candidates > 1 else None
+    if look_ahead is not None:
         processors.append(look_ahead)
         settings |= look_ahead.cache_settings()
-    criteria = StoppingCriteriaList([] if watcher is None else [watcher])
 
-    with _seeded(params.seed, model.device):
-        sequences = model.generate(
-            **inputs, **settings, logits_processor=processors, stopping_criteria=criteria
-        )
-    generated = sequences[:, masker_of(hook).rows.prompt_length :].tolist()
-    return list(map(Output, generated, hook.budget_shaped(sequences)))
+    criteria = StoppingCriteriaList([recorder.criterion])
+    sequences = model.generate(**inputs, **settings, logits_processor=processors, stopping_criteria=criteria)
+    if look_ahead is None and params.num_beams == 1:
+        return [Output(steps, len(steps)) for steps in recorder.steps(sequences)]
+    passes = recorder.passes + (look_ahead.passes if look_ahead else 0)
+    return [Output(steps, passes) for steps in recorder.steps(sequences)]
 
 
 def _batch(prompts: Sequence[list[int]], model: Any) -> dict[str, torch.Tensor]:

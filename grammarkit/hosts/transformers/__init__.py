@@ -16,12 +16,15 @@ def logits_processor(
     grammars: CompiledGrammar | Iterable[CompiledGrammar | None],
     max_new_tokens: int | None = None,
     eos_token_ids: TokenIds | None = None,
+    *,
+    heal: bool = False,
 ) -> GrammarLogitsProcessor:
     """The hook for `model.generate(logits_processor=[hook])`.
 
     grammars: one for all prompts, or a list with one for each, where `None` leaves that prompt free.
     max_new_tokens: every output will be valid and finished within this many tokens. Give `generate` the same.
     eos_token_ids: the ids on which `generate` stops, if they are not the vocabulary's end ids.
+    heal: a forbidden token's probability goes to the longest start of it that is an allowed token.
     """
     from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
 
@@ -31,4 +34,4 @@ def logits_processor(
     if not listed:
         raise ValueError("the list of grammars is empty; give one for each prompt")
     end_ids = None if eos_token_ids is None else as_token_ids(eos_token_ids)
-    return GrammarLogitsProcessor(listed, max_new_tokens, end_ids)
+    return GrammarLogitsProcessor(listed, max_new_tokens, end_ids, heal)

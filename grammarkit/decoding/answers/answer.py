@@ -1,0 +1,59 @@
+"""Follows one answer as it is written, and corrects two ways in which a model makes values up.
+
+Asked for a string, a model often prefers a likely-looking value to the one before its eyes, such as a
+timestamp to "tomorrow". So where a string begins, the words of the prompt get a head start.
+
+And once a key stands written, a model seldom says null: it opens a string, whatever it has to say. If the
+grammar then allows only an enum's values or quotes, it is forced into one that it does not believe in. That
+shows in the probability of the whole string, which is therefore weighed against null's.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+from grammarkit.decoding.result import Follower
+from grammarkit.decoding.transcript import Step, Transcriber
+from grammarkit.recipe.tree import Recipe
+from grammarkit.vocabulary.vocabulary import inventory_of
+
+_NULL_ODDS = math.log(20)  # A string must be this much likelier than null,
+_SURE = math.log(0.5)  # or else likelier than all other texts together.
+_MOST_WORDS = 4096  # With more, a head start for each would be one for nearly any word.
+
+
+class Answer:
+    def __init__(self, recipe: Recipe, transcriber: Transcriber, prompt: str, weighs_null: bool) -> None:
+        self._follower = Follower(recipe, transcriber, self)
+        self.reading = self._follower.reading
+        self.shortened = self._follower.shortened
+        self.weighs_null = weighs_null
+        self._inventory = inventory_of(transcriber.vocabulary)
+        self._prompt = prompt
+        self._steps: list[Step] = []
+        self._opening = 0
+
+    def add(self, step: Step) -> None:
+        self._steps.append(step)
+        self._follower.add(step)
+
+    def favoured(self) -> Sequence[int]:
+        return self._word_starts if self.reading.is_at_string_start else ()
+
+    def note_opening(self) -> None:
+        self._opening = len(self._steps) - 1
+
+    def prefers_null(self) -> bool:
+        """The closing token is left out: it says more of what the model meant to write next."""
+        logprob = sum(step.logprob for step in self._steps[self._opening : -1])
+        return logprob < min(self._steps[self._opening].null + _NULL_ODDS, _SURE)
+
+    @cached_property
+    def _word_starts(self) -> list[int]:
+        words = set(re.findall(r"\w+", self._prompt))
+        if len(words) > _MOST_WORDS or self._inventory.table.encoder is None:
+            return []
+        return sorted({token for word in words for token in self._inventory.encode(word)[:1]})

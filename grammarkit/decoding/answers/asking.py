@@ -1,0 +1,143 @@
+"""The public `ask` and `ask_stream`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import Any
+
+from grammarkit.decoding.answers.answer import Answer
+from grammarkit.decoding.answers.batches import progress_bar
+from grammarkit.decoding.answers.pulling import pulled
+from grammarkit.decoding.answers.questions import Questions, Settings
+from grammarkit.decoding.prompts import Prompt, check_model
+
+_PROMPT_BIAS = 2.0
+_COPIES_PER_TOKEN = 1024  # entries of the open arrays and objects, which each partial value copies
+_PLACES_SHOWN = 5
+
+
+class RefusedAnswerError(ValueError):
+    """A type's own validator refused some answers of a batch. `values` has each answer, or its error."""
+
+    values: list[Any]
+
+
+def ask(
+    model: Any,
+    tokenizer: Any,
+    prompt: Prompt | Sequence[Prompt],
+    output: Any,
+    *,
+    quotes: str | Sequence[str | None] | None = None,
+    think: bool = False,
+    prompt_bias: float = _PROMPT_BIAS,
+    weigh_null: bool = True,
+    batch_size: int = 32,
+    progress: bool = True,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Any:
+    """The model's answer as a value, with the settings that give the most right answers.
+
+    prompt: a user's message, a list of chat messages, or a batch: a list of these, which returns a list.
+    output: anything that `compile` takes, or a `CompiledGrammar`. For a batch it may be a list.
+    quotes: the text of which each `Quote` is a stretch; by default what the user wrote. It may be a list too.
+    think: the model first replies freely, within half of `max_new_tokens`.
+    prompt_bias: added to the logits of the prompt's words where a string begins, unless it is an enum's.
+    weigh_null: an enum's value or a quote that the model does not believe in becomes null, if it may.
+    batch_size, progress: the most prompts that run together, and whether a long batch shows a bar.
+    options: fields of `SamplingParams` and options of `Grammar.from_json_schema`, in place of those chosen.
+
+    An optional key that is null is left out. A `UserWarning` says where the budget shaped a value.
+    """
+    check_model(model, tokenizer, "ask")
+    if type(batch_size) is not int or batch_size < 1:
+        raise ValueError(f"batch_size takes an integer from 1 up, not {batch_size!r:.60}")
+    settings = Settings(quotes, think, prompt_bias, weigh_null, chat_template_kwargs, options)
+    questions = Questions(model, tokenizer, prompt, output, settings)
+    values: list[Any] = [None] * len(questions)
+    shortened: dict[int, list[str]] = {}
+    refused: dict[int, ValueError] = {}
+    with progress_bar("ask", len(questions), progress) as bar:
+        for numbers in questions.batches(batch_size):
+            for number, answer in zip(numbers, questions.answer(numbers), strict=True):
+                shortened[number] = list(answer.shortened)
+                try:
+                    values[number] = answer.reading.finish()
+                except ValueError as error:
+                    values[number] = refused[number] = error
+            bar.update(len(numbers))
+    _warn_if_shortened(shortened, questions.is_batch)
+    if refused and not questions.is_batch:
+        raise refused[0]
+    if refused:
+        first = min(refused)
+        failure = RefusedAnswerError(
+            f"{len(refused)} of {len(values)} answers were refused (this error's `values` holds them all); "
+            f"the first is that to prompt {first}: {refused[first]}"
+        )
+        failure.values = values
+        raise failure from refused[first]
+    return values if questions.is_batch else values[0]
+
+
+def ask_stream(
+    model: Any,
+    tokenizer: Any,
+    prompt: Prompt,
+    output: Any,
+    *,
+    quotes: str | None = None,
+    think: bool = False,
+    prompt_bias: float = _PROMPT_BIAS,
+    weigh_null: bool = True,
+    chat_template_kwargs: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Generator[Any, None, None]:
+    """`ask` for one prompt, as growing values of plain JSON data, and then the very value that `ask` returns.
+
+    No value takes anything back, or changes once it is yielded. The model runs only while the next value is
+    awaited, and closing the iterator ends it.
+    """
+    check_model(model, tokenizer, "ask_stream")
+    settings = Settings(quotes, think, prompt_bias, weigh_null, chat_template_kwargs, options)
+    questions = Questions(model, tokenizer, prompt, output, settings)
+    if questions.is_batch:
+        raise ValueError(f"ask_stream takes one prompt, not a list of {len(questions)}")
+    return _values(questions)
+
+
+def _values(questions: Questions) -> Generator[Any, None, None]:
+    def run(push: Callable[[Any], None]) -> Answer:
+        shown, tokens = 0, 0
+
+        def on_step(answer: Answer) -> None:
+            """A value that has grown very wide is shown less often, so the work for a token stays bounded."""
+            nonlocal shown, tokens
+            reading, tokens = answer.reading, tokens + 1
+            if (
+                reading.changes > shown
+                and reading.size <= tokens * _COPIES_PER_TOKEN
+                and not reading.is_whole
+            ):
+                shown, tokens = reading.changes, 0
+                push(reading.value())
+
+        return questions.answer([0], on_step)[0]
+
+    answer = yield from pulled(run)
+    _warn_if_shortened({0: list(answer.shortened)}, is_batch=False)
+    yield answer.reading.finish()
+
+
+def _warn_if_shortened(pointers: dict[int, list[str]], is_batch: bool) -> None:
+    places = [
+        (f"the value at {pointer}" if pointer else "the value") + f" for prompt {number}" * is_batch
+        for number in sorted(pointers)
+        for pointer in pointers[number]
+    ]
+    if places:
+        more = f" and {len(places) - _PLACES_SHOWN} more" * (len(places) > _PLACES_SHOWN)
+        listed = ", ".join(places[:_PLACES_SHOWN]) + more
+        warnings.warn(f"the token budget shaped {listed}; raise max_new_tokens", stacklevel=3)

@@ -1,0 +1,102 @@
+"""The decoding loop, which verifies a draft in each pass of the model. It knows no framework.
+
+A pass reads a row's newest token and its draft `d1 d2`, and so gives the scores at three places: after the
+newest token, after `d1` and after `d2`. The first token is picked as it always is. Only if it turns out to be
+`d1` do the second scores apply, and a second token is picked from them; and so on.
+
+So each token is picked once, by the usual rule, from the scores of the very text before it. A draft decides
+only whether those scores are already at hand. Greedy output is therefore unchanged, and sampling keeps its
+distribution.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from grammarkit.decoding.drafts import Drafter, worth_sending
+from grammarkit.decoding.transcript import Output, Step, Transcriber, Transcript
+from grammarkit.matcher import Matcher
+
+
+class Row:
+    """One output in the making."""
+
+    def __init__(
+        self, number: int, prompt: Sequence[int], matcher: Matcher | None, transcriber: Transcriber
+    ) -> None:
+        self.number = number
+        self.tokens = list(prompt)  # and then the output
+        self.steps: list[Step] = []
+        self.matcher = matcher
+        self.transcriber = transcriber
+        self.transcript = Transcript()
+        self.passes = 0
+
+    def add(self, step: Step) -> None:
+        if self.matcher is not None and not self.matcher.accept_token(step.token):
+            raise self.matcher.error or ValueError("the model's scores are not numbers")
+        self.tokens.append(step.token)
+        self.steps.append(step)
+        self.transcript = self.transcriber.add(self.transcript, step.token)
+
+
+class Feed(NamedTuple):
+    """What a model reads for one row. From pass to pass `tokens` only grows, and rows only drop out."""
+
+    row: int
+    tokens: Sequence[int]
+    draft: Sequence[int]
+
+
+class Model(Protocol):
+    passes: int
+    """How many it has made."""
+
+    def read(self, feeds: Sequence[Feed]) -> Sequence[Any]:
+        """Item n of the result has a line of scores for each feed: those after n tokens of its draft.
+
+        Lines past the end of a draft are never used. A model may stop short of the drafts, after item 0.
+        """
+
+
+# From some rows, an item of `Model.read`, and the rows' lines in it, to the next step of each.
+Picker = Callable[[Sequence[Row], Any, list[int]], Sequence[Step]]
+
+
+def decode(
+    model: Model,
+    pick: Picker,
+    drafter: Drafter,
+    rows: Sequence[Row],
+    max_new_tokens: int,
+    on_step: Callable[[int, Step], object] | None = None,
+) -> list[Output]:
+    """Write each row to its end. They are numbered from 0, and `on_step` is told the number too."""
+
+    def room(row: Row) -> int:
+        return max_new_tokens - len(row.steps) if row.transcript.ending is None else 0
+
+    texts = [bytearray(drafter.spell(row.tokens)) for row in rows]
+    while live := list(filter(room, rows)):
+        guesses = [drafter.guess(row.matcher, row.tokens, texts[row.number], room(row) - 1) for row in live]
+        drafts = worth_sending(guesses)
+        feeds = [Feed(row.number, row.tokens, draft) for row, draft in zip(live, drafts, strict=True)]
+        written: list[list[int]] = [[] for _ in live]
+        lines = list(range(len(live)))  # of the rows that have kept to their drafts
+        for depth, scores in enumerate(model.read(feeds)):
+            for line, step in zip(lines, pick([live[line] for line in lines], scores, lines), strict=True):
+                live[line].add(step)
+                written[line].append(step.token)
+                if on_step is not None:
+                    on_step(live[line].number, step)
+            lines = [
+                at for at in lines if drafts[at][depth : depth + 1] == written[at][-1:] and room(live[at])
+            ]
+            if not lines:
+                break
+        for row, guessed, tokens in zip(live, guesses, written, strict=True):
+            drafter.judge(guessed, tokens)
+            texts[row.number] += drafter.spell(tokens)
+            row.passes = model.passes
+    return [Output(row.steps, row.passes) for row in rows]
