@@ -119,11 +119,11 @@ Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
   return pool.remember(expr, derivative_topic(symbol), next);
 }
 
-bool matches(Pool& pool, Expr regular, std::string_view text) {
+Expr derive(Pool& pool, Expr expr, std::string_view text) {
   for (char byte : text) {
-    regular = derive(pool, regular, static_cast<uint8_t>(byte));
+    expr = derive(pool, expr, static_cast<uint8_t>(byte));
   }
-  return pool[regular].nullable;
+  return expr;
 }
 
 ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {

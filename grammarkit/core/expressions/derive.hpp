@@ -37,8 +37,12 @@ inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
   return known ? *known : derive_slowly(pool, expr, symbol);
 }
 
+Expr derive(Pool& pool, Expr expr, std::string_view text);
+
 // Whether a regular expression has this text.
-bool matches(Pool& pool, Expr regular, std::string_view text);
+inline bool matches(Pool& pool, Expr regular, std::string_view text) {
+  return pool[derive(pool, regular, text)].nullable;
+}
 
 // Bytes, `byte` among them, that all have the same derivative, so that one of them can be derived for all.
 // These are the derivative classes of Owens, Reppy and Turon ("Regular-expression derivatives re-examined",

@@ -1,124 +1,238 @@
 #include "expressions/member_costs.hpp"
 
-namespace grammarkit {
-namespace {
+#include "expressions/except.hpp"
+#include "expressions/shortest.hpp"
 
-Length other_cost(const Pool& pool, const MemberSpec& spec, const MemberSpec::Other& other) {
-  return plus(pool[spec.separator].shortest, plus(other.key_length, pool[other.tail].shortest));
+namespace grammarkit {
+
+MemberPrices::MemberPrices(const Pool& pool, const MemberSpec& spec) {
+  size_t count = spec.entries.size() + spec.spares.size();
+  of_entry.reserve(count);
+  cheapest.reserve(count);
+  for (uint32_t number = 0; number < count; ++number) {
+    of_entry.push_back(plus(saturate(spec.key(number).size()), pool[spec.tail(number)].shortest));
+    if (of_entry.back() != kEndless) {
+      cheapest.push_back(number);
+    }
+  }
+  std::ranges::sort(cheapest, {}, [&](uint32_t number) { return std::pair(of_entry[number], number); });
 }
 
-// Entries and their bytes.
-using Outlay = std::pair<uint64_t, Length>;
+// A length that an unused key of the kind stays within, although `keys - 1` further ones are used first.
+Length Ledger::key_length(const Progress& progress, uint32_t kind, uint64_t keys) {
+  Expr unused = except(pool_, spec_.others[kind].key, progress.used);
+  keys += progress.has_open_key;
+  return spec_.distinct && keys > 1 ? length_of_shortest(pool_, unused, keys) : pool_[unused].shortest;
+}
+
+// The same for one key, and not so tight. Each list with an open key asks, so it is spared the search: going
+// up through the keys a stride at a time, one is soon longer than any that is used, and so is the next.
+Length Ledger::extra_key_length(const Progress& progress, uint32_t kind) {
+  const Node& key = pool_[spec_.others[kind].key];
+  if (!progress.has_open_key || key.growth == Growth::Unsure) {
+    return key_length(progress, kind, 1);
+  }
+  return plus(std::max(pool_[progress.used].longest, key.shortest), times(key.stride, 2));
+}
+
+// Of one of the entries whose keys have yet to be chosen. Kinds can share keys, so each may lose its shortest
+// to all the others.
+Length Ledger::cost_of_kind(const Progress& progress, uint32_t kind) {
+  uint64_t lacking = spec_.low > 1 ? spec_.low - std::min(progress.count, spec_.low) : 0;
+  uint64_t keys = std::max(lacking, static_cast<uint64_t>(std::popcount(progress.missing_marks)));
+  return plus(separator_, plus(key_length(progress, kind, keys), pool_[spec_.others[kind].tail].shortest));
+}
 
 // The fewest undeclared entries that carry the missing marks.
-Outlay cover_marks(Pool& pool, const MemberSpec& spec, uint32_t missing) {
+Ledger::Outlay Ledger::cover_marks(const Progress& progress, uint32_t missing, Owed* owed) {
   if (missing == 0) {
     return {0, 0};
   }
-  pool.meter.spend(spec.others.size());
+  pool_.meter.spend(spec_.others.size());
   uint32_t lowest = missing & (~missing + 1);
-  Outlay best{spec.others.size() + 1, kEndless};
-  for (const MemberSpec::Other& other : spec.others) {
-    if ((other.marks & lowest) != 0) {
-      auto [entries, cost] = cover_marks(pool, spec, missing & ~other.marks);
-      cost = plus(cost, other_cost(pool, spec, other));
-      best = cost == kEndless ? best : std::min(best, Outlay{entries + 1, cost});
+  Outlay best{spec_.others.size() + 1, kEndless};
+  uint32_t chosen = 0;
+  for (uint32_t kind = 0; kind < spec_.others.size(); ++kind) {
+    if ((spec_.others[kind].marks & lowest) == 0) {
+      continue;
     }
+    auto [entries, cost] = cover_marks(progress, missing & ~spec_.others[kind].marks, nullptr);
+    Outlay outlay{entries + 1, plus(cost, cost_of_kind(progress, kind))};
+    if (outlay.second != kEndless && outlay < best) {
+      best = outlay;
+      chosen = kind;
+    }
+  }
+  if (owed && best.second != kEndless) {
+    owed->kinds.push_back(chosen);
+    cover_marks(progress, missing & ~spec_.others[chosen].marks, owed);
   }
   return best;
 }
 
 // For each number of optional entries that the condition reads, the least cost of meeting it by adding so
-// many. Where the number does not matter, all ways are filed under 0.
-std::vector<Length> meet_condition(Pool& pool, const MemberSpec& spec, const Progress& progress) {
-  size_t width = spec.counts_entries() ? spec.condition.size() + 1 : 1;
+// many. Where the number does not matter, all ways are filed under 0. `owed` gets the way filed at `chosen`.
+std::vector<Length> Ledger::meet_condition(const Progress& progress, size_t chosen, Owed* owed) {
+  struct Source {
+    size_t cell = 0;
+    bool adds = false;
+  };
+  size_t width = spec_.counts_entries() ? spec_.condition.size() + 1 : 1;
   std::vector<Length> costs(width, kEndless);  // a row of `width` for each state of the layer
   std::vector<Length> next;
+  std::vector<std::vector<Source>> sources;  // for `owed`: after each layer, how each cell was best reached
   costs[0] = 0;
-  for (size_t depth = 0; depth < spec.condition.size(); ++depth) {
-    const MemberSpec::Layer& layer = spec.condition[depth];
-    bool is_last = depth + 1 == spec.condition.size();
-    next.assign(width * (is_last ? 1 : spec.condition[depth + 1].states.size()), kEndless);
-    pool.meter.spend(costs.size());
-    auto relax = [&](int32_t state, size_t added, Length cost) {
-      if (state >= 0) {
-        Length& best = next[(is_last ? 0 : static_cast<size_t>(state)) * width + added];
-        best = std::min(best, cost);
+  for (size_t depth = 0; depth < spec_.condition.size(); ++depth) {
+    const MemberSpec::Layer& layer = spec_.condition[depth];
+    bool is_last = depth + 1 == spec_.condition.size();
+    next.assign(width * (is_last ? 1 : spec_.condition[depth + 1].states.size()), kEndless);
+    pool_.meter.spend(costs.size());
+    if (owed) {
+      sources.emplace_back(next.size());
+    }
+    auto relax = [&](int32_t state, Source source, Length cost) {
+      size_t added = width > 1 ? source.cell % width + source.adds : 0;
+      size_t cell = (is_last || state < 0 ? 0 : static_cast<size_t>(state)) * width + added;
+      if (state >= 0 && cost < next[cell]) {
+        next[cell] = cost;
+        if (owed) {
+          sources.back()[cell] = source;
+        }
       }
     };
-    bool is_present = progress.taken[layer.entry] || spec.entries[layer.entry].required;
+    bool is_present = progress.has(layer.entry) || spec_.entries[layer.entry].required;
     for (size_t cell = 0; cell < costs.size(); ++cell) {
       if (costs[cell] == kEndless) {
         continue;
       }
       auto [if_absent, if_present] = layer.states[cell / width];
-      size_t added = cell % width;
-      relax(is_present ? if_present : if_absent, added, costs[cell]);
-      if (!is_present && is_available(spec, progress, layer.entry)) {
-        relax(if_present, width > 1 ? added + 1 : 0, plus(costs[cell], entry_cost(pool, spec, layer.entry)));
+      relax(is_present ? if_present : if_absent, {cell, false}, costs[cell]);
+      if (!is_present && is_available(spec_, progress, layer.entry)) {
+        relax(if_present, {cell, true}, plus(costs[cell], cost_of(layer.entry)));
       }
     }
     costs.swap(next);
   }
+  for (size_t depth = sources.size(); depth-- > 0; chosen = sources[depth][chosen].cell) {
+    if (sources[depth][chosen].adds) {
+      owed->entries.push_back(spec_.condition[depth].entry);
+    }
+  }
   return costs;
 }
 
-// The cost of `wanted` more entries on which nothing else depends.
-Length fill_up(Pool& pool, const MemberSpec& spec, const Progress& progress, uint64_t wanted) {
-  std::vector<std::pair<Length, uint64_t>> offers;  // the cost of one, and how many there are
-  pool.meter.spend(spec.entries.size() / 8);
-  for (uint32_t entry = 0; entry < spec.entries.size(); ++entry) {
-    if (!spec.entries[entry].required && !spec.entries[entry].conditional &&
-        is_available(spec, progress, entry)) {
-      offers.emplace_back(entry_cost(pool, spec, entry), 1);
-    }
+// Of the entries, on which nothing else depends, that a list of `count` lacks.
+Length Ledger::fill_up(const Progress& progress, uint64_t count, Owed* owed) {
+  if (spec_.low <= 1 || count >= spec_.low) {
+    return 0;
   }
-  for (size_t kind = 0; kind < spec.others.size(); ++kind) {
-    const MemberSpec::Other& other = spec.others[kind];
-    uint64_t used = progress.others.empty() ? 0 : progress.others[kind];
-    offers.emplace_back(other_cost(pool, spec, other), other.capacity - used);
+  // Without spares, the cheapest kind has a key for each entry that is wanted.
+  std::pair<Length, uint32_t> plenty{kEndless, 0};
+  for (uint32_t kind = 0; (!spec_.distinct || spec_.marks != 0) && kind < spec_.others.size(); ++kind) {
+    plenty = std::min(plenty, {cost_of_kind(progress, kind), kind});
   }
-  std::ranges::sort(offers);
+  uint64_t wanted = spec_.low - count;
   Length total = 0;
-  for (auto [cost, supply] : offers) {
-    uint64_t taken = std::min(supply, wanted);
-    total = plus(total, times(cost, taken));
-    wanted -= taken;
+  size_t place = 0;
+  for (; wanted > 0 && place < prices_.cheapest.size(); ++place) {
+    uint32_t number = prices_.cheapest[place];
+    if (cost_of(number) > plenty.first) {
+      break;
+    }
+    bool is_free =
+        spec_.is_spare(number) || !(spec_.entries[number].required || spec_.entries[number].conditional);
+    if (is_free && is_available(spec_, progress, number)) {
+      total = plus(total, cost_of(number));
+      --wanted;
+      if (owed) {
+        owed->entries.push_back(number);
+      }
+    }
   }
-  return wanted == 0 ? total : kEndless;
+  pool_.meter.spend(place / 8);
+  if (owed && wanted > 0) {
+    pool_.meter.spend(wanted);
+    owed->kinds.insert(owed->kinds.end(), wanted, plenty.second);
+  }
+  return plus(total, times(plenty.first, wanted));
 }
 
-}  // namespace
-
-Length entry_cost(const Pool& pool, const MemberSpec& spec, uint32_t entry) {
-  const MemberSpec::Entry& declared = spec.entries[entry];
-  return plus(plus(pool[spec.separator].shortest, saturate(declared.key.size())),
-              pool[declared.tail].shortest);
-}
-
-Length cost_to_finish(Pool& pool, const MemberSpec& spec, const Progress& progress) {
-  auto [count, cost] = cover_marks(pool, spec, progress.missing_marks);
+Length Ledger::cost_to_finish(const Progress& progress, Owed* owed) {
+  auto [count, cost] = cover_marks(progress, progress.missing_marks, owed);
   count += progress.count;
-  std::span ahead(std::ranges::lower_bound(spec.required, progress.next), spec.required.end());
-  pool.meter.spend(ahead.size() / 8);
+  std::span ahead(std::ranges::lower_bound(spec_.required, progress.next), spec_.required.end());
+  pool_.meter.spend(ahead.size() / 8);
   for (uint32_t entry : ahead) {
-    if (is_available(spec, progress, entry)) {
-      cost = plus(cost, entry_cost(pool, spec, entry));
+    if (is_available(spec_, progress, entry)) {
+      cost = plus(cost, cost_of(entry));
       ++count;
+      if (owed) {
+        owed->entries.push_back(entry);
+      }
     }
   }
-  if (spec.condition.empty() && !spec.counts_entries()) {
-    return cost;
+  if (spec_.condition.empty()) {
+    return count <= spec_.high ? plus(cost, fill_up(progress, count, owed)) : kEndless;
   }
+  std::vector<Length> meetings = meet_condition(progress, 0, nullptr);
+  std::pair<Length, size_t> best{kEndless, 0};
+  for (size_t added = 0; added < meetings.size() && count + added <= spec_.high; ++added) {
+    if (meetings[added] != kEndless) {
+      best = std::min(best, {plus(meetings[added], fill_up(progress, count + added, nullptr)), added});
+    }
+  }
+  if (owed && best.first != kEndless) {
+    meet_condition(progress, best.second, owed);
+    fill_up(progress, count + best.second, owed);
+  }
+  return plus(cost, best.first);
+}
+
+// Tries each entry as the next, cheapest first. For a complete list without a condition, the first will do.
+Length Ledger::cost_of_extra_entry(const Progress& progress) {
   Length least = kEndless;
-  for (Length meeting : meet_condition(pool, spec, progress)) {
-    if (meeting != kEndless && count <= spec.high) {
-      bool is_short = spec.low > 1 && count < spec.low;
-      least = std::min(least, plus(meeting, is_short ? fill_up(pool, spec, progress, spec.low - count) : 0));
-    }
-    ++count;
+  auto next_required = std::ranges::lower_bound(spec_.required, progress.next);
+  size_t end = spec_.ordered && next_required != spec_.required.end() ? *next_required + 1 : kUnbounded;
+  for (uint32_t kind = 0; end == kUnbounded && kind < spec_.others.size(); ++kind) {
+    Length entry = plus(extra_key_length(progress, kind), pool_[spec_.others[kind].tail].shortest);
+    least =
+        entry < least ? std::min(least, plus(entry, cost_to_finish(with_open_key(progress, kind)))) : least;
   }
-  return plus(cost, least);
+  size_t place = 0;
+  for (; place < prices_.cheapest.size() && prices_.of_entry[prices_.cheapest[place]] < least; ++place) {
+    uint32_t number = prices_.cheapest[place];
+    if (!spec_.is_spare(number) && number < end && is_available(spec_, progress, number)) {
+      least = std::min(least,
+                       plus(prices_.of_entry[number], cost_to_finish(with_entry(spec_, progress, number))));
+    }
+  }
+  pool_.meter.spend(place / 8);
+  return least;
+}
+
+Length Ledger::cost_to_go_on(const Progress& progress) {
+  if (progress.count >= spec_.high) {
+    return kEndless;
+  }
+  // Where there is no separator to be had, a single entry may still make a list.
+  Length cost = separator_ == kEndless ? 0 : cost_to_finish(progress);
+  if (cost == 0) {
+    return cost_of_extra_entry(progress);
+  }
+  return cost >= kEndless - 1 ? cost : cost - separator_;
+}
+
+Progress Ledger::with_open_key(const Progress& progress, uint32_t kind) const {
+  Progress after = with_other(spec_, progress, kind);
+  after.has_open_key = true;
+  for (uint32_t index = 0; after.count < spec_.low && index < spec_.spares.size(); ++index) {
+    auto number = static_cast<uint32_t>(spec_.entries.size() + index);
+    if (spec_.spares[index].kind == kind && !after.has(number)) {
+      after.take(number);
+      break;
+    }
+  }
+  return after;
 }
 
 }  // namespace grammarkit

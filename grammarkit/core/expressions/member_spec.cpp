@@ -31,7 +31,9 @@ Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
 void index_entries(MemberSpec& spec) {
   spec.required.clear();
   spec.by_key.clear();
+  spec.first = {};
   for (uint32_t number = 0; number < spec.entries.size(); ++number) {
+    spec.first.add(static_cast<uint8_t>(spec.entries[number].key[0]));
     if (spec.entries[number].required) {
       spec.required.push_back(number);
     }
@@ -49,24 +51,25 @@ void measure_others(Pool& pool, MemberSpec& spec) {
     keys.push_back(entry.key);
   }
   spec.declared = words(pool, std::move(keys));
-  for (MemberSpec::Other& other : spec.others) {
-    Expr undeclared = except(pool, other.key, spec.declared);
-    other.key_length = pool[undeclared].shortest;
-    other.capacity = kUnbounded;
-    if (spec.distinct && spec.low > 1 && undeclared != kNothing) {
-      std::vector<std::string> texts = shortest_texts(pool, undeclared, spec.low);
-      other.capacity = texts.size();
-      other.key_length = saturate(std::ranges::max(texts, {}, &std::string::size).size());
+  spec.spares.clear();
+  spec.spares_by_key.clear();
+  for (uint32_t kind = 0; kind < spec.others.size(); ++kind) {
+    spec.first |= pool[spec.others[kind].key].first;
+    if (!spec.distinct || spec.low <= 1 || spec.marks != 0) {
+      continue;
+    }
+    for (std::string& key :
+         shortest_texts(pool, except(pool, spec.others[kind].key, spec.declared), spec.low)) {
+      spec.spares_by_key.push_back(static_cast<uint32_t>(spec.entries.size() + spec.spares.size()));
+      spec.spares.push_back({std::move(key), kind});
     }
   }
+  std::ranges::sort(spec.spares_by_key, {}, [&](uint32_t number) { return spec.key(number); });
 }
 
 void count_entry(const MemberSpec& spec, Progress& progress) {
   if (spec.high != kUnbounded || (spec.low > 1 && progress.count < spec.low)) {
     ++progress.count;
-  }
-  if (progress.count >= spec.low) {
-    progress.others.clear();
   }
 }
 
@@ -120,11 +123,8 @@ void prepare_spec(Pool& pool, MemberSpec& spec) {
 
 Progress no_progress(const MemberSpec& spec) {
   Progress start{.missing_marks = spec.marks, .used = spec.declared};
-  if (!spec.ordered || !spec.condition.empty()) {
-    start.taken.resize(spec.entries.size());
-  }
-  if (spec.distinct && spec.low > 1) {
-    start.others.resize(spec.others.size());
+  if (!spec.ordered || !spec.condition.empty() || !spec.spares.empty()) {
+    start.taken.resize((spec.entries.size() + spec.spares.size() + 7) / 8);
   }
   return start;
 }
@@ -135,7 +135,7 @@ Progress with_entry(const MemberSpec& spec, Progress progress, uint32_t entry) {
     progress.next = entry + 1;
   }
   if (!spec.ordered || spec.entries[entry].conditional) {
-    progress.taken[entry] = true;
+    progress.take(entry);
   }
   return progress;
 }
@@ -145,15 +145,17 @@ Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind) {
   if (spec.ordered) {
     progress.next = static_cast<uint32_t>(spec.entries.size());
   }
-  if (!progress.others.empty()) {
-    ++progress.others[kind];
-  }
   progress.missing_marks &= ~spec.others[kind].marks;
   return progress;
 }
 
-bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t entry) {
-  return spec.ordered ? entry >= progress.next : !progress.taken[entry];
+Progress with_key(Pool& pool, const MemberSpec& spec, Progress progress, std::string_view key) {
+  progress.used = with_text(pool, progress.used, key);
+  auto key_of = [&](uint32_t number) { return spec.key(number); };
+  for (uint32_t spare : std::ranges::equal_range(spec.spares_by_key, key, {}, key_of)) {
+    progress.take(spare);
+  }
+  return progress;
 }
 
 }  // namespace grammarkit

@@ -17,10 +17,11 @@ struct MemberSpec {
     Expr key;
     Expr tail;
     uint32_t marks;  // those that an entry of this kind carries
-    // Set by `prepare_spec`: while the list is shorter than `low`, how many keys this kind has, and the most
-    // bytes that the shortest unused one takes.
-    uint64_t capacity = kUnbounded;
-    Length key_length = 0;
+  };
+  // One of the shortest undeclared keys, with which a list that is too short can be filled up.
+  struct Spare {
+    std::string key;
+    uint32_t kind;
   };
   // Reads whether one entry is present. A state holds the next layer's state for absent and present, or -1.
   struct Layer {
@@ -45,7 +46,21 @@ struct MemberSpec {
   std::vector<uint32_t> required{};  // the numbers of those entries, ascending
   std::vector<uint32_t> by_key{};    // in any order: the numbers of all entries, ascending by key
   Expr declared = kNothing;          // if there are others: all declared keys
+  // If keys must differ and none carries a mark: `low` of each kind, or all that it has. Fewer than `low` are
+  // used while the list is too short, so they never run out. They are numbered after the declared entries.
+  std::vector<Spare> spares{};
+  std::vector<uint32_t> spares_by_key{};
+  ByteSet first{};  // of all keys
   Fingerprint print{};
+
+  // Of a declared or a spare entry.
+  std::string_view key(uint32_t number) const {
+    return is_spare(number) ? spares[number - entries.size()].key : entries[number].key;
+  }
+  Expr tail(uint32_t number) const {
+    return is_spare(number) ? others[spares[number - entries.size()].kind].tail : entries[number].tail;
+  }
+  bool is_spare(uint32_t number) const { return number >= entries.size(); }
 
   std::vector<Expr> parts() const;
   bool counts_entries() const { return low > 1 || high != kUnbounded; }
@@ -58,21 +73,27 @@ void prepare_spec(Pool& pool, MemberSpec& spec);
 
 // What has been written, as far as it bears on the future. Equal futures should give equal values.
 struct Progress {
-  uint64_t count = 0;              // entries so far, if the spec counts them; stops at `low` without a `high`
-  uint32_t next = 0;               // in order: the first declared entry that is not passed
-  uint32_t missing_marks = 0;      // those of the spec that no entry has carried yet
-  std::string taken{};             // a flag for each declared entry; empty in order without a condition
-  std::vector<uint64_t> others{};  // entries of each undeclared kind, while `count < low`
-  Expr used = kNothing;            // the keys that no undeclared entry may have
+  uint64_t count = 0;          // entries so far, if the spec counts them; stops at `low` without a `high`
+  uint32_t next = 0;           // in order: the first declared entry that is not passed
+  uint32_t missing_marks = 0;  // those of the spec that no entry has carried yet
+  std::string taken{};         // a bit for each declared and spare entry; empty if `next` says it all
+  Expr used = kNothing;        // the keys that no undeclared entry may have
+  bool has_open_key = false;   // one more key is used, whose text is not known; never so in a node
 
   bool operator==(const Progress&) const = default;
+  bool has(uint32_t number) const { return (taken[number / 8] >> (number % 8)) & 1; }
+  void take(uint32_t number) { taken[number / 8] |= static_cast<char>(1 << (number % 8)); }
 };
 
 // Before the first entry.
 Progress no_progress(const MemberSpec& spec);
 Progress with_entry(const MemberSpec& spec, Progress progress, uint32_t entry);
+// This leaves the key free to be used again, unless `with_key` follows.
 Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind);
+Progress with_key(Pool& pool, const MemberSpec& spec, Progress progress, std::string_view key);
 
-bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t entry);
+inline bool is_available(const MemberSpec& spec, const Progress& progress, uint32_t number) {
+  return spec.ordered && !spec.is_spare(number) ? number >= progress.next : !progress.has(number);
+}
 
 }  // namespace grammarkit

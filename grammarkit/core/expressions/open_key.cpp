@@ -7,15 +7,13 @@
 namespace grammarkit {
 namespace {
 
-// Stands in for `expr` where its texts depend on a key that is still being read.
-Expr unknown(Pool& pool, Expr expr) {
-  const Node& node = pool[expr];
-  Fingerprint print = seal(node.print, Kind::Unknown);
+// Stands in for texts that depend on a key that is still being read.
+Expr unknown(Pool& pool, const ByteSet& first, Length shortest) {
+  Fingerprint print = seal(Fingerprint().with(first).with(shortest), Kind::Unknown);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  return pool.add(
-      {Kind::Unknown, {.print = print, .first = node.first, .shortest = node.shortest, .regular = false}});
+  return pool.add({Kind::Unknown, {.print = print, .first = first, .shortest = shortest, .regular = false}});
 }
 
 }  // namespace
@@ -57,33 +55,53 @@ Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
   if (!pool[rest].nullable) {
     return longer;
   }
-  Progress progress = with_other(spec, state.progress, key.other);
-  progress.used = with_text(pool, progress.used, key_text(pool, text));
-  Expr after = after_entry(pool, state.spec, spec.others[key.other].tail, std::move(progress));
+  Progress progress = with_key(pool, spec, with_other(spec, state.progress, key.other), key_text(pool, text));
+  Expr after = after_entry(pool, state, spec.others[key.other].tail, std::move(progress));
   INVARIANT(!pool[after].is_dead());  // the key was offered without regard to its text
   return pool.alt(longer, after);
 }
 
-AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key) {
+Expr certain_after(Pool& pool, const Node::OpenKey& key) {
   const MemberState& state = pool.member_states[key.state];
   const MemberSpec& spec = *state.spec;
-  Progress progress = with_other(spec, state.progress, key.other);
-  Expr end = ending(pool, spec, progress);
-  Expr next = members_in(pool, state.spec, progress, false);
-  Expr more = pool.concat(spec.separator, next);
-
-  Expr certain = kNothing;
-  if (next != kNothing) {
-    // The text may be the last key that there is. Then not even the separator may follow, and
-    // `Unknown` has to start before it. A declared key, or a kind with endlessly many, cannot be used up so.
-    const MemberState& later = pool.member_states[pool[next].members().state];
-    auto is_inexhaustible = [&](const auto& other) { return pool[other.second].longest == kEndless; };
-    bool surely_more = !later.keys->items.empty() || std::ranges::any_of(later.other_keys, is_inexhaustible);
-    certain = surely_more ? pool.concat(spec.separator, unknown(pool, next)) : unknown(pool, more);
+  Ledger ledger(pool, state);
+  Progress progress = ledger.with_open_key(state.progress, key.other);
+  Expr more = kNothing;
+  if (Length cost = ledger.cost_to_go_on(progress); cost != kEndless) {
+    more = pool.concat(spec.separator, unknown(pool, spec.first, cost));
+  } else if (const Node& separator = pool[spec.separator];
+             progress.count < spec.high && !separator.is_dead()) {
+    // The text may be the last key that there is. Then not even the separator may follow, and `Unknown` has
+    // to start before it. The list is complete, so no way to finish it takes this length into account.
+    more = unknown(pool, separator.nullable ? separator.first | spec.first : separator.first, kEndless - 1);
   }
-  Expr tail = spec.others[key.other].tail;
-  return {pool.concat(tail, pool.alt(end, certain)), pool.concat(tail, pool.alt(end, more)),
-          progress.missing_marks != 0 || (spec.low > 1 && progress.count < spec.low)};
+  Expr end = ledger.cost_to_finish(progress) == 0 ? kEmpty : kNothing;
+  return pool.concat(spec.others[key.other].tail, pool.alt(end, more));
+}
+
+Expr likely_after(Pool& pool, const Node::OpenKey& key) {
+  const MemberState& state = pool.member_states[key.state];
+  const MemberSpec& spec = *state.spec;
+  return after_entry(pool, state, spec.others[key.other].tail, with_other(spec, state.progress, key.other));
+}
+
+Expr rival_keys(Pool& pool, Expr open_key) {
+  if (std::optional<Expr> known = pool.recall(open_key, kRivalKeysTopic)) {
+    return *known;
+  }
+  const Node::OpenKey& key = pool[open_key].open_key();
+  MemberState after = pool.member_states[key.state];
+  after.progress = with_other(*after.spec, after.progress, key.other);
+  Owed owed = owed_by(pool, after);
+  std::erase_if(owed.entries, [&](uint32_t number) { return !after.spec->is_spare(number); });
+  std::string start = key_text(pool, key.text);
+  std::vector<std::string> rests;
+  for (const MadeUpEntry& entry : write_out(pool, after, std::move(owed))) {
+    if (entry.key.starts_with(start)) {
+      rests.push_back(entry.key.substr(start.size()));
+    }
+  }
+  return pool.remember(open_key, kRivalKeysTopic, rests.empty() ? kNothing : words(pool, std::move(rests)));
 }
 
 }  // namespace grammarkit

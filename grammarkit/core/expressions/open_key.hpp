@@ -15,18 +15,18 @@
 
 namespace grammarkit {
 
-// At least one more byte of a key. `after` is the length of a shortest text that follows the key.
+// At least one more byte of a key. `after` bytes can follow the key, whatever its text.
 Expr open_key(Pool& pool, Node::OpenKey key, Length after);
 Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte);
 // The bytes of an open key so far.
 std::string key_text(const Pool& pool, Expr text);
 
-// What follows an open key whose text is not known.
-struct AfterOpenKey {
-  Expr certain;      // for masks: exact for any text, up to its `Unknown`
-  Expr optimistic;   // for the budget, which needs whole texts: as if this key could be used again
-  bool needs_texts;  // finishing takes further undeclared keys, so `optimistic` may repeat the text
-};
-AfterOpenKey after_open_key(Pool& pool, const Node::OpenKey& key);
+// What follows an open key whose text is not known. This is exact for any text, up to its `Unknown`.
+Expr certain_after(Pool& pool, const Node::OpenKey& key);
+// The same with whole texts, for the budget: as if this key could be used again.
+Expr likely_after(Pool& pool, const Node::OpenKey& key);
+// The rests of the keys that the shortest text of `likely_after` makes up and that the open key may become.
+// That text is right after any other.
+Expr rival_keys(Pool& pool, Expr open_key);
 
 }  // namespace grammarkit

@@ -97,9 +97,44 @@ Symbol first_token_of(const TokenClass& token_class) {
   return kFirstToken + least;
 }
 
+void append_bytes(std::string_view bytes, Text& text) {
+  for (char byte : bytes) {
+    text.push_back(static_cast<uint8_t>(byte));
+  }
+}
+
+bool take_shortest_key(Pool& pool, const Node& node, Text& text, std::vector<Expr>& todo) {
+  const auto& [number, depth, low, high] = node.words();
+  const WordList& list = pool.word_lists[number];
+  pool.meter.spend((high - low) / 8);
+  auto best = std::ranges::find(std::span(list.items).subspan(low, high - low), node.shortest,
+                                [depth = depth](const WordList::Item& item) {
+                                  return plus(saturate(item.text.size() - depth), item.after);
+                                });
+  append_bytes(best->text.substr(depth), text);
+  todo.push_back(after_word(pool, list, *best));
+  return true;
+}
+
+// Returns false, having appended nothing, unless the node is a list that owes entries.
+bool append_owed(Pool& pool, const Node& node, size_t most, Text& text) {
+  if (node.kind() != Kind::Members) {
+    return false;
+  }
+  Descent descent(pool.meter);
+  const MemberState& state = pool.member_states[node.members().state];
+  std::vector<MadeUpEntry> entries = write_out(pool, state, owed_by(pool, state));
+  for (size_t index = 0; index < entries.size() && text.size() <= most; ++index) {
+    append_shortest(pool, index == 0 ? kEmpty : state.spec->separator, most, text);
+    append_bytes(entries[index].key, text);
+    append_shortest(pool, entries[index].tail, most, text);
+  }
+  return !entries.empty();
+}
+
 // One step towards a shortest text: appends it, or pushes the parts that make it up, last first. Returns
 // false, having done neither, if the text has to be derived byte by byte.
-bool take_apart(Pool& pool, const Node& node, size_t most, Text& text, std::vector<Expr>& todo) {
+bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& todo) {
   switch (node.kind()) {
     case Kind::Concat:
       todo.insert(todo.end(), {node.concat().right, node.concat().left});
@@ -125,16 +160,16 @@ bool take_apart(Pool& pool, const Node& node, size_t most, Text& text, std::vect
     case Kind::Lexeme:
       todo.push_back(node.wrapper().inside);
       return true;
-    case Kind::Members:
-      return append_required(pool, node.members(), most, text);
+    case Kind::Words:
+      return !node.regular && take_shortest_key(pool, node, text, todo);
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:
     case Kind::Character:
-    case Kind::Words:
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Members:
     case Kind::OpenKey:
     case Kind::Unknown:
       return false;
@@ -157,16 +192,22 @@ uint8_t next_byte(Pool& pool, Expr expr) {
   return pool.remember(expr, kNextByteTopic, find_next_byte(pool, expr));
 }
 
+void unfold(Pool& pool, Expr expr, Text& text, std::vector<Expr>& parts) {
+  if (!take_apart(pool, pool[expr], text, parts)) {
+    uint8_t byte = next_byte(pool, expr);
+    text.push_back(byte);
+    parts.push_back(derive(pool, expr, byte));
+  }
+}
+
 bool append_shortest(Pool& pool, Expr expr, size_t most, Text& text) {
   std::vector<Expr> todo{expr};
   while (!todo.empty() && text.size() <= most) {
     pool.meter.spend(1);
     Expr current = todo.back();
     todo.pop_back();
-    if (!pool[current].nullable && !take_apart(pool, pool[current], most, text, todo)) {
-      uint8_t byte = next_byte(pool, current);
-      text.push_back(byte);
-      todo.push_back(derive(pool, current, byte));
+    if (!pool[current].nullable && !append_owed(pool, pool[current], most, text)) {
+      unfold(pool, current, text, todo);
     }
   }
   return text.size() <= most;
@@ -203,6 +244,19 @@ std::vector<std::string> shortest_texts(Pool& pool, Expr regular, uint64_t count
     });
   }
   return texts;
+}
+
+Length length_of_shortest(Pool& pool, Expr regular, uint64_t count) {
+  pool.meter.spend(count >= kMostRanked ? count : 0);
+  Topic<Length> topic = ranked_length_topic(static_cast<uint32_t>(std::min<uint64_t>(count, kMostRanked)));
+  if (std::optional<Length> known = pool.recall(regular, topic)) {
+    return *known;
+  }
+  std::vector<std::string> texts = shortest_texts(pool, regular, count);
+  if (texts.size() < count) {
+    return pool.remember(regular, topic, kEndless);
+  }
+  return pool.remember(regular, topic, saturate(std::ranges::max(texts, {}, &std::string::size).size()));
 }
 
 }  // namespace grammarkit

@@ -16,10 +16,14 @@ struct Topic {
 constexpr Topic<Expr> derivative_topic(Symbol symbol) { return {symbol}; }
 
 // These lie above all symbols.
+constexpr uint32_t kMostRanked = 1 << 24;
+constexpr Topic<Length> ranked_length_topic(uint32_t rank) { return {0xFE000000 + rank}; }
 constexpr Topic<Expr> byte_class_topic(uint8_t byte) { return {0xFFFFFE00 + byte}; }  // as a Bytes node
 constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
 constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
 constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};
 constexpr Topic<Expr> kClampBothTopic{0xFFFFFFF3};
+constexpr Topic<Expr> kRivalKeysTopic{0xFFFFFFF4};
+constexpr Topic<Expr> kRunsTopic{0xFFFFFFF5};
 
 }  // namespace grammarkit

@@ -60,16 +60,7 @@ void validate_members(const Pool& pool, const Node& node) {
   const Progress& progress = state.progress;
   INVARIANT((progress.missing_marks & ~spec.marks) == 0);
   INVARIANT(pool[progress.used].regular && pool[progress.used].longest != kEndless);
-  bool has_offer = !state.keys->items.empty() || state.beyond != kNothing || !state.other_keys.empty();
-  INVARIANT(has_offer == !node.is_dead());
-  INVARIANT(!has_offer || progress.count < spec.high);
-  for (const WordList::Item& key : state.keys->items) {
-    INVARIANT(is_available(spec, progress, key.entry) && key.after != kEndless);
-  }
-  for (auto [kind, key] : state.other_keys) {
-    INVARIANT(!pool[key].is_dead());
-    INVARIANT(progress.others.empty() || progress.others[kind] <= spec.others[kind].capacity);
-  }
+  INVARIANT(!progress.has_open_key && (node.is_dead() || progress.count < spec.high));
 }
 
 void validate_operands(const Pool& pool, Expr expr) {

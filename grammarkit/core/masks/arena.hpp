@@ -1,6 +1,8 @@
 // The memory in which a compiled grammar's states are derived.
 #pragma once
 
+#include <map>
+
 #include "masks/walk.hpp"
 
 namespace grammarkit {
@@ -9,6 +11,8 @@ namespace grammarkit {
 inline bool is_due_for_renewal(size_t bytes, const Limits& limits) {
   return bytes > limits[Limit::ArenaBytes] / 4;
 }
+
+class Speller;
 
 // A copy of the grammar's pool that grows as matchers use it. Stacks belong to one arena.
 struct Arena {
@@ -34,6 +38,8 @@ struct Arena {
   Pool pool;
   Stepper stepper;
   std::shared_ptr<WalkMemo> memo;
+  std::map<std::vector<TokenId>, std::shared_ptr<Speller>>
+      spellers;  // the budget's, by the ids that they avoid
   const StackRef start;
 };
 

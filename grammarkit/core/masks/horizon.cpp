@@ -57,6 +57,31 @@ Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
   UNREACHABLE();
 }
 
+// As `within_reach`, but nothing if there is no such counter in the sequence.
+std::optional<Expr> up_to_distant_counter(Pool& pool, Expr expr, uint64_t horizon) {
+  const Node& node = pool[expr];
+  if (!node.counted || node.shortest <= horizon + 1) {
+    return std::nullopt;
+  }
+  Descent descent(pool.meter);
+  if (node.kind() == Kind::Concat) {
+    const auto& [left, right] = node.concat();
+    if (std::optional<Expr> head = up_to_distant_counter(pool, left, horizon)) {
+      return head;
+    }
+    std::optional<Expr> tail = up_to_distant_counter(pool, right, horizon);
+    return tail ? std::optional(pool.concat(left, *tail)) : std::nullopt;
+  }
+  if (node.kind() == Kind::Repeat && node.repeat().low > horizon) {
+    return pool.repeat(node.repeat().item, horizon + 1, kUnbounded);
+  }
+  if (node.kind() == Kind::Dfa && node.dfa().low > horizon) {
+    return clamp_state(pool, expr, horizon, Clamp::Both);
+  }
+  return node.kind() == Kind::Lexeme ? up_to_distant_counter(pool, node.wrapper().inside, horizon)
+                                     : std::nullopt;
+}
+
 bool is_spelled(const MaskInputs& inputs, std::string_view text, Frontier frontier) {
   // A word and its closing quote seldom meet in any token, which settles most keys at once.
   if (text.size() >= 2 && !inputs.index.has_pair(text[text.size() - 2], text.back())) {
@@ -178,6 +203,10 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
   UNREACHABLE();
 }
 
+Expr within_reach(Pool& pool, Expr lexeme, uint64_t horizon) {
+  return up_to_distant_counter(pool, lexeme, horizon).value_or(lexeme);
+}
+
 bool has_sparse_exclusions(const Pool& pool, Expr lexeme) {
   return pool[lexeme].kind() == Kind::Except && pool[pool[lexeme].except().whole].growth != Growth::Unsure;
 }
@@ -185,16 +214,6 @@ bool has_sparse_exclusions(const Pool& pool, Expr lexeme) {
 Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
   const auto& [whole, removed] = inputs.pool[lexeme].except();
   return except(inputs.pool, whole, spelled_texts(inputs, removed, frontier, ""));
-}
-
-void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids) {
-  Descent descent(inputs.pool.meter);
-  inputs.pool[finite].first.for_each([&](uint8_t byte) {
-    if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
-      ids.insert(ids.end(), followed->ended.begin(), followed->ended.end());
-      collect_prefixes(inputs, derive(inputs.pool, finite, byte), followed->rest, ids);
-    }
-  });
 }
 
 }  // namespace grammarkit

@@ -24,6 +24,11 @@ Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp);
 // it.
 Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon);
 
+// The lexeme up to the first counter that no token can use up, and with that one clamped. Two tokens that
+// lead to one state of the result lead to one state of the lexeme, which `Clamp::Both` does not promise: it
+// makes the options of `"a" x{200} | "b" x{300}` alike.
+Expr within_reach(Pool& pool, Expr lexeme, uint64_t horizon);
+
 // Whether the lexeme is an `Except` in which only whole excluded texts are dead ends, and none of their
 // prefixes.
 bool has_sparse_exclusions(const Pool& pool, Expr lexeme);
@@ -37,8 +42,5 @@ bool has_sparse_exclusions(const Pool& pool, Expr lexeme);
 //
 // The shortest texts do change, so the budget has to allow for the dropped exclusions.
 Expr drop_distant_exclusions(const MaskInputs& inputs, Expr lexeme, Frontier frontier);
-
-// Appends the tokens of the frontier whose rest starts a text of `finite`.
-void collect_prefixes(const MaskInputs& inputs, Expr finite, Frontier frontier, std::vector<TokenId>& ids);
 
 }  // namespace grammarkit

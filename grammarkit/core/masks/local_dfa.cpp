@@ -5,16 +5,17 @@ namespace grammarkit {
 using State = LocalDfa::State;
 
 LocalDfa::LocalDfa(Pool& pool, Expr start) : pool_(pool), exprs_{kNothing}, rows_(1), cells_(256, kUnseen) {
-  state_of(start);
+  state_of(start, {kStart, 0});
 }
 
-State LocalDfa::state_of(Expr target) {
+State LocalDfa::state_of(Expr target, std::pair<State, uint8_t> origin) {
   if (target == kNothing) {
     return kDead;
   }
   if (states_.insert(target, static_cast<State>(exprs_.size()))) {
     const ByteSet& first = pool_[target].first;
     exprs_.push_back(target);
+    origins_.push_back(origin);
     rows_.push_back(first.empty() ? Row{} : Row{0, first.least(), first.greatest()});
   }
   return *states_.find(target);
@@ -28,7 +29,7 @@ State LocalDfa::fill(State state, uint8_t byte) {
     cells_.resize(cells_.size() + width, kUnseen);
   }
   bool may_start = pool_[exprs_[state]].first.has(byte);
-  State target = may_start ? state_of(derive(pool_, exprs_[state], byte)) : kDead;
+  State target = may_start ? state_of(derive(pool_, exprs_[state], byte), {state, byte}) : kDead;
   ByteSet alike = may_start ? byte_class(pool_, exprs_[state], byte) : ByteSet::of(byte);
   const Row& row = rows_[state];
   INVARIANT(alike.has(byte) && row.least <= alike.least() && alike.greatest() <= row.greatest);

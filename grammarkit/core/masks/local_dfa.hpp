@@ -19,6 +19,8 @@ class LocalDfa {
 
   size_t size() const { return exprs_.size(); }
   Expr expr(State state) const { return exprs_[state]; }
+  // The move by which a state other than the start was first reached.
+  std::pair<State, uint8_t> origin(State state) const { return origins_[state]; }
   bool accepts(State state) const { return pool_[exprs_[state]].nullable; }
 
   State next(State state, uint8_t byte) {
@@ -40,11 +42,12 @@ class LocalDfa {
     uint8_t greatest = 0;
   };
 
-  State state_of(Expr target);
+  State state_of(Expr target, std::pair<State, uint8_t> origin);
   State fill(State state, uint8_t byte);
 
   Pool& pool_;
   std::vector<Expr> exprs_;
+  std::vector<std::pair<State, uint8_t>> origins_{1};
   std::vector<Row> rows_;
   std::vector<State> cells_;
   FlatMap<uint64_t, State> states_;

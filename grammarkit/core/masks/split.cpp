@@ -1,7 +1,5 @@
 #include "masks/split.hpp"
 
-#include <map>
-
 #include "masks/local_dfa.hpp"
 
 namespace grammarkit {
@@ -152,7 +150,7 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   return result;
 }
 
-Endings make_endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most) {
+Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
   LocalDfa dfa(inputs.pool, lexeme);
   const Trie& trie = inputs.index.trie();
   std::vector<std::vector<TokenId>> by_state;
@@ -164,20 +162,13 @@ Endings make_endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, s
   TrieWalk walk(trie, dfa, Exit::None, arrive, [](Place) {});
   inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.meter.spend(walk.run(place)); });
 
-  std::map<Text, std::vector<TokenId>> by_text;
-  for (State state = LocalDfa::kStart; state < by_state.size(); ++state) {
-    if (!by_state[state].empty() && inputs.pool[dfa.expr(state)].shortest <= most) {
-      Text text;
-      append_shortest(inputs.pool, dfa.expr(state), kEndless, text);
-      std::vector<TokenId>& ids = by_text[text];
-      ids.insert(ids.end(), by_state[state].begin(), by_state[state].end());
-    }
+  by_state.resize(dfa.size());
+  Groups all;
+  for (State state = LocalDfa::kStart; state < dfa.size(); ++state) {
+    auto [parent, byte] = dfa.origin(state);
+    all.push_back({parent - LocalDfa::kStart, byte, TokenSet({{by_state[state]}})});
   }
-  Endings groups;
-  for (auto& [text, ids] : by_text) {
-    groups.emplace_back(text, TokenSet({{ids}}));
-  }
-  return groups;
+  return all;
 }
 
 }  // namespace
@@ -187,9 +178,9 @@ const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exi
   return inputs.cache.split(key, [&] { return make_split(inputs, lexeme, frontier, exit); });
 }
 
-const Endings& endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most) {
-  Fingerprint key = inputs.pool[lexeme].print.with(frontier.key()).with(most);
-  return inputs.cache.endings(key, [&] { return make_endings(inputs, lexeme, frontier, most); });
+const Groups& groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
+  Fingerprint key = inputs.pool[lexeme].print.with(frontier.key());
+  return inputs.cache.groups(key, [&] { return make_groups(inputs, lexeme, frontier); });
 }
 
 }  // namespace grammarkit

@@ -15,7 +15,7 @@ struct MaskInputs {
 
 // A token leaves after at least one byte, and only if its next byte is in `exit`.
 const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit);
-// Leaves out the tokens after which more than `most` bytes are needed.
-const Endings& endings(const MaskInputs& inputs, Expr lexeme, Frontier frontier, size_t most);
+// The tokens that stay inside, by the state in which they end.
+const Groups& groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier);
 
 }  // namespace grammarkit

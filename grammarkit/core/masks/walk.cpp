@@ -70,11 +70,11 @@ class Walk {
       case Kind::Multiples:
         return add_lexeme(expr, frontier, exit);
       case Kind::Words:
-        return add_words(node.words(), frontier, exit, longest_way_on(node));
+        return add_words(expr, frontier, exit);
       case Kind::Members:
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
-        return add_open_key(node.open_key(), frontier, exit);
+        return add_open_key(expr, frontier, exit);
       case Kind::Unknown:
         return add_unknown(node, frontier);
     }
@@ -154,8 +154,17 @@ class Walk {
     return plus(node.longest, after);
   }
 
-  // Goes down the words and the trie together, and makes no nodes on the way.
-  void add_words(Node::Words range, Frontier frontier, Exit exit, Length worst) {
+  void add_words(Expr words, Frontier frontier, Exit exit) {
+    std::vector<TokenId> inside;
+    follow_words(pool_[words].words(), frontier, exit, inside);
+    add_piece({.tokens = {memo_.store<TokenId>(pool_, inside)},
+               .worst = longest_way_on(pool_[words]),
+               .head = words,
+               .frontier = frontier});
+  }
+
+  // Goes down the words and the trie together. It makes nodes only where a token may go on after a word.
+  void follow_words(Node::Words range, Frontier frontier, Exit exit, std::vector<TokenId>& inside) {
     Descent descent(pool_.meter);
     const WordList& list = pool_.word_lists[range.list];
     while (range.low < range.high && !frontier.empty()) {
@@ -166,15 +175,24 @@ class Walk {
       if (!followed) {
         continue;
       }
-      Expr after = step.ended ? after_word(pool_, list, *step.ended) : kNothing;
-      Expr rest = is_detailed_ ? pool_.alt(after, word_range(pool_, step.longer)) : kEmpty;
-      add_piece(
-          {.tokens = {followed->ended}, .worst = is_detailed_ ? pool_[rest].shortest : worst, .rest = rest});
-      if (after != kNothing) {
-        add_continuation(after, followed->rest, exit);
+      inside.insert(inside.end(), followed->ended.begin(), followed->ended.end());
+      if (step.ended && inputs_.cache.meets(followed->rest, first_after(list, *step.ended, exit))) {
+        add_continuation(after_word(pool_, list, *step.ended), followed->rest, exit);
       }
-      add_words(step.longer, followed->rest, exit, worst);
+      follow_words(step.longer, followed->rest, exit, inside);
     }
+  }
+
+  // Holds every byte that may follow a word.
+  ByteSet first_after(const WordList& list, const WordList::Item& word, Exit exit) const {
+    if (!list.member_state) {
+      return exit_bytes(exit);
+    }
+    const MemberSpec& spec = *pool_.member_states[*list.member_state].spec;
+    const Node& tail = pool_[spec.tail(word.entry)];
+    const Node& separator = pool_[spec.separator];
+    ByteSet further = exit_bytes(exit) | separator.first | (separator.nullable ? spec.first : ByteSet());
+    return tail.nullable ? tail.first | further : tail.first;
   }
 
   std::pair<Piece, Frontier> split_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
@@ -192,7 +210,12 @@ class Walk {
     if (found.worst > 0 && shared != nearby) {
       worst = plus(worst, hidden_by_clamping(pool_, nearby, inputs_.index.longest()));
     }
-    return {{found.inside.view(), worst, false, lexeme, frontier}, found.leaving};
+    return {{.tokens = found.inside.view(),
+             .worst = worst,
+             .is_split = true,
+             .head = lexeme,
+             .frontier = frontier},
+            found.leaving};
   }
 
   void add_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
@@ -201,16 +224,19 @@ class Walk {
     add_leaving(leaving, exit);
   }
 
-  void add_open_key(const Node::OpenKey& key, Frontier frontier, Exit exit) {
-    AfterOpenKey after = after_open_key(pool_, key);
-    auto [piece, leaving] = split_lexeme(key.rest, frontier, exit_before(after.certain, exit));
-    piece.rest_has_keys = after.needs_texts;
-    add_piece(followed_by(piece, after.optimistic));
+  // What remains after a token depends on the text of the key, so the key is the head of all that end in its
+  // list. Those that end after the key need no detail of their own.
+  void add_open_key(Expr expr, Frontier frontier, Exit exit) {
+    const Node::OpenKey& key = pool_[expr].open_key();
+    Expr after = certain_after(pool_, key);
+    auto [piece, leaving] = split_lexeme(key.rest, frontier, exit_before(after, exit));
+    piece.worst = plus(piece.worst, pool_[after].shortest);
+    piece.head = expr;
+    add_piece(piece);
     size_t first_beyond = memo_.open_pieces.size();
-    add_continuation(after.certain, leaving, exit);
-    // What remains after these depends on the text of the key, so the budget has to read each of them.
-    for (size_t index = first_beyond; is_detailed_ && index < memo_.open_pieces.size(); ++index) {
-      memo_.open_pieces[index].is_doubtful = true;
+    Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
+    for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
+      beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
     }
   }
 
@@ -276,15 +302,26 @@ class Walk {
     return {pieces.begin(), lists.begin() + 1};
   }
 
-  // An ambiguous grammar reaches one piece in many ways.
-  static std::span<Piece> without_repeats(std::span<Piece> pieces) {
-    auto identity = [](const Piece& piece) {
-      return std::tuple(piece.tokens.data.data(), piece.lexeme, piece.rest, piece.is_doubtful,
-                        piece.rest_has_keys);
+  // An ambiguous grammar reaches one piece in many ways, and could leave a different rest after each. The way
+  // with the shortest is kept.
+  std::span<Piece> without_repeats(std::span<Piece> pieces) {
+    auto identity = [&](const Piece& piece) {
+      return std::tuple(piece.tokens.data.data(), piece.is_doubtful, is_detailed_ ? piece.head : kNothing,
+                        is_detailed_ ? piece.frontier.key() : 0);
     };
-    std::ranges::sort(pieces, {},
-                      [&](const Piece& piece) { return std::pair(identity(piece), ~piece.worst); });
+    std::ranges::sort(pieces, [&](const Piece& one, const Piece& other) {
+      auto order = std::pair(identity(one), one.worst) <=> std::pair(identity(other), other.worst);
+      return order == 0 && one.rest != other.rest ? text_of(one.rest) < text_of(other.rest) : order < 0;
+    });
     return {pieces.begin(), std::ranges::unique(pieces, {}, identity).begin()};
+  }
+
+  // For ties, since the numbers of expressions are an accident of what was derived first.
+  Text text_of(Expr rest) {
+    constexpr size_t kMostCompared = 64;
+    Text text;
+    append_shortest(pool_, rest, kMostCompared, text);
+    return text;
   }
 
   const MaskInputs& inputs_;

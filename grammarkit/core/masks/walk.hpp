@@ -25,10 +25,10 @@ struct Piece {
   bool is_doubtful = false;  // each is allowed only if it can really be read (open_key.hpp)
 
   // Kept only by a detailed walk.
-  Expr lexeme = kNothing;      // the lexeme in which they end, if they are a `Split`'s
-  Frontier frontier{};         // where they entered it
-  Expr rest = kEmpty;          // what then remains of the expression, after any lexeme
-  bool rest_has_keys = false;  // `rest` makes up keys, which must differ from the one that these tokens write
+  bool is_split = false;  // they are all that stay inside the head's lexeme
+  Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
+  Frontier frontier{};    // where they entered it
+  Expr rest = kEmpty;     // what remains of the expression after it
 };
 
 // The result of running a frontier through an expression. Every token in it has read at least one byte.

@@ -45,6 +45,15 @@ class Matcher {
   std::pair<size_t, size_t> token_split();
 
  private:
+  // A plan, less the tokens of it that have been taken.
+  struct PlanAhead {
+    explicit operator bool() const { return plan && taken < plan->size(); }
+    TokenId front() const { return (*plan)[taken]; }
+
+    std::shared_ptr<const Plan> plan;
+    size_t taken = 0;
+  };
+
   struct Position {
     Position() = default;
     Position(const Position&) = default;
@@ -52,7 +61,7 @@ class Matcher {
 
     StackRef stack;
     std::shared_ptr<const Position> previous;
-    std::shared_ptr<const Plan> plan;          // fits the budget; if null, so does the stack's shortest text
+    PlanAhead plan;  // fits the budget; if there is none, so does the stack's shortest text
     std::variant<TokenId, std::string> input;  // what was accepted to get here
     uint64_t accepts = 0;
     uint64_t tokens = 0;
@@ -65,8 +74,8 @@ class Matcher {
   struct Verdict {
     std::shared_ptr<const Position> position;
     std::shared_ptr<const std::vector<uint32_t>> mask;  // without stop ids; null if there is room for all
-    std::shared_ptr<const Plan> plan;                   // set with `mask`
-    bool limits = false;                                // the budget took a token out
+    PlanAhead plan;       // the one whose first token was added to `mask`, if any
+    bool limits = false;  // the budget took a token out
   };
 
   std::span<const TokenId> barred() const {

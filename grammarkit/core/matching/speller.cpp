@@ -1,57 +1,301 @@
 #include "matching/speller.hpp"
 
 namespace grammarkit {
+namespace {
 
-void Speller::prepend(const Text& text) {
-  for (auto symbol = text.rbegin(); symbol != text.rend(); ++symbol) {
-    suffixes_.push_back(spell(*symbol));
-  }
+// Where all keys start with the same mark, as with a quote, tokens join that to the separator before it.
+size_t opening_length(const MemberSpec& spec) { return spec.first.is_single() ? 1 : 0; }
+
+}  // namespace
+
+Speller::Speller(Pool& pool, const Trie& trie, std::vector<TokenId> avoided)
+    : pool_(pool), trie_(trie), avoided_(std::move(avoided)) {
+  cells_.push_back({.first = kGap});
 }
 
-Speller::Suffix Speller::spell(Symbol first) const {
+void Speller::charge(size_t bytes) {
+  pool_.charge(bytes);
+  pool_.limits().enforce(Limit::ArenaBytes, pool_.derived_bytes());
+}
+
+void Speller::remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text) {
+  size_t before = memo.memory_bytes();
+  memo.insert(key, text);
+  charge(memo.memory_bytes() - before);
+}
+
+Suffix Speller::add(const Cell& cell) {
+  charge(sizeof(Cell));
+  cells_.push_back(cell);
+  return static_cast<Suffix>(cells_.size() - 1);
+}
+
+Speller::Token Speller::best_token(Symbol first, Suffix rest) const {
   if (first >= kFirstToken) {
-    return {first, plus(cost(), 1), first - kFirstToken, size()};
+    return {plus(cost(rest), 1), first - kFirstToken, rest};
   }
-  Suffix best{first, kEndless};
-  Place place = trie_.child(kRoot, static_cast<uint8_t>(first));
-  for (size_t rest = size(); place != kNowhere; --rest) {
-    Length total = plus(suffixes_[rest].cost, 1);
+  Token best;
+  for (Place place = trie_.child(kRoot, static_cast<uint8_t>(first)); place != kNowhere;) {
+    const Cell& cell = cells_[rest];
     for (TokenId id : trie_.tokens(place)) {
-      if (total <= best.cost && std::ranges::find(avoided_, id) == avoided_.end()) {
-        best = {first, total, id, rest};
+      if (cell.cost < best.total && std::ranges::find(avoided_, id) == avoided_.end()) {
+        best = {plus(cell.cost, 1), id, rest};
       }
     }
-    Symbol next = suffixes_[rest].first;
-    place = rest == 0 || next >= kFirstToken ? kNowhere : trie_.child(place, static_cast<uint8_t>(next));
+    place = cell.first >= kFirstToken ? kNowhere : trie_.child(place, static_cast<uint8_t>(cell.first));
+    rest = cell.rest;
   }
   return best;
 }
 
-std::vector<TokenId> Speller::tokens() const {
-  std::vector<TokenId> ids;
-  for (size_t length = size(); length > 0; length = suffixes_[length].rest) {
-    if constexpr (kValidates) {
-      validate_first_token(length);
+Suffix Speller::prepend(Symbol first, Suffix rest) {
+  for (Suffix known = cells_[rest].longer; known != kNoText; known = cells_[known].sibling) {
+    if (cells_[known].first == first) {
+      return known;
     }
-    ids.push_back(suffixes_[length].token);
   }
-  INVARIANT(ids.size() == cost());
-  return ids;
+  pool_.meter.spend(8);
+  Suffix text = add({first, best_token(first, rest).total, rest, kNoText, cells_[rest].longer});
+  cells_[rest].longer = text;
+  return text;
 }
 
-void Speller::validate_first_token(size_t length) const {
-  const Suffix& suffix = suffixes_[length];
-  if (suffix.first >= kFirstToken) {
-    INVARIANT(suffix.first == kFirstToken + suffix.token && suffix.rest == length - 1);
-    return;
+Suffix Speller::prepend(std::string_view bytes, Suffix rest) {
+  for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
+    rest = prepend(static_cast<uint8_t>(*byte), rest);
   }
-  Place place = kRoot;
-  for (; length > suffix.rest; --length) {
-    INVARIANT(suffixes_[length].first < kFirstToken);
-    place = trie_.child(place, static_cast<uint8_t>(suffixes_[length].first));
-    INVARIANT(place != kNowhere);
+  return rest;
+}
+
+// Without recursion, since a literal or the way through a DFA is a chain as long as its text.
+Suffix Speller::spell(Expr expr, Suffix after) {
+  // An expression that has been unfolded, and waits for its parts. Its symbols and parts are the last of
+  // those below, and the parts are taken from the back of the text.
+  struct Open {
+    KeyPair key;
+    size_t first_symbol;
+    size_t first_part;
+  };
+  std::vector<Open> open;
+  Text symbols;
+  std::vector<Expr> parts;
+  Suffix text = after;
+  auto enter = [&](Expr part) {
+    if (pool_[part].nullable) {
+      return;
+    }
+    pool_.meter.spend(1);
+    KeyPair key{part, text};
+    if (const Suffix* known = of_exprs_.find(key)) {
+      text = *known;
+    } else if (std::optional<Suffix> whole = spell_whole(part, text)) {
+      text = *whole;
+    } else {
+      open.push_back({key, symbols.size(), parts.size()});
+      unfold(pool_, part, symbols, parts);
+      std::reverse(parts.begin() + static_cast<ptrdiff_t>(open.back().first_part), parts.end());
+    }
+  };
+  for (enter(expr); !open.empty();) {
+    if (parts.size() > open.back().first_part) {
+      Expr part = parts.back();
+      parts.pop_back();
+      enter(part);
+      continue;
+    }
+    for (; symbols.size() > open.back().first_symbol; symbols.pop_back()) {
+      text = prepend(symbols.back(), text);
+    }
+    remember(of_exprs_, open.back().key, text);
+    open.pop_back();
   }
-  INVARIANT(TokenView{trie_.tokens(place)}.has(suffix.token) && !TokenView{avoided_}.has(suffix.token));
+  return text;
+}
+
+// For the nodes that are better not unfolded.
+std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
+  const Node& node = pool_[expr];
+  if (node.kind() == Kind::Bytes) {
+    return prepend(preferred_byte(node.first), after);
+  }
+  if (node.kind() == Kind::Repeat && node.repeat().low > 1) {
+    return spell_rounds(node.repeat().item, node.repeat().low, after);
+  }
+  std::optional<Suffix> owed = node.kind() == Kind::Members ? spell_owed(expr, after) : std::nullopt;
+  if (owed) {
+    remember(of_exprs_, {expr, after}, *owed);
+  }
+  return owed;
+}
+
+// Each lower count is spelled on the way, and will be asked for as the output goes on.
+Suffix Speller::spell_rounds(Expr item, uint64_t rounds, Suffix after) {
+  Descent descent(pool_.meter);
+  std::vector<Suffix>& texts = rounds_.try_emplace(uint64_t{item} << 32 | after, 1, after).first->second;
+  Text round;
+  if (texts.size() <= rounds && pool_[item].regular) {
+    append_shortest(pool_, item, kEndless, round);
+  }
+  while (texts.size() <= rounds) {
+    Suffix text = pool_[item].regular ? texts.back() : spell(item, texts.back());
+    for (auto symbol = round.rbegin(); symbol != round.rend(); ++symbol) {
+      text = prepend(*symbol, text);
+    }
+    charge(sizeof(Suffix));
+    texts.push_back(text);
+  }
+  return texts[rounds];
+}
+
+// The weight of an entry is the cost of its text from after its opening up to and including the next one's.
+// Only the weights of `wanted` are sure to be set.
+std::span<const Length> Speller::weights(const MemberState& state, std::span<const uint32_t> wanted) {
+  const MemberSpec& spec = *state.spec;
+  auto [found, is_new] = weights_.try_emplace(state.prices.get(), state.prices->of_entry.size());
+  std::vector<Length>& all = found->second;
+  charge(is_new ? all.size() * sizeof(Length) : 0);
+  size_t opening = opening_length(spec);
+  for (uint32_t number : wanted) {
+    if (all[number] == 0) {
+      std::string_view key = spec.key(number);
+      Suffix joint = spell(spec.separator, prepend(key.substr(0, opening), kNoText));
+      all[number] = cost(prepend(key.substr(opening), spell(spec.tail(number), joint)));
+    }
+  }
+  return all;
+}
+
+std::optional<Suffix> Speller::spell_owed(Expr members, Suffix after) {
+  Descent descent(pool_.meter);
+  const MemberState& state = pool_.member_states[pool_[members].members().state];
+  const MemberSpec& spec = *state.spec;
+  Owed owed = owed_by(pool_, state);
+  if (owed.entries.size() <= kLongList || !owed.kinds.empty()) {
+    std::vector<MadeUpEntry> entries = write_out(pool_, state, std::move(owed));
+    Suffix text = after;
+    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
+      text = prepend(entry->key,
+                     spell(entry->tail, entry == entries.rbegin() ? text : spell(spec.separator, text)));
+    }
+    return entries.empty() ? std::nullopt : std::optional(text);
+  }
+  // The last entry has no separator, and shares tokens with what follows the list.
+  uint32_t last = std::ranges::max(owed.entries);
+  std::span weight = weights(state, owed.entries);
+  size_t opening = opening_length(spec);
+  Length total = cost(prepend(spec.key(last).substr(opening), spell(spec.tail(last), after)));
+  for (uint32_t number : owed.entries) {
+    total = plus(total, number == last ? 0 : weight[number]);
+  }
+  charge(2 * sizeof(Cell));
+  Suffix gap = add({kGap, total});
+  gaps_.emplace(gap, Gap{members, after});
+  return prepend(spec.key(last).substr(0, opening), gap);
+}
+
+// After the next entry the list owes the same, less one entry at most. Of the rest, all but the last cost no
+// more than their weights. That fails where an entry can change the choice of the others.
+Length Speller::saving(uint32_t number) {
+  if (auto known = savings_.find(number); known != savings_.end()) {
+    return known->second;
+  }
+  const MemberState& state = pool_.member_states[number];
+  const MemberSpec& spec = *state.spec;
+  Owed owed = owed_by(pool_, state);
+  auto can_be_passed = [&](uint32_t entry) { return !spec.is_spare(entry) && !spec.entries[entry].required; };
+  if (!spec.condition.empty() || !owed.kinds.empty() ||
+      (spec.ordered && std::ranges::any_of(owed.entries, can_be_passed))) {
+    owed.entries.clear();
+  }
+  Ledger ledger(pool_, state);
+  std::span weight = weights(state, owed.entries);
+  Length total = 0;
+  Length most = 0;
+  for (uint32_t entry : owed.entries) {
+    Length saved = ledger.cost_of(entry) - std::min(ledger.cost_of(entry), weight[entry]);
+    total = plus(total, saved);
+    most = std::max(most, saved);
+  }
+  charge(2 * sizeof(Cell));
+  return savings_[number] = total - std::min(total, times(most, 2));
+}
+
+// The order of a stack's readings is an accident of what was derived first, so ties go by the text.
+Suffix Speller::cheaper(Suffix one, Suffix other) const {
+  auto rank = [&](Suffix text) { return std::pair(cells_[text].cost, cells_[text].first); };
+  Suffix left = one;
+  Suffix right = other;
+  while (left != right && rank(left) == rank(right)) {
+    left = cells_[left].rest;
+    right = cells_[right].rest;
+  }
+  return rank(right) < rank(left) ? other : one;
+}
+
+Suffix Speller::spell(const Stack* stack) {
+  auto key_of = [](const Stack* frame) { return KeyPair{frame->print.first | 1, frame->print.second}; };
+  auto known = [&](const Stack* frame) {
+    return !frame || frame->can_end() ? &kNoText : of_stacks_.find(key_of(frame));
+  };
+  if (const Suffix* text = known(stack)) {
+    return *text;
+  }
+  for (std::vector todo{stack}; !todo.empty();) {
+    pool_.meter.spend(1);
+    const Stack* frame = todo.back();
+    const Stack* below = frame->below.get();
+    const Stack* other = frame->other.get();
+    bool own_is_shortest = plus(pool_[frame->top].shortest, shortest_of(below)) == frame->shortest;
+    bool other_is_shortest = other && other->shortest == frame->shortest;
+    if (own_is_shortest && !known(below)) {
+      todo.push_back(below);
+    } else if (other_is_shortest && !known(other)) {
+      todo.push_back(other);
+    } else {
+      Suffix text = own_is_shortest ? spell(frame->top, *known(below)) : *known(other);
+      remember(of_stacks_, key_of(frame), other_is_shortest ? cheaper(text, *known(other)) : text);
+      todo.pop_back();
+    }
+  }
+  return *known(stack);
+}
+
+std::optional<std::pair<TokenId, Suffix>> Speller::first_token(Suffix text) const {
+  const Cell& cell = cells_[text];
+  if (cell.first == kGap || cell.cost == kEndless) {
+    return std::nullopt;
+  }
+  Token best = best_token(cell.first, cell.rest);
+  return std::pair(best.id, best.rest);
+}
+
+std::optional<std::vector<TokenId>> Speller::tokens(Suffix text, uint64_t most) {
+  Text symbols;
+  while (text != kNoText) {
+    if (cells_[text].first != kGap) {
+      symbols.push_back(cells_[text].first);
+      text = cells_[text].rest;
+      continue;
+    }
+    const auto& [members, after] = gaps_.at(text);
+    Text list;
+    append_shortest(pool_, members, kEndless, list);
+    size_t opening = opening_length(*pool_.member_states[pool_[members].members().state].spec);
+    symbols.insert(symbols.end(), list.begin() + static_cast<ptrdiff_t>(opening), list.end());
+    text = after;
+  }
+  for (auto symbol = symbols.rbegin(); symbol != symbols.rend(); ++symbol) {
+    text = prepend(*symbol, text);
+  }
+  if (cost(text) > most) {
+    return std::nullopt;
+  }
+  std::vector<TokenId> ids;
+  for (auto token = first_token(text); token; token = first_token(token->second)) {
+    ids.push_back(token->first);
+  }
+  INVARIANT(ids.size() == cost(text));
+  return ids;
 }
 
 }  // namespace grammarkit

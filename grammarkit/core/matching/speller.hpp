@@ -1,42 +1,90 @@
+// Spelling the shortest texts of an arena's states in the fewest tokens.
+//
+// A text is built from its end, by dynamic programming: the best spelling of a suffix is some token, and then
+// the best of what it leaves. Texts share their suffixes, and what an expression makes of a suffix is
+// remembered. From one step to the next only the top of the stack changes, so only that is spelled again.
 #pragma once
 
-#include "expressions/shortest.hpp"
+#include <unordered_map>
+
+#include "expressions/members.hpp"
+#include "pushdown/stack.hpp"
 #include "tokens/trie.hpp"
 
 namespace grammarkit {
 
-// Spells a text in the fewest tokens. The text grows at its front, so texts with one ending share its work.
-// By dynamic programming: the best spelling of a suffix is some token, and then the best of what it leaves.
+// A text, by its number in a speller.
+using Suffix = uint32_t;
+constexpr Suffix kNoText = 0;
+
 class Speller {
  public:
   // The ids in `avoided` are not used for bytes.
-  Speller(const Trie& trie, std::span<const TokenId> avoided) : trie_(trie), avoided_(avoided) {}
+  Speller(Pool& pool, const Trie& trie, std::vector<TokenId> avoided);
 
-  void prepend(const Text& text);
-  size_t size() const { return suffixes_.size() - 1; }
-  // Keeps only the last `symbols` of the text.
-  void shorten(size_t symbols) { suffixes_.resize(symbols + 1); }
+  // A shortest text of the expression, and then `after`.
+  Suffix spell(Expr expr, Suffix after);
+  // The cheapest of the stack's shortest readings. It may be null.
+  Suffix spell(const Stack* stack);
 
-  // `kEndless` if the text cannot be spelled.
-  Length cost() const { return suffixes_.back().cost; }
-  // As many as `cost`, which is finite. Together they are the text.
-  std::vector<TokenId> tokens() const;
+  // So many tokens can spell the text; `kEndless` if none can. It may be a few too many for a long list.
+  Length cost(Suffix text) const { return cells_[text].cost; }
+  // The first of those tokens, and the text that it leaves. Nothing if the text is empty, or starts with a
+  // gap.
+  std::optional<std::pair<TokenId, Suffix>> first_token(Suffix text) const;
+  // The fewest tokens that spell the text, if they are at most `most`. This takes time for all of it.
+  std::optional<std::vector<TokenId>> tokens(Suffix text, uint64_t most);
+
+  // Whichever entry a list takes next in this state, what it then owes takes at least so many fewer tokens
+  // than bytes.
+  Length saving(uint32_t state);
 
  private:
-  // A suffix of the text, and the first token of its best spelling.
-  struct Suffix {
+  // A symbol and a shorter text. The texts that differ only in their first symbol are chained.
+  struct Cell {
     Symbol first = 0;
     Length cost = 0;
-    TokenId token = 0;
-    size_t rest = 0;  // the length of the suffix after that token
+    Suffix rest = kNoText;
+    Suffix longer = kNoText;
+    Suffix sibling = kNoText;
   };
+  // What a list owes differs in the middle after each entry that could come next, so those texts share
+  // little. A long list is therefore not spelled out. Its cell is a gap, which costs the sum of its entries'
+  // weights.
+  struct Gap {
+    Expr members;
+    Suffix after;
+  };
+  struct Token {
+    Length total = kEndless;
+    TokenId id = 0;
+    Suffix rest = kNoText;
+  };
+  static constexpr Symbol kGap = ~Symbol{0};
+  static constexpr size_t kLongList = 8;
 
-  Suffix spell(Symbol first) const;
-  void validate_first_token(size_t length) const;
+  Suffix add(const Cell& cell);
+  Suffix prepend(Symbol first, Suffix rest);
+  Suffix prepend(std::string_view bytes, Suffix rest);
+  Token best_token(Symbol first, Suffix rest) const;
+  std::optional<Suffix> spell_whole(Expr expr, Suffix after);
+  Suffix spell_rounds(Expr item, uint64_t rounds, Suffix after);
+  std::optional<Suffix> spell_owed(Expr members, Suffix after);
+  std::span<const Length> weights(const MemberState& state, std::span<const uint32_t> wanted);
+  Suffix cheaper(Suffix one, Suffix other) const;
+  void remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text);
+  void charge(size_t bytes);
 
+  Pool& pool_;
   const Trie& trie_;
-  std::span<const TokenId> avoided_;
-  std::vector<Suffix> suffixes_{1};  // by length
+  std::vector<TokenId> avoided_;
+  StableVector<Cell> cells_;
+  FlatMap<KeyPair, Suffix> of_exprs_;   // by the expression and what follows it
+  FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
+  std::unordered_map<Suffix, Gap> gaps_;
+  std::unordered_map<uint64_t, std::vector<Suffix>> rounds_;  // by the item and what follows; then by count
+  std::unordered_map<const MemberPrices*, std::vector<Length>> weights_;
+  std::unordered_map<uint32_t, Length> savings_;
 };
 
 }  // namespace grammarkit

@@ -103,17 +103,27 @@ bool MaskCache::meets(Frontier frontier, const ByteSet& bytes) const {
   return false;
 }
 
+bool MaskCache::has(Frontier frontier, Place place) const {
+  if (!frontier.set) {
+    return !frontier.empty() && trie_.first_child(frontier.parent) <= place &&
+           place < trie_.end_child(frontier.parent);
+  }
+  const PlaceSet& set = *frontier.set;
+  const PlaceSet::Run& run = set.runs[set.run_of[trie_.byte(place)]];
+  return std::ranges::count(std::span(set.places).subspan(run.begin, run.end - run.begin), place) > 0;
+}
+
 size_t MaskCache::entries() const {
   std::lock_guard lock(mutex_);
-  return splits_.size() + endings_.size() + place_sets_.size();
+  return splits_.size() + groups_.size() + place_sets_.size();
 }
 
 size_t MaskCache::heap_bytes(const Split& split) { return split.inside.memory_bytes(); }
 
-size_t MaskCache::heap_bytes(const Endings& endings) {
-  size_t bytes = endings.capacity() * sizeof(Endings::value_type);
-  for (const auto& [text, tokens] : endings) {
-    bytes += text.capacity() * sizeof(Symbol) + tokens.memory_bytes();
+size_t MaskCache::heap_bytes(const Groups& groups) {
+  size_t bytes = groups.capacity() * sizeof(TokenGroup);
+  for (const TokenGroup& group : groups) {
+    bytes += group.tokens.memory_bytes();
   }
   return bytes;
 }

@@ -10,7 +10,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "expressions/shortest.hpp"
+#include "expressions/pool.hpp"
 #include "tokens/trie.hpp"
 
 namespace grammarkit {
@@ -57,8 +57,14 @@ struct Split {
   Length worst;      // after any token of `inside`, this many bytes can finish it
 };
 
-// The tokens that end within a lexeme, grouped by the shortest text that then finishes it.
-using Endings = std::vector<std::pair<Text, TokenSet>>;
+// The tokens that end in one state of a lexeme. The first group is that of its start, and each other's state
+// is reached by `byte` from that of an earlier one.
+struct TokenGroup {
+  uint32_t parent;
+  uint8_t byte;
+  TokenSet tokens;
+};
+using Groups = std::vector<TokenGroup>;
 
 struct CacheCounters {
   std::atomic<uint64_t> hits = 0;
@@ -74,6 +80,7 @@ class MaskCache {
   Frontier frontier(std::span<const Place> places);
   std::optional<Followed> follow(Frontier from, uint8_t byte);
   bool meets(Frontier frontier, const ByteSet& bytes) const;
+  bool has(Frontier frontier, Place place) const;
 
   template <typename Visit>
   void for_each_place(Frontier frontier, Visit&& visit) const {
@@ -95,8 +102,8 @@ class MaskCache {
     return find_or_make(splits_, key, make);
   }
   template <typename Make>
-  const Endings& endings(const Fingerprint& key, Make&& make) {
-    return find_or_make(endings_, key, make);
+  const Groups& groups(const Fingerprint& key, Make&& make) {
+    return find_or_make(groups_, key, make);
   }
 
   size_t entries() const;
@@ -123,7 +130,7 @@ class MaskCache {
   }
 
   static size_t heap_bytes(const Split& split);
-  static size_t heap_bytes(const Endings& endings);
+  static size_t heap_bytes(const Groups& groups);
   static size_t heap_bytes(const PlaceSet& set);
   const Followed& follow_run(const PlaceSet& set, const PlaceSet::Run& run);
 
@@ -132,7 +139,7 @@ class MaskCache {
   mutable std::mutex mutex_;
   std::atomic<size_t> bytes_ = 0;
   Table<Split> splits_;
-  Table<Endings> endings_;
+  Table<Groups> groups_;
   Table<PlaceSet> place_sets_;
   std::deque<std::pair<Followed, std::vector<TokenId>>> followed_;  // each with the ids that it views
 };
