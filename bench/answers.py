@@ -98,7 +98,8 @@ def with_xgrammar(model, tokenizer, rows, shows_schema=False):
             scores = logits[line : line + 1].float().cpu()
             matchers[row.number].fill_next_token_bitmask(mask)
             xgrammar.apply_token_bitmask_inplace(scores, mask)
-            assert matchers[row.number].accept_token(token := int(scores.argmax()))
+            token = int(scores.argmax())
+            assert matchers[row.number].accept_token(token)
             yield Step(token, 0.0, None, 0.0)
 
     prompts = [
@@ -189,7 +190,7 @@ def counts(task, rows, values):
 
 
 def resampled(table):
-    """The ratio of the columns' sums, and then the same for 2,000 draws of the rows: always the same draws."""
+    """The ratio of the columns' sums, and then the same for 2,000 draws of the rows, which are seeded."""
     draws = np.random.default_rng(0).integers(len(table), size=(2000, len(table)))
     sums = np.vstack([table.sum(axis=0), table[draws].sum(axis=1)])
     return sums[:, 0] / sums[:, 1]

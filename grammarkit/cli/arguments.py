@@ -28,7 +28,7 @@ _EXAMPLES = {
     "dump": ["dump person", "dump json --prefix '[[1, ' --tokenizer gpt2"],
     "draw": ["draw sql -o sql.html"],
     "generate": [
-        'generate person "Describe Ada Lovelace"',
+        'generate person "Describe Ada Lovelace" --ask',
         'generate sql "Count the users" --temperature 0.7',
     ],
 }
@@ -67,6 +67,8 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     for name in _TEXTS:
         if text := getattr(arguments, name, None):
             setattr(arguments, name, _as_typed(text))
+    if arguments.indent is not None and arguments.whitespace is not None:
+        commands[arguments.command].error("--indent sets all white space, so --whitespace cannot hold")
     try:
         arguments.limits = Limits(**dict(arguments.limits))
     except ValueError as error:
@@ -185,7 +187,15 @@ def _generate(parser: ArgumentParser) -> None:
     template("--system", metavar="TEXT", help="a system message")
     template("--raw", action="store_true", help="do not apply the model's chat template")
 
+    add("--lines", action="store_true", help="each line of PROMPT is a prompt of its own")
+    way = parser.add_mutually_exclusive_group().add_argument
+    way("--ask", action="store_true", help="use the settings that give the most right answers")
+    way("--think", action="store_true", help="as --ask, and let the model reason first")
+    way("--choose", action="store_true", help="FILE is an enum: give the probability of each of its strings")
+
     add = parser.add_argument_group("sampling").add_argument
+    add("--heal", action="store_true", default=None, help="let a forbidden token count for its allowed start")
+    add("--no-draft", dest="draft", action="store_false", default=None, help="write one token in each pass")
     add("--max-new-tokens", type=int, default=256, metavar="N", help="the token budget (default: 256)")
     add("--min-new-tokens", type=int, metavar="N", help="do not end sooner, where the grammar allows more")
     add("--temperature", type=float, default=0.0, metavar="T", help="0 is greedy (default: 0)")
@@ -229,6 +239,15 @@ def _grammar_flags(parser: ArgumentParser) -> None:
         const=False,
         help="close each object that declares properties and is silent on others",
     )
+    add("--all-keys", action="store_true", default=None, help="write each key whose value may be null")
+    add(
+        "--indent",
+        type=int,
+        choices=range(65),
+        metavar="N",
+        help="indent as json.dumps does, in place of --whitespace",
+    )
+    add("--quotes", metavar="FILE", help='the text of which each string with "format": "quote" is a stretch')
     add("--unsupported", choices=CHOICES["unsupported"], help="warn relaxes what cannot be enforced")
     add(
         "--resource",

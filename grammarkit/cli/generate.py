@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import sys
+import warnings
 from argparse import Namespace
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from typing import Any
 
 from grammarkit.cli.diagnostics import Diagnostic, Status, usage_error
 from grammarkit.cli.inputs import (
@@ -18,11 +21,12 @@ from grammarkit.cli.inputs import (
     warn_if_relaxed,
 )
 from grammarkit.cli.terminal import as_output
-from grammarkit.decoding import SamplingParams
+from grammarkit.decoding import Generation, SamplingParams, ask, ask_stream, choose, generate
+from grammarkit.decoding.answers.questions import best_options
+from grammarkit.decoding.places import json_in
+from grammarkit.decoding.prompts import Prompt, shared_length
 from grammarkit.files import read_text
-
-if TYPE_CHECKING:
-    from grammarkit.decoding import Generation
+from grammarkit.grammar import Grammar, recipe_of
 
 
 def run(arguments: Namespace) -> Status:
@@ -30,30 +34,105 @@ def run(arguments: Namespace) -> Status:
     params = _sampling_params(arguments)
     if arguments.file == arguments.prompt == "-":
         raise usage_error("the grammar and the prompt cannot both come from standard input")
+    asks = arguments.ask or arguments.think
+    if (asks or arguments.choose) and (arguments.raw or params.stop or params.n > 1):
+        raise usage_error("--raw, --stop and -n do not go with --ask, --think or --choose")
     places = open_one_grammar(arguments)
     grammar = build_grammar(places, arguments)
     warn_if_relaxed(places, grammar, arguments)
+    labels = _labels(grammar) if arguments.choose else []
     text = _prompt_text(arguments)
+    texts = [line for line in text.splitlines() if line.strip()] if arguments.lines else [text]
     with loading(f"the model `{arguments.model}`"):
         model, tokenizer = _load_model(arguments.model, arguments.device)
-    from grammarkit.decoding import generate
-
-    prompt = _prompt(text, tokenizer, arguments)
-    streams = sys.stdout.isatty() and params.n == 1 and params.num_beams == 1
+    prompts = [_prompt(one, tokenizer, arguments) for one in texts]
+    streams = sys.stdout.isatty() and len(prompts) == params.n == params.num_beams == 1
     try:
         with blaming(places):
-            result = generate(
-                model, tokenizer, prompt, params, grammar=grammar, on_text=_show if streams else None
-            )
+            if labels:
+                for choice in choose(model, tokenizer, prompts, labels):
+                    _show(json.dumps(asdict(choice), ensure_ascii=False) + "\n")
+            elif asks:
+                best = best_options({"whitespace": arguments.whitespace} if arguments.whitespace else {})
+                grammars = [build_grammar(places, arguments, **best, quotes=one) for one in texts]
+                return _ask(model, tokenizer, prompts, grammars, arguments, streams)
+            else:
+                return _generate(model, tokenizer, prompts, grammar, params, streams)
     except ValueError as error:
         raise usage_error(str(error)) from None
-    return max(_finish(one, streams) for one in (result if isinstance(result, list) else [result]))
+    return Status.FINE
+
+
+def _generate(
+    model: Any, tokenizer: Any, prompts: list[Prompt], grammar: Grammar, params: SamplingParams, streams: bool
+) -> Status:
+    status = Status.FINE
+    for prompt in prompts:
+        result = generate(
+            model, tokenizer, prompt, params, grammar=grammar, on_text=_show if streams else None
+        )
+        status = max(status, *(_finish(one, streams) for one in (result if params.n > 1 else [result])))
+    return status
+
+
+def _ask(
+    model: Any,
+    tokenizer: Any,
+    prompts: list[Prompt],
+    grammars: list[Grammar],
+    arguments: Namespace,
+    streams: bool,
+) -> Status:
+    def written(value: Any) -> str:
+        is_text = isinstance(value, str) and recipe_of(grammars[0]).kind != "json_schema"
+        return (
+            str(value)
+            if is_text
+            else json.dumps(value, ensure_ascii=False, indent=None if arguments.lines else 2)
+        )
+
+    options = _sampling_flags(arguments) | {"think": arguments.think}
+    options.pop("n", None)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        if streams:
+            _show_growing(map(written, ask_stream(model, tokenizer, prompts[0], grammars[0], **options)))
+        else:
+            for value in ask(model, tokenizer, prompts, grammars, **options):
+                _show(written(value) + "\n")
+    for warning in caught:
+        message = str(warning.message).replace("max_new_tokens", "--max-new-tokens")
+        Diagnostic("grammarkit", message, "warning").write(sys.stderr)
+    return Status.FINE
+
+
+def _show_growing(texts: Iterable[str]) -> None:
+    """A value grows only at its end. So what two texts in a row begin with is final."""
+    last, shown = "", 0
+    for text in texts:
+        settled = shared_length(last, text) if text != last else shown
+        _show(text[shown:settled])
+        last, shown = text, max(shown, settled)
+    _show(last[shown:] + "\n")
+
+
+def _labels(grammar: Grammar) -> list[str]:
+    found = json_in(recipe_of(grammar))
+    if found is None or not (labels := found[1].labels):
+        raise usage_error(
+            "--choose needs a schema that is an enum of strings", 'such as {"enum": ["yes", "no"]}'
+        )
+    return labels
+
+
+def _sampling_flags(arguments: Namespace) -> dict[str, Any]:
+    given = {field.name: getattr(arguments, field.name, None) for field in fields(SamplingParams)}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _sampling_params(arguments: Namespace) -> SamplingParams:
-    given = {field.name: getattr(arguments, field.name, None) for field in fields(SamplingParams)}
     try:
-        return SamplingParams(**{name: value for name, value in given.items() if value is not None})
+        return SamplingParams(**_sampling_flags(arguments))
     except ValueError as error:
         raise usage_error(str(error)) from None
 
@@ -79,7 +158,7 @@ def _load_model(name: str, device: str | None) -> tuple[Any, Any]:
     return model.to(device), AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
-def _prompt(text: str, tokenizer: Any, arguments: Namespace) -> str | list[dict[str, str]]:
+def _prompt(text: str, tokenizer: Any, arguments: Namespace) -> Prompt:
     if arguments.raw or not tokenizer.chat_template:
         if arguments.system is not None:
             raise usage_error(f"--system needs a chat template, and `{arguments.model}` has none")

@@ -40,6 +40,9 @@ _FLAGS = {
     "whitespace": "--whitespace",
     "key_order": "--key-order",
     "extra_keys": "--no-extra-keys",
+    "all_keys": "--all-keys",
+    "indent": "--indent",
+    "quotes": "--quotes",
     "unsupported": "--unsupported",
     "resources": "--resource",
 }
@@ -114,10 +117,14 @@ def _guess_kind(text: str) -> str:
     raise usage_error("cannot tell what kind of grammar this is", "pass --kind", file=STANDARD_INPUT)
 
 
-def build_grammar(places: Places, arguments: Namespace) -> Grammar:
-    """The grammar of a file, with those of the flags that its kind has a use for."""
+def build_grammar(places: Places, arguments: Namespace, **defaults: Any) -> Grammar:
+    """The grammar of a file, with those of the flags, and else defaults, that its kind has a use for."""
     given = {name: getattr(arguments, name) for name in _options_of(places.source)}
     options = {name: value for name, value in given.items() if value is not None}
+    if "quotes" in options:
+        with reading(arguments.quotes), open(arguments.quotes, "rb") as file:
+            options["quotes"] = read_text(file, arguments.limits)
+    options = {name: value for name, value in defaults.items() if name in given} | options
     if "resources" in options:
         options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
     with blaming(places):

@@ -26,7 +26,7 @@ class Place:
         self._terms = frozenset(terms)
         # No container around it counts its items or keys by their values, so any valid value may stand here.
         self._is_plain = is_plain
-        shapes = [shape for term in self._terms for shape in normaliser.normal_form(term)]
+        self._shapes = shapes = [shape for term in self._terms for shape in normaliser.normal_form(term)]
         self._objects = [shape for shape in shapes if isinstance(shape, Objects)]
         self._arrays = [shape for shape in shapes if isinstance(shape, Arrays)]
         self._strings = [shape for shape in shapes if isinstance(shape, Strings)]
@@ -53,6 +53,13 @@ class Place:
     def is_listed(self) -> bool:
         """Whether a string here may be one of an enum's values."""
         return any(shape.values is not None for shape in self._strings)
+
+    @property
+    def labels(self) -> list[str]:
+        """The values, if they are all strings that are listed."""
+        if len(self._strings) < len(self._shapes) or any(shape.values is None for shape in self._strings):
+            return []
+        return sorted({value for shape in self._strings for value in shape.values or ()})
 
     @property
     def is_null_or_closed(self) -> bool:

@@ -26,10 +26,11 @@ def random_model(tmp_path_factory):
 
 def test_the_default_model_describes_a_person(cli):
     load_tokenizer(DEFAULT_MODEL)  # Skips if the hub cannot be reached.
-    status, out, _ = cli("generate", str(builtin_path("person")), "Describe Ada Lovelace")
+    status, out, _ = cli("generate", str(builtin_path("person")), "Describe Ada Lovelace", "--ask")
     assert status == 0
     jsonschema.validate(json.loads(out), PERSON)
     assert json.loads(out)["name"] == "Ada Lovelace"
+    assert json.loads(out)["occupation"][-1].isalpha()
 
 
 def test_an_output_closed_by_the_budget_is_valid_and_gets_a_warning(cli, random_model):
@@ -76,3 +77,56 @@ def test_an_output_cut_by_a_stop_is_a_fault(cli, write, random_model):
 def test_a_folder_that_holds_no_model_is_named(cli, tmp_path):
     status, _, err = cli("generate", "person", "Hi", "--model", str(tmp_path))
     assert status == 2 and "cannot load the model" in err
+
+
+def test_ask_quotes_the_prompt_and_streams_the_same_text(cli, write, random_model, terminal):
+    quote = {"type": "string", "format": "quote"}
+    schema = {
+        "properties": {"a": quote, "b": {"type": "array", "items": quote, "minItems": 2, "maxItems": 2}}
+    }
+    path = write("a.json", json.dumps(schema | {"type": "object", "required": ["a", "b"]}))
+    argv = ["generate", path, "red green blue", "--model", random_model, "--ask"]
+    piped = cli(*argv).out
+    assert all(part in "red green blue" for part in [json.loads(piped)["a"], *json.loads(piped)["b"]])
+    terminal()
+    assert cli(*argv).out == piped
+
+
+def test_each_line_gets_an_answer_from_a_file_of_quotes(cli, write, random_model):
+    flags = ["--model", random_model, "--lines", "--think", "--max-new-tokens", "24"]
+    path = write("a.json", '{"type": "string", "format": "quote"}')
+    status, out, _ = cli(
+        "generate", path, "-", *flags, "--quotes", write("q.txt", "one"), stdin=b"a\r\n\nb\n"
+    )
+    assert (status, out) == (0, '"one"\n"one"\n')
+
+
+def test_ask_warns_of_the_budget(cli, random_model):
+    status, out, err = cli(
+        "generate", "person", "Hi", "--model", random_model, "--ask", "--max-new-tokens", "50"
+    )
+    assert status == 0 and "the value at /name" in err and "--max-new-tokens" in err
+    jsonschema.validate(json.loads(out), PERSON)
+
+
+def test_choose_gives_probabilities(cli, write, random_model):
+    out = cli(
+        "generate", write("a.json", '{"enum": ["yes", "no"]}'), "Hi", "--model", random_model, "--choose"
+    ).out
+    probabilities = json.loads(out)["probabilities"]
+    assert json.loads(out)["label"] == max(["yes", "no"], key=probabilities.get)
+    assert sum(probabilities.values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--choose"], "an enum of strings"),
+        (["--ask", "--stop", "x"], "do not go with --ask"),
+        (["--indent", "2", "--whitespace", "any"], "--indent sets all"),
+        (["--quotes", "missing.txt"], "missing.txt"),
+    ],
+)
+def test_flags_that_cannot_hold_are_refused_before_the_model_loads(cli, flags, message):
+    status, _, err = cli("generate", "person", "Hi", "--model", "/no/such/model", *flags)
+    assert status == 2 and message in err

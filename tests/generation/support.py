@@ -1,5 +1,6 @@
 """Small models and ways to judge outputs that owe nothing to grammarkit."""
 
+import functools
 import json
 
 import jsonschema
@@ -124,3 +125,69 @@ def reciting(tokenizer, pieces):
     """A model that follows each of these tokens with the next, and the last with its end token."""
     following = [*pieces[1:], tokenizer.eos_token]
     return scripted(tokenizer, {last: {text: 0.0} for last, text in zip(pieces, following, strict=True)})
+
+
+def tiny_family(name, vocab_size):
+    """Models that keep their past in different ways."""
+    torch.manual_seed(0)
+    common = {"vocab_size": vocab_size, "initializer_range": 0.5, "eos_token_id": END, "pad_token_id": END}
+    sizes = {"hidden_size": 16, "num_hidden_layers": 2}
+    heads = {"intermediate_size": 16, "num_attention_heads": 2, "num_key_value_heads": 1}
+    config = {
+        "llama": lambda: transformers.LlamaConfig(**common, **sizes, **heads),
+        "window": lambda: transformers.MistralConfig(**common, **sizes, **heads, sliding_window=5),
+        "gpt2": lambda: transformers.GPT2Config(**common, n_embd=16, n_layer=2, n_head=2, bos_token_id=END),
+        "mamba": lambda: transformers.MambaConfig(**common, **sizes),
+    }[name]()
+    return transformers.AutoModelForCausalLM.from_config(config).eval()
+
+
+def typing(tokenizer, *replies, logits=None):
+    """A model that writes the first reply that its output so far begins, and then ends.
+
+    An output begins after a colon or a line break. `logits` maps the end of a text to further logits after
+    it. The model knows its text from its cache, so a wrong cache gives a wrong output.
+    """
+    model = tiny_llama(len(tokenizer), context=4096)
+
+    def next_logits(text):
+        scores = torch.full((len(tokenizer),), -30.0)
+        starts = [at + 1 for at, character in enumerate(text) if character in ":\n"]
+        rests = (reply[len(text) - at :] for at in starts for reply in replies if reply.startswith(text[at:]))
+        rest = next(rests, "")
+        scores[tokenizer.encode(rest)[0] if rest else END] = 0.0
+        for ending, further in (logits or {}).items():
+            for token, logit in further.items() if text.endswith(ending) else ():
+                scores[tokenizer.encode(token)[0]] = logit
+        return scores
+
+    @functools.wraps(model.forward)
+    def forward(input_ids, attention_mask=None, cache=None, past_key_values=None, logits_to_keep=0, **_):
+        cache = past_key_values if cache is None else cache
+        states = input_ids[:, None, :, None].float()
+        rows = cache.update(states, states, 0)[0][:, 0, :, 0].long()
+        ends = range(rows.shape[1] - logits_to_keep + 1, rows.shape[1] + 1)
+        seen = torch.ones_like(rows) if attention_mask is None else attention_mask
+        texts = [
+            [tokenizer.decode(row[:end][mask[:end] > 0]) for end in ends]
+            for row, mask in zip(rows, seen, strict=True)
+        ]
+        scores = torch.stack([torch.stack(list(map(next_logits, row))) for row in texts])
+        output = transformers.modeling_outputs.CausalLMOutputWithPast(logits=scores)
+        output["cache" if past_key_values is None else "past_key_values"] = cache
+        return output
+
+    model.forward = forward
+    return model
+
+
+def grows(before, after):
+    """Whether a value takes back nothing of an earlier one: only its last entry may have changed."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        return list(after)[: len(before)] == list(before) and grows([*before.values()], [*after.values()])
+    if isinstance(before, list) and isinstance(after, list) and before:
+        last = len(before) - 1
+        return len(after) > last and before[:last] == after[:last] and grows(before[last], after[last])
+    if isinstance(before, str | list) and type(before) is type(after):
+        return after[: len(before)] == before
+    return before == after

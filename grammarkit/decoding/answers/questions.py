@@ -211,7 +211,7 @@ class Questions:
     def _with_thoughts(
         self, prompts: list[Encoded], grammars: list[CompiledGrammar], budget: int
     ) -> tuple[list[Encoded], int]:
-        """The prompts, each with the model's free reply and a cue for the answer; and the most tokens added."""
+        """Each prompt with the model's free reply and a cue for the answer; and the most tokens added."""
         from grammarkit.decoding.transformers.run import run_model
 
         tokenizer = self._tokenizer

@@ -1,0 +1,83 @@
+"""`ValueReader`, against `json.loads`."""
+
+import copy
+import json
+import random
+
+import pytest
+
+import grammarkit as gk
+from tests.generation.support import grows
+
+
+def random_value(rng, depth=3):
+    kind = rng.randrange(6 if depth else 4)
+    if kind > 3:
+        items = [random_value(rng, depth - 1) for _ in range(rng.randrange(4))]
+        return items if kind == 4 else {f'k"{at}\u00e9': item for at, item in enumerate(items)}
+    text = "".join(rng.choices('a "\\\n\u00e9\U0001f36e}', k=rng.randrange(6)))
+    return [text, text, rng.choice([0, -12, 1.5e-7, 1234.25]), rng.choice([True, False, None])][kind]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_values_only_grow_however_the_text_is_cut(seed):
+    rng = random.Random(seed)
+    value = [random_value(rng), random_value(rng)] if seed % 3 else random_value(rng)
+    data = json.dumps(value, ensure_ascii=seed % 2, indent=rng.choice([None, 1])).encode()
+    reader, seen, at = gk.ValueReader(), [], 0
+    while at < len(data):
+        piece = data[at : (at := at + rng.randint(0, 3))]
+        if reader.feed(piece):
+            seen.append((reader.value, copy.deepcopy(reader.value)))
+        else:
+            assert reader.value == (seen[-1][1] if seen else None)
+    shown = [copied for _, copied in seen]
+    assert reader.finish() == value and [kept for kept, _ in seen] == shown
+    assert all(map(grows, shown, [*shown[1:], value]))
+
+
+@pytest.mark.parametrize(
+    ("output", "text", "value"),
+    [
+        (None, '{"a": 12', {}),
+        (None, '{"a": [tru', {"a": []}),
+        (None, '["x\\ud83c', ["x"]),
+        (None, '["x\\ud83cy', ["x\ud83cy"]),
+        (None, '{"a": "x", "a": "y', {"a": "x"}),
+        ({"items": {"enum": ["ab", "abc"]}}, '["ab", "ab', ["ab"]),
+        ({"prefixItems": [{"const": "ab"}]}, '["ab", "ab', ["ab", "ab"]),
+        ({"anyOf": [{"additionalProperties": {"const": "ab"}}, {"required": ["b"]}]}, '{"a": "a', {}),
+        (gk.Grammar.from_regex(".*"), "some te", "some te"),
+    ],
+)
+def test_what_is_held_back(output, text, value):
+    reader = gk.ValueReader(output)
+    reader.feed(text)
+    assert reader.value == value
+
+
+def test_the_whole_value_has_its_type_and_keeps_its_nulls():
+    reader = gk.ValueReader(tuple[set[int], dict[str, None]])
+    reader.feed('[[1], {"a": null}]')
+    assert reader.finish() == ({1}, {"a": None})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[1,]", "at character 4, expected a value"),
+        ('{"a" 1}', "at character 6, expected `:`"),
+        ("[01]", "at character 2, expected a value"),
+        ("[1}", "expected `,` or a closing bracket"),
+        ('"\\x"', "at character 2, expected a character of a string"),
+        ("{} {}", "expected the end"),
+        ('{"a": ["b', "breaks off after 9 characters, in '/a/0'"),
+        ("", "breaks off"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(text, message):
+    reader = gk.ValueReader()
+    with pytest.raises(ValueError, match=message):
+        for character in text:
+            reader.feed(character)
+        reader.finish()
