@@ -24,7 +24,7 @@ class Limits:
     step_work: int = 20_000_000
     """Steps spent on one mask or one token."""
     arena_bytes: int = 256 * 2**20
-    """Memory for the states that a compiled grammar derives. New matchers start afresh at a quarter of it."""
+    """Memory for the states that a compiled grammar derives. Matchers start afresh at an eighth of it."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -27,6 +27,10 @@ struct KeyPair {
 inline uint64_t hash_key(uint64_t key) { return fold_product(key, 0x9E3779B97F4A7C15); }
 inline uint64_t hash_key(const KeyPair& key) { return hash_key(hash_key(key.first) ^ key.second); }
 
+// The next size of a hash table. A small one grows seldom, and a large one by little, since a step waits for
+// it.
+inline size_t grown(size_t slots) { return slots * (slots < (1 << 16) ? 4 : 2); }
+
 // A hash map with open addressing and no erasure. The all-zero key marks a free slot and is never stored.
 template <typename Key, typename Value>
 class FlatMap {
@@ -46,7 +50,7 @@ class FlatMap {
     slot = {key, value};
     ++size_;
     if (size_ * 2 > slots_.size()) {
-      resize(slots_.size() * 4);
+      resize(grown(slots_.size()));
     }
     return true;
   }

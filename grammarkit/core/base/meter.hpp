@@ -1,6 +1,9 @@
 // Counts the work and the depth of recursion of one task, which is one call from outside.
 #pragma once
 
+#include <algorithm>
+
+#include "base/caller.hpp"
 #include "base/limits.hpp"
 #include "base/machine_stack.hpp"
 
@@ -8,22 +11,36 @@ namespace grammarkit {
 
 class Meter {
  public:
-  explicit Meter(const Limits& bounds) : limits(bounds) {}
+  explicit Meter(const Limits& bounds) : limits(bounds) { begin_task(); }
 
-  void begin_task() { work_ = 0; }
+  void begin_task() {
+    work_ = 0;
+    unchecked_until_ = std::min(kStepsPerReport, limits[Limit::StepWork]);
+  }
   void spend(uint64_t steps) {
     work_ += steps;
-    limits.enforce(Limit::StepWork, work_);
+    if (work_ > unchecked_until_) [[unlikely]] {
+      check();
+    }
   }
   uint64_t work() const { return work_; }
 
-  Limits limits;
+  Limits limits;          // a change counts from the next task
   uint64_t explored = 0;  // the work of all explorations of DFAs so far, which together count as one task
 
  private:
   friend class Descent;
 
+  static constexpr uint64_t kStepsPerReport = 2048;
+
+  [[gnu::noinline]] void check() {
+    limits.enforce(Limit::StepWork, work_);
+    unchecked_until_ = std::min(work_ + kStepsPerReport, limits[Limit::StepWork]);
+    Caller::report();
+  }
+
   uint64_t work_ = 0;
+  uint64_t unchecked_until_ = 0;
   uint64_t depth_ = 0;
 };
 

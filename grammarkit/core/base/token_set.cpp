@@ -14,6 +14,12 @@ void TokenView::add_to(MaskRow row) const {
   }
 }
 
+std::span<TokenView> distinct_views(std::span<TokenView> views) {
+  auto identity = [](const TokenView& view) { return std::pair(!view.is_bitmap, view.data.data()); };
+  std::ranges::sort(views, {}, identity);
+  return {views.begin(), std::ranges::unique(views, {}, identity).begin()};
+}
+
 TokenSet::TokenSet(std::initializer_list<TokenView> parts) {
   size_t ids = 0;
   size_t words = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -49,13 +50,16 @@ struct TokenView {
       std::ranges::for_each(data, visit);
       return;
     }
-    for (TokenId id = 0; id < data.size() * 32; ++id) {
-      if (is_allowed(data, id)) {
-        visit(id);
+    for (TokenId word = 0; word < data.size(); ++word) {
+      for (uint32_t bits = data[word]; bits != 0; bits &= bits - 1) {
+        visit(word * 32 + static_cast<TokenId>(std::countr_zero(bits)));
       }
     }
   }
 };
+
+// Reorders the views, and returns each once, bitmaps first. The readings of an ambiguous output share theirs.
+std::span<TokenView> distinct_views(std::span<TokenView> views);
 
 // Owns ids in whichever form is quicker to write to a mask.
 class TokenSet {

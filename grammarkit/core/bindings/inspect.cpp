@@ -160,12 +160,14 @@ struct Frames {
 
 // This and `mask_split` make no Python object under the mutex: a finaliser could run, and use the same arena.
 auto stack_of(Arena& arena, const StackRef& stack) {
+  NativeCall call;
   std::unique_lock lock = arena.begin_task();
   return std::pair(arena.pool, Frames(stack.get()).rows);
 }
 
 auto mask_split(const Matcher& matcher) {
   Arena& arena = matcher.arena();
+  NativeCall call;
   std::unique_lock lock = arena.begin_task();
   StackRef stack = matcher.live_stack();
   Frames frames(stack.get());

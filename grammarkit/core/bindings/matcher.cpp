@@ -14,13 +14,6 @@ namespace {
 
 using namespace nb::literals;
 
-// Lets Ctrl-C end a long call.
-void heed_signals() {
-  if (PyErr_CheckSignals() != 0) {
-    throw nb::python_error();
-  }
-}
-
 // Any integer, numpy's and torch's too, brought within 64 bits.
 int64_t integer_from(nb::handle number) {
   int overflow = 0;
@@ -52,6 +45,7 @@ void build_index(TokenIndex* index, nb::handle tokens, size_t cache_bytes) {
     }
     texts.push_back(token.is_none() ? std::string_view() : view_of(nb::borrow<nb::bytes>(token)));
   }
+  NativeCall call(texts.size() > kManyItems);
   new (index) TokenIndex(texts, cache_bytes);
 }
 
@@ -79,10 +73,11 @@ std::vector<TokenId> extensions(const TokenIndex& index, const nb::bytes& prefix
 size_t feed(Cursor& cursor, const nb::bytes& bytes) {
   std::string_view text = view_of(bytes);
   size_t done = 0;
+  NativeCall call;
   // Reads in strides, and finds the byte that does not fit by reading the last stride again, singly.
   for (size_t stride : {size_t{64}, size_t{1}}) {
     while (done < text.size()) {
-      heed_signals();
+      Caller::report(true);
       std::unique_lock lock = cursor.arena->begin_task();
       StackRef next = cursor.arena->stepper.read(cursor.stack, text.substr(done, stride));
       if (!next) {
@@ -95,23 +90,28 @@ size_t feed(Cursor& cursor, const nb::bytes& bytes) {
   return done;
 }
 
-// On a copy, since a signal's handler may use the matcher meanwhile.
-bool accept_bytes(Matcher& matcher, const nb::bytes& text) {
-  Matcher trial(matcher);
-  bool is_accepted = trial.accept_bytes(view_of(text), heed_signals);
-  matcher = std::move(trial);
-  return is_accepted;
+bool accept_bytes(Matcher& matcher, const nb::bytes& bytes) {
+  std::string_view text = view_of(bytes);
+  NativeCall call;
+  return matcher.accept_bytes(text);
+}
+
+bool accept_token(Matcher& matcher, nb::handle number) {
+  TokenId id = token_from(matcher, number);
+  NativeCall call;
+  return matcher.accept_token(id);
 }
 
 size_t validate_tokens(const Matcher& matcher, nb::handle ids) {
   Matcher trial(matcher);
+  MixedCall call;
   size_t count = 0;
   for (nb::handle id : ids) {
-    heed_signals();
-    if (!trial.accept_token(token_from(matcher, id))) {
+    if (!accept_token(trial, id)) {
       break;
     }
     ++count;
+    Caller::report(true);
   }
   return count;
 }
@@ -121,13 +121,16 @@ void rollback(Matcher& matcher, nb::handle number) {
   if (accepts < 0) {
     throw nb::value_error("cannot roll back a negative number of accepts");
   }
+  NativeCall call;
   matcher.rollback(static_cast<uint64_t>(accepts));
 }
 
 template <bool kHeedBudget>
 void fill_bitmask(Matcher& matcher, nb::handle mask, nb::handle row) {
   MaskBuffer buffer(mask);
-  matcher.fill(buffer.row(integer_from(row), matcher.vocabulary_size()), kHeedBudget);
+  MaskRow words = buffer.row(integer_from(row), matcher.vocabulary_size());
+  NativeCall call;
+  matcher.fill(words, kHeedBudget);
 }
 
 void fill_bitmasks(nb::handle matchers, nb::handle mask) {
@@ -141,30 +144,47 @@ void fill_bitmasks(nb::handle matchers, nb::handle mask) {
     }
     rows.push_back({matcher, buffer.row(std::ssize(rows), matcher ? matcher->vocabulary_size() : 0)});
   }
-  Batch batch(std::move(rows));
-  nb::gil_scoped_release release;
-  std::move(batch).run();
+  NativeCall call(true);
+  fill_batch(rows);
+}
+
+// What `find` makes of a cursor's stack, as Python's bytes.
+template <auto kFind>
+nb::bytes bytes_at(Cursor& cursor) {
+  return to_bytes([&] {
+    NativeCall call;
+    std::unique_lock lock = cursor.arena->begin_task();
+    return kFind(cursor.arena->stepper, cursor.stack);
+  }());
+}
+
+void build_program(Program* program, const Pool& pool, nb::handle root, nb::handle limits,
+                   std::shared_ptr<TokenIndex> index, std::vector<TokenId> barred_first) {
+  Expr start = expr_from(pool, root);
+  Limits bounds = limits_from(limits);
+  NativeCall call(pool.size() > kManyItems);
+  std::lock_guard lock(pool.mutex);
+  new (program) Program(pool, start, bounds, index, std::move(barred_first));
+}
+
+void build_matcher(Matcher* matcher, std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
+                   std::optional<uint64_t> budget) {
+  NativeCall call;
+  new (matcher) Matcher(program, std::move(stop_ids), budget);
 }
 
 void bind_cursor(nb::module_& module) {
   nb::class_<Cursor>(module, "Cursor")
       .def("__init__",
            [](Cursor* cursor, Program& program) {
-             std::shared_ptr<Arena> arena = program.arena();
+             std::shared_ptr<Arena> arena = native(&Program::arena)(program);
              new (cursor) Cursor{arena, arena->start};
            })
       .def("feed", feed)
       .def("fork", [](const Cursor& cursor) { return cursor; })
       .def_prop_ro("can_stop", [](const Cursor& cursor) { return cursor.stack->can_end(); })
-      .def("next_bytes",
-           [](Cursor& cursor) {
-             std::unique_lock lock = cursor.arena->begin_task();
-             return to_bytes(next_bytes(cursor.arena->stepper, cursor.stack));
-           })
-      .def("completion", [](Cursor& cursor) {
-        std::unique_lock lock = cursor.arena->begin_task();
-        return to_bytes(shortest_bytes(cursor.arena->stepper, cursor.stack));
-      });
+      .def("next_bytes", bytes_at<next_bytes>)
+      .def("completion", bytes_at<shortest_bytes>);
 }
 
 }  // namespace
@@ -176,31 +196,21 @@ void bind_matcher(nb::module_& module) {
       .def("extensions", extensions);
 
   nb::class_<Program>(module, "Program")
-      .def(
-          "__init__",
-          [](Program* program, const Pool& pool, nb::handle root, nb::handle limits,
-             std::shared_ptr<TokenIndex> index, std::vector<TokenId> barred_first) {
-            new (program) Program(pool, expr_from(pool, root), limits_from(limits), std::move(index),
-                                  std::move(barred_first));
-          },
-          "pool"_a, "root"_a, "limits"_a, "index"_a = nb::none(), "barred_first"_a = std::vector<TokenId>())
-      .def_prop_ro("memory_bytes", &Program::memory_bytes);
+      .def("__init__", build_program, "pool"_a, "root"_a, "limits"_a, "index"_a = nb::none(),
+           "barred_first"_a = std::vector<TokenId>())
+      .def_prop_ro("memory_bytes", native(&Program::memory_bytes));
 
   bind_cursor(module);
 
   nb::class_<Matcher>(module, "Matcher")
-      .def(nb::init<std::shared_ptr<Program>, std::vector<TokenId>, std::optional<uint64_t>>(), "program"_a,
-           "stop_ids"_a, "budget"_a.none())
+      .def("__init__", build_matcher, "program"_a, "stop_ids"_a, "budget"_a.none())
       .def("_become", [](Matcher& matcher, const Matcher& other) { matcher = other; })
       .def("fill_bitmask", fill_bitmask<true>, "mask"_a, "row"_a = 0)
-      .def(
-          "accept_token",
-          [](Matcher& matcher, nb::handle id) { return matcher.accept_token(token_from(matcher, id)); },
-          "id"_a)
+      .def("accept_token", accept_token, "id"_a)
       .def("validate_tokens", validate_tokens, "ids"_a)
       .def("rollback", rollback, "n"_a = 1)
-      .def("reset", &Matcher::reset)
-      .def("forced_bytes", [](Matcher& matcher) { return to_bytes(matcher.forced_bytes()); })
+      .def("reset", native(&Matcher::reset))
+      .def("forced_bytes", [](Matcher& matcher) { return to_bytes(native(&Matcher::forced_bytes)(matcher)); })
       .def_prop_ro("can_stop", &Matcher::can_stop)
       .def_prop_ro("_at_start", &Matcher::is_at_start)
       .def_prop_ro("is_finished", &Matcher::is_finished)
@@ -212,9 +222,10 @@ void bind_matcher(nb::module_& module) {
   // Not methods, since the public `Matcher` inherits those.
   module.def("accept_bytes", accept_bytes);
   module.def("fill_unbudgeted", fill_bitmask<false>, "matcher"_a, "mask"_a, "row"_a = 0);
-  module.def("shortest_completion", [](Matcher& matcher) { return to_bytes(matcher.completion()); });
-  module.def("tokens_needed", [](Matcher& matcher) { return matcher.tokens_needed(); });
-  module.def("token_split", [](Matcher& matcher) { return matcher.token_split(); });
+  module.def("shortest_completion",
+             [](Matcher& matcher) { return to_bytes(native(&Matcher::completion)(matcher)); });
+  module.def("tokens_needed", native(&Matcher::tokens_needed));
+  module.def("token_split", native(&Matcher::token_split));
   module.def("vocabulary_size", [](const Matcher& matcher) { return matcher.vocabulary_size(); });
   module.def("fill_bitmasks", fill_bitmasks, "matchers"_a, "mask"_a);
 }

@@ -54,6 +54,7 @@ NB_MODULE(_grammarkit, module) {
     }
   });
   module.attr("VALIDATES") = kValidates;
+  watch_forks();
   bind_pool(module);
   bind_matcher(module);
   bind_inspection(module);

@@ -24,15 +24,6 @@ using Count = std::optional<uint64_t>;
 using Others = std::vector<std::tuple<nb::object, nb::object, uint8_t>>;
 using Condition = std::vector<std::pair<uint32_t, std::vector<std::pair<int32_t, int32_t>>>>;
 
-// Makes a method of a function, with a fresh allowance of work for each call.
-template <typename Result, typename... Arguments>
-auto task(Result (*function)(Pool&, Arguments...)) {
-  return [function](Pool& pool, Arguments... arguments) {
-    pool.meter.begin_task();
-    return function(pool, std::forward<Arguments>(arguments)...);
-  };
-}
-
 Expr regular_from(const Pool& pool, nb::handle handle) {
   Expr expr = expr_from(pool, handle);
   if (!pool[expr].regular) {
@@ -58,6 +49,9 @@ std::vector<Expr> exprs_from(const Pool& pool, nb::handle sequence) {
 std::vector<std::string> texts_from(nb::handle sequence) {
   std::vector<std::string> texts;
   for (nb::handle item : sequence) {
+    if (texts.size() % kManyItems == kManyItems - 1) {
+      Caller::report();
+    }
     if (!nb::isinstance<nb::bytes>(item)) {
       throw nb::type_error("a text must be bytes");
     }
@@ -79,6 +73,12 @@ Expr concat_all(Pool& pool, nb::handle sequence) {
     chain = pool.concat(*part, chain);
   }
   return chain;
+}
+
+Expr words_of(Pool& pool, nb::handle sequence) {
+  std::vector<std::string> texts = texts_from(sequence);
+  NativeCall call(texts.size() > kManyItems);
+  return words(pool, std::move(texts));
 }
 
 Expr byte_set_of(Pool& pool, const nb::bytes& members) {
@@ -133,6 +133,7 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   spec.low = low;
   spec.high = high.value_or(kUnbounded);
   spec.marks = marks;
+  NativeCall call(spec.entries.size() > kManyItems);
   return members(pool, std::move(spec));
 }
 
@@ -201,7 +202,7 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("literal", task(+[](Pool& pool, const nb::bytes& text) { return literal(pool, view_of(text)); }));
   type.def("byte_set", task(byte_set_of));
   type.def("characters", task(characters));
-  type.def("words", task(+[](Pool& pool, Handle texts) { return words(pool, texts_from(texts)); }));
+  type.def("words", task(words_of));
   type.def("concat", task(concat_all));
   type.def("alt", task(+[](Pool& pool, Handle options) { return pool.alt(exprs_from(pool, options)); }));
   type.def("repeat", task(+[](Pool& pool, Handle item, uint64_t low, Count high) {
@@ -227,7 +228,7 @@ void bind_constructors(nb::class_<Pool>& type) {
              return dfa_start(pool, difference(pool, regular_from(pool, left), regular_from(pool, right)));
            }));
   type.def("excluding", task(+[](Pool& pool, Handle regular, Handle texts) {
-             return except(pool, regular_from(pool, regular), words(pool, texts_from(texts)));
+             return except(pool, regular_from(pool, regular), words_of(pool, texts));
            }));
   type.def("limit_length", task(+[](Pool& pool, Handle regular, Handle unit, uint64_t low, Count high) {
              return limit_length(pool, regular_from(pool, regular), regular_from(pool, unit), low,
@@ -291,8 +292,11 @@ void bind_pool(nb::module_& module) {
   type.def(
       "copy",
       [](const Pool& pool, nb::handle limits) {
+        Meter meter(limits_from(limits));
+        NativeCall call(pool.size() > kManyItems);
+        std::lock_guard lock(pool.mutex);
         Pool copy(pool);
-        copy.meter = Meter(limits_from(limits));
+        copy.meter = meter;
         return copy;
       },
       "limits"_a);

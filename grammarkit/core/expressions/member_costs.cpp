@@ -73,14 +73,14 @@ Ledger::Outlay Ledger::cover_marks(const Progress& progress, uint32_t missing, O
 // For each number of optional entries that the condition reads, the least cost of meeting it by adding so
 // many. Where the number does not matter, all ways are filed under 0. `owed` gets the way filed at `chosen`.
 std::vector<Length> Ledger::meet_condition(const Progress& progress, size_t chosen, Owed* owed) {
-  struct Source {
+  struct Origin {
     size_t cell = 0;
     bool adds = false;
   };
   size_t width = spec_.counts_entries() ? spec_.condition.size() + 1 : 1;
   std::vector<Length> costs(width, kEndless);  // a row of `width` for each state of the layer
   std::vector<Length> next;
-  std::vector<std::vector<Source>> sources;  // for `owed`: after each layer, how each cell was best reached
+  std::vector<std::vector<Origin>> origins;  // for `owed`: after each layer, how each cell was best reached
   costs[0] = 0;
   for (size_t depth = 0; depth < spec_.condition.size(); ++depth) {
     const MemberSpec::Layer& layer = spec_.condition[depth];
@@ -88,15 +88,15 @@ std::vector<Length> Ledger::meet_condition(const Progress& progress, size_t chos
     next.assign(width * (is_last ? 1 : spec_.condition[depth + 1].states.size()), kEndless);
     pool_.meter.spend(costs.size());
     if (owed) {
-      sources.emplace_back(next.size());
+      origins.emplace_back(next.size());
     }
-    auto relax = [&](int32_t state, Source source, Length cost) {
-      size_t added = width > 1 ? source.cell % width + source.adds : 0;
+    auto relax = [&](int32_t state, Origin origin, Length cost) {
+      size_t added = width > 1 ? origin.cell % width + origin.adds : 0;
       size_t cell = (is_last || state < 0 ? 0 : static_cast<size_t>(state)) * width + added;
       if (state >= 0 && cost < next[cell]) {
         next[cell] = cost;
         if (owed) {
-          sources.back()[cell] = source;
+          origins.back()[cell] = origin;
         }
       }
     };
@@ -113,8 +113,8 @@ std::vector<Length> Ledger::meet_condition(const Progress& progress, size_t chos
     }
     costs.swap(next);
   }
-  for (size_t depth = sources.size(); depth-- > 0; chosen = sources[depth][chosen].cell) {
-    if (sources[depth][chosen].adds) {
+  for (size_t depth = origins.size(); depth-- > 0; chosen = origins[depth][chosen].cell) {
+    if (origins[depth][chosen].adds) {
       owed->entries.push_back(spec_.condition[depth].entry);
     }
   }

@@ -38,6 +38,11 @@ Expr Pool::add(const Node& node) {
     return kNothing;
   }
   check_size();
+  // Building is bounded by the nodes, and so is not all on the meter.
+  constexpr size_t kNodesPerReport = 2048;
+  if (nodes_.size() % kNodesPerReport == 0) {
+    Caller::report();
+  }
   INVARIANT(table_[place(node.print)] == kNothing);
   auto expr = static_cast<Expr>(nodes_.size());
   nodes_.push_back(node);
@@ -46,7 +51,7 @@ Expr Pool::add(const Node& node) {
   }
   table_[place(node.print)] = expr;
   if (nodes_.size() * 2 > table_.size()) {
-    resize_table(table_.size() * 4);
+    resize_table(grown(table_.size()));
   }
   if (kValidates && !node.pending) {
     validate_node(*this, expr);

@@ -104,6 +104,7 @@ class Pool {
 
   const Limits& limits() const { return meter.limits; }
 
+  mutable TaskMutex mutex;  // held by each call from outside
   Meter meter;
   SideTable<TokenClass> token_classes;
   SideTable<WordList> word_lists;

@@ -24,6 +24,9 @@ constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
 constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};
 constexpr Topic<Expr> kClampBothTopic{0xFFFFFFF3};
 constexpr Topic<Expr> kRivalKeysTopic{0xFFFFFFF4};
-constexpr Topic<Expr> kRunsTopic{0xFFFFFFF5};
+constexpr Topic<Expr> kRunTopic{0xFFFFFFF5};
+constexpr Topic<Expr> kBesideRunTopic{0xFFFFFFF6};
+constexpr Topic<uint8_t> kWideCountersTopic{0xFFFFFFF7};
+constexpr Topic<Expr> kLooseTextsTopic{0xFFFFFFF8};
 
 }  // namespace grammarkit

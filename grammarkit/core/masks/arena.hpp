@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <stdexcept>
 
 #include "masks/walk.hpp"
 
@@ -9,7 +10,7 @@ namespace grammarkit {
 
 // Memory is started afresh well before the limit, so that the readers which hold it have room to finish.
 inline bool is_due_for_renewal(size_t bytes, const Limits& limits) {
-  return bytes > limits[Limit::ArenaBytes] / 4;
+  return bytes > limits[Limit::ArenaBytes] / 8;
 }
 
 class Speller;
@@ -22,8 +23,11 @@ struct Arena {
   }
 
   // Takes the mutex for one task, with a fresh allowance of work.
-  std::unique_lock<std::mutex> begin_task() {
-    std::unique_lock lock(mutex);
+  std::unique_lock<TaskMutex> begin_task() {
+    std::unique_lock lock(pool.mutex);
+    if (pool.mutex.is_held_twice()) {
+      throw std::runtime_error("a signal's handler cannot use the grammar whose step it has interrupted");
+    }
     pool.meter.begin_task();
     return lock;
   }
@@ -34,13 +38,14 @@ struct Arena {
   // What remains of `stack` after a token, read as its bytes or as a whole; null if neither is allowed.
   StackRef read_token(const StackRef& stack, const TokenIndex& index, TokenId id);
 
-  std::mutex mutex;  // guards all that follows but `start`
-  Pool pool;
+  Pool pool;  // its mutex guards all that is not const
   Stepper stepper;
   std::shared_ptr<WalkMemo> memo;
   std::map<std::vector<TokenId>, std::shared_ptr<Speller>>
       spellers;  // the budget's, by the ids that they avoid
   const StackRef start;
+  const uint64_t serial = ++made;  // outlives the arena, unlike its address
+  static inline std::atomic<uint64_t> made = 0;
 };
 
 }  // namespace grammarkit

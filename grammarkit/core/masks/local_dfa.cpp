@@ -89,7 +89,7 @@ RunMeter::Run RunMeter::from(State start) {
       all.add(step(state, 0));
     }
     sort_distinct(all.reached);
-    if ((all.some_accept && may_leave_) || all.reached.size() > kMostStates) {
+    if ((all.some_accept && may_leave_ && (all.some_die || !runs_on_)) || all.reached.size() > kMostStates) {
       return {count, false};
     }
     if (all.some_die) {

@@ -56,14 +56,18 @@ class LocalDfa {
 // How long a run of one slice's characters a state is sure to take.
 class RunMeter {
  public:
-  // Every run of at most `characters` stays inside the lexeme, and no token that spells one leaves it.
+  // Every run of at most `characters` stays inside the lexeme, and no token that spells one has to leave it.
   struct Run {
     size_t characters = 0;
     bool is_exact = false;  // none of the slice's longer runs stays inside or leaves
   };
 
-  RunMeter(LocalDfa& dfa, const Slice& slice, Exit exit)
-      : dfa_(dfa), character_(*slice.character), may_leave_(slice.bytes.meets(exit_bytes(exit))) {}
+  // In a lexeme that `runs_on`, no token leaves that can stay.
+  RunMeter(LocalDfa& dfa, const Slice& slice, Exit exit, bool runs_on)
+      : dfa_(dfa),
+        character_(*slice.character),
+        may_leave_(slice.bytes.meets(exit_bytes(exit))),
+        runs_on_(runs_on) {}
 
   // Afterwards the DFA holds every state that such a run leads to.
   Run from(LocalDfa::State start);
@@ -83,6 +87,7 @@ class RunMeter {
   LocalDfa& dfa_;
   const Dfa& character_;
   bool may_leave_;
+  bool runs_on_;
   std::deque<Step> steps_;
   FlatMap<KeyPair, const Step*> step_of_;
 };
@@ -90,7 +95,8 @@ class RunMeter {
 // Sees when a state takes all the tokens below a place, as `\w+` does with most of those that start with "_".
 class SubtreeMeter {
  public:
-  SubtreeMeter(LocalDfa& dfa, Exit exit) : dfa_(dfa), may_leave_(exit == Exit::Any) {}
+  SubtreeMeter(LocalDfa& dfa, Exit exit, bool runs_on)
+      : dfa_(dfa), may_leave_(exit == Exit::Any && !runs_on) {}
 
   // If so, none of them leaves, and the DFA holds every state that they lead to.
   bool takes_all_below(const Trie& trie, Place place, LocalDfa::State state) {

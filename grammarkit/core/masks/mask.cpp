@@ -50,11 +50,11 @@ Mask Walker::gather(const StackRef& stack) {
   ids.clear();
   parts.clear();
   Length worst = 0;
-  std::vector<TokenId> doubtful;
+  bool has_doubts = false;
   for (const Contribution& contribution : memo_->contributions) {
     for (const Piece& piece : contribution.pieces) {
       if (piece.is_doubtful) {
-        piece.tokens.for_each([&](TokenId id) { doubtful.push_back(id); });
+        has_doubts = true;
         continue;
       }
       worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below())));
@@ -65,15 +65,14 @@ Mask Walker::gather(const StackRef& stack) {
       }
     }
   }
-  // Each reading of an ambiguous output lists the same tokens, and reading one goes through all of them.
-  sort_distinct(doubtful);
-  for (TokenId id : doubtful) {
+  for (TokenId id :
+       has_doubts ? doubtful_tokens(memo_->contributions, index_.size()) : std::vector<TokenId>()) {
     if (StackRef next = arena_.read_token(stack, index_, id)) {
       ids.push_back(id);
       worst = std::max(worst, next->shortest);
     }
   }
-  std::ranges::partition(parts, &TokenView::is_bitmap);
+  parts.resize(distinct_views(parts).size());
   parts.push_back({memo_->store<TokenId>(arena_.pool, ids)});
   return {memo_->store<TokenView>(arena_.pool, parts), worst};
 }

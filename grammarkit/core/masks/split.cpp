@@ -7,58 +7,109 @@ namespace {
 
 using State = LocalDfa::State;
 
+// Whether the lexeme may end, and also go on, after each of a few usual bytes. This only chooses between two
+// ways to the same mask.
+bool runs_on(const Pool& pool, LocalDfa& dfa) {
+  constexpr size_t kBytesTried = 4;
+  constexpr ByteSet kPrintable = ByteSet::range('!', '~');
+  State state = LocalDfa::kStart;
+  bool accepted = false;
+  for (size_t count = 0; count < kBytesTried && state != LocalDfa::kDead; ++count) {
+    ByteSet usual = pool[dfa.expr(state)].first & kPrintable;
+    if (!usual.meets(kWordBytes)) {
+      return false;
+    }
+    accepted = dfa.accepts(state);
+    state = dfa.next(
+        state, usual.has(Slice::kInEveryClass) ? Slice::kInEveryClass : (usual & kWordBytes).greatest());
+  }
+  return accepted && dfa.accepts(state);
+}
+
 // Walks a trie below some places. Calls `arrive(place, state)` for each place that the lexeme reaches, and
 // goes below it if that returns true. Calls `leave(place)` for each place whose parent the lexeme accepts and
-// whose byte is in `exit`.
+// whose byte is in `exit`; if the lexeme `runs_on`, only once it has died there or below.
 template <typename Arrive, typename Leave>
 class TrieWalk {
  public:
-  TrieWalk(const Trie& trie, LocalDfa& dfa, Exit exit, Arrive arrive, Leave leave)
-      : trie_(trie), dfa_(dfa), exit_(exit), arrive_(arrive), leave_(leave) {}
+  TrieWalk(const Trie& trie, LocalDfa& dfa, Meter& meter, Exit exit, bool runs_on, Arrive arrive, Leave leave)
+      : trie_(trie),
+        dfa_(dfa),
+        meter_(meter),
+        exit_(exit),
+        runs_on_(runs_on),
+        arrive_(arrive),
+        leave_(leave) {}
 
-  // Returns the number of places that it went below.
-  size_t run(Place start) {
+  // Returns whether the lexeme died anywhere.
+  bool run(Place start) {
+    exits_.resize(1);
+    has_died_ = false;
     size_t count = 0;
-    for (enter(start, LocalDfa::kStart); !todo_.empty(); ++count) {
-      auto [place, state] = todo_.back();
+    for (enter(start, LocalDfa::kStart, 0); !todo_.empty(); ++count) {
+      auto [place, state, last_exit] = todo_.back();
       todo_.pop_back();
       bool may_leave = exit_ != Exit::None && dfa_.accepts(state);
       Place first = trie_.first_child(place);
       for (Place child = trie_.end_child(place); child-- != first;) {
-        if (may_leave && exit_bytes(exit_).has(trie_.byte(child))) {
+        bool leaves = may_leave && exit_bytes(exit_).has(trie_.byte(child));
+        if (leaves && runs_on_) {
+          exits_.push_back({child, last_exit});
+        } else if (leaves) {
           leave_(child);
         }
-        enter(child, state);
+        enter(child, state, leaves && runs_on_ ? static_cast<uint32_t>(exits_.size() - 1) : last_exit);
       }
     }
-    return count;
+    meter_.spend(count);
+    return has_died_;
   }
 
  private:
-  void enter(Place place, State before) {
+  struct Visit {
+    Place place;
+    State state;
+    uint32_t last_exit;
+  };
+  // A place at which tokens could leave, or `kNowhere` once they have, and the last such on the way to it.
+  struct PendingExit {
+    Place place = kNowhere;
+    uint32_t earlier = 0;
+  };
+
+  void enter(Place place, State before, uint32_t last_exit) {
     State state = dfa_.next(before, trie_.byte(place));
-    if (state != LocalDfa::kDead && arrive_(place, state) && trie_.has_children(place)) {
-      todo_.emplace_back(place, state);
+    if (state == LocalDfa::kDead) {
+      has_died_ = true;
+      for (; last_exit != 0 && exits_[last_exit].place != kNowhere; last_exit = exits_[last_exit].earlier) {
+        leave_(std::exchange(exits_[last_exit].place, kNowhere));
+      }
+    } else if (arrive_(place, state) && trie_.has_children(place)) {
+      todo_.push_back({place, state, last_exit});
     }
   }
 
   const Trie& trie_;
   LocalDfa& dfa_;
+  Meter& meter_;
   Exit exit_;
+  bool runs_on_;
   Arrive arrive_;
   Leave leave_;
-  std::vector<std::pair<Place, State>> todo_;
+  std::vector<Visit> todo_;
+  std::vector<PendingExit> exits_;
+  bool has_died_ = false;
 };
 
 // The widest slice whose tokens the lexeme takes up to some length and no further, and their bitmap.
 std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, LocalDfa& dfa, Frontier frontier,
-                                                 Exit exit) {
+                                                 Exit exit, bool is_running) {
   const ByteSet& first = inputs.pool[dfa.expr(LocalDfa::kStart)].first;
   for (const Slice& slice : inputs.index.slices()) {
     if (slice.parent != frontier.parent || slice.first.meets(~first)) {
       continue;
     }
-    RunMeter::Run run = RunMeter(dfa, slice, exit).from(LocalDfa::kStart);
+    RunMeter::Run run = RunMeter(dfa, slice, exit, is_running).from(LocalDfa::kStart);
     if (run.is_exact && run.characters > 0) {
       return {&slice, {slice.bitmaps[run.characters - 1], true}};
     }
@@ -69,7 +120,7 @@ std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, Local
 // Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
 // Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
 // Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
-const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exit,
+const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exit, bool is_running,
                                std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();
   Frontier rests{nullptr, trie.child(kRoot, ' ')};
@@ -77,12 +128,12 @@ const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exi
   if (rests.empty() || !inputs.pool[dfa.expr(state)].first.has(Slice::kInEveryClass)) {
     return nullptr;
   }
-  inputs.cache.for_each_place(rests, [&](Place place) {
+  const Split& found = split(inputs, dfa.expr(state), rests, exit);
+  inputs.cache.for_each_place(is_running ? found.unsettled : rests, [&](Place place) {
     if (dfa.accepts(state) && exit_bytes(exit).has(trie.byte(place))) {
       leaving.push_back(place);
     }
   });
-  const Split& found = split(inputs, dfa.expr(state), rests, exit);
   inputs.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
   return &found;
 }
@@ -105,13 +156,14 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   std::vector<Place> leaving;
   const Slice* slice = nullptr;
   TokenView sliced;
-  std::tie(slice, sliced) = fitting_slice(inputs, dfa, frontier, exit);
+  bool is_running = exit != Exit::None && runs_on(inputs.pool, dfa);
+  std::tie(slice, sliced) = fitting_slice(inputs, dfa, frontier, exit, is_running);
   bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
-  const Split* spaced = has_spaces_left ? split_after_space(inputs, dfa, exit, leaving) : nullptr;
+  const Split* spaced = has_spaces_left ? split_after_space(inputs, dfa, exit, is_running, leaving) : nullptr;
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
   Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
-  SubtreeMeter subtrees(dfa, exit);
+  SubtreeMeter subtrees(dfa, exit, is_running);
   auto arrive = [&](Place place, State state) {
     for (TokenId id : trie.tokens(place)) {
       inside.push_back(id);
@@ -126,14 +178,21 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     return true;
   };
   auto leave = [&](Place place) { leaving.push_back(slice ? slice->origins[place] : place); };
-  TrieWalk walk(trie, dfa, exit, arrive, leave);
+  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, is_running, arrive, leave);
+  std::vector<Place> unsettled;
   if (slice) {
     for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-      inputs.pool.meter.spend(walk.run(place));
+      walk.run(place);
     }
   } else {
-    inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.meter.spend(walk.run(place)); });
+    inputs.cache.for_each_place(frontier, [&](Place place) {
+      if (walk.run(place) && is_running) {
+        unsettled.push_back(place);
+      }
+    });
   }
+  // The root stays as it is, since slices and whole tokens start only there.
+  bool knows_unsettled = is_running && !slice && !frontier.is_root();
   if (frontier.set) {  // its places can lie below one another
     sort_distinct(leaving);
   }
@@ -143,7 +202,8 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     worst = std::max(worst, inputs.pool[dfa.expr(state)].shortest);
   }
   TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
-  Split result{std::move(taken), inputs.cache.frontier(leaving), worst};
+  Split result{std::move(taken), inputs.cache.frontier(leaving),
+               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, worst};
   if constexpr (kValidates) {
     validate(inputs, result, lexeme, frontier, exit);
   }
@@ -159,8 +219,8 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
     by_state[state].insert(by_state[state].end(), trie.tokens(place).begin(), trie.tokens(place).end());
     return true;
   };
-  TrieWalk walk(trie, dfa, Exit::None, arrive, [](Place) {});
-  inputs.cache.for_each_place(frontier, [&](Place place) { inputs.pool.meter.spend(walk.run(place)); });
+  TrieWalk walk(trie, dfa, inputs.pool.meter, Exit::None, false, arrive, [](Place) {});
+  inputs.cache.for_each_place(frontier, [&](Place place) { walk.run(place); });
 
   by_state.resize(dfa.size());
   Groups all;

@@ -9,11 +9,15 @@ namespace grammarkit {
 // A walk's view of a grammar and a vocabulary.
 struct MaskInputs {
   Pool& pool;
+  Expr root;
   const TokenIndex& index;
   MaskCache& cache;
 };
 
 // A token leaves after at least one byte, and only if its next byte is in `exit`.
+//
+// A lexeme such as `[^<]+` runs on: nearly every token could leave it at every byte. But a token that can
+// stay inside is allowed anyway. So such a lexeme hands on only the places below which some token cannot.
 const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit);
 // The tokens that stay inside, by the state in which they end.
 const Groups& groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier);

@@ -3,6 +3,7 @@
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "masks/horizon.hpp"
+#include "masks/regroup.hpp"
 
 namespace grammarkit {
 namespace {
@@ -53,10 +54,8 @@ class Walk {
           add_node_once(pool_.option(node.alt(), index), frontier, exit);
         }
         return;
-      case Kind::Repeat: {
-        const auto& [item, low, high] = node.repeat();
-        return add_sequence(item, pool_.repeat(item, count_down(low), count_down(high)), frontier, exit);
-      }
+      case Kind::Repeat:
+        return add_rounds(expr, frontier, exit);
       case Kind::Call:
         return add_node_once(pool_.body(node.call()), frontier, exit);
       case Kind::Token:
@@ -146,6 +145,27 @@ class Walk {
     }
   }
 
+  void add_rounds(Expr loop, Frontier frontier, Exit exit) {
+    const auto& [item, low, high] = pool_[loop].repeat();
+    Runs runs = runs_of(pool_, loop, inputs_.index.longest());
+    if (runs.run == kNothing) {
+      return add_sequence(item, pool_.repeat(item, count_down(low), count_down(high)), frontier, exit);
+    }
+    if (runs.is_ambiguous) {
+      // Following all readings would take the cube of a token's length. But they add few tokens to the run's,
+      // and those are among the few that the grammar could take at all, so they are left in doubt.
+      Piece loose = split_lexeme(loose_texts(pool_, inputs_.root), frontier, Exit::None).first;
+      add_piece({.tokens = loose.tokens, .is_doubtful = true});
+      return add_leaving(add_split(runs.run, frontier, exit).leaving, exit);
+    }
+    // After a run comes no other.
+    Expr other_round = pool_.concat(runs.others, pool_.repeat(item, 0, kUnbounded));
+    Expr after_run = pool_.alt(kEmpty, other_round);
+    const Split& found = add_split(runs.run, frontier, exit_before(after_run, exit));
+    add_continuation(after_run, found.leaving, exit);
+    add_node_once(other_round, found.unsettled, exit);
+  }
+
   Length longest_way_on(const Node& node) const {
     const Node::Words& range = node.words();
     Length after = 0;
@@ -196,7 +216,7 @@ class Walk {
     return tail.nullable ? tail.first | further : tail.first;
   }
 
-  std::pair<Piece, Frontier> split_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
+  std::pair<Piece, const Split&> split_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
     Expr nearby = lexeme;
     Length hidden = 0;  // by how much the true state's texts can be longer than those of the shared one
     if (has_sparse_exclusions(pool_, lexeme)) {
@@ -216,13 +236,25 @@ class Walk {
              .is_split = true,
              .head = lexeme,
              .frontier = frontier},
-            found.leaving};
+            found};
+  }
+
+  const Split& add_split(Expr lexeme, Frontier frontier, Exit exit) {
+    auto [piece, found] = split_lexeme(lexeme, frontier, exit);
+    add_piece(piece);
+    return found;
   }
 
   void add_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
-    auto [piece, leaving] = split_lexeme(lexeme, frontier, exit);
-    add_piece(piece);
-    add_leaving(leaving, exit);
+    const Node& node = pool_[lexeme];
+    if (!node.counted || !multiplies_counts(pool_, lexeme)) {
+      return add_leaving(add_split(lexeme, frontier, exit).leaving, exit);
+    }
+    std::vector<Expr> parts = pool_.children(lexeme);
+    for (Expr& part : parts) {
+      part = is_one_byte(part) ? part : pool_.wrap(Kind::Lexeme, part);
+    }
+    add_node(node.kind() == Kind::Alt ? pool_.alt(parts) : pool_.concat(parts[0], parts[1]), frontier, exit);
   }
 
   // What remains after a token depends on the text of the key, so the key is the head of all that end in its
@@ -230,12 +262,12 @@ class Walk {
   void add_open_key(Expr expr, Frontier frontier, Exit exit) {
     const Node::OpenKey& key = pool_[expr].open_key();
     Expr after = certain_after(pool_, key);
-    auto [piece, leaving] = split_lexeme(key.rest, frontier, exit_before(after, exit));
+    auto [piece, found] = split_lexeme(key.rest, frontier, exit_before(after, exit));
     piece.worst = plus(piece.worst, pool_[after].shortest);
     piece.head = expr;
     add_piece(piece);
     size_t first_beyond = memo_.open_pieces.size();
-    Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
+    Walk(inputs_, memo_, Detail::Plain).add_continuation(after, found.leaving, exit);
     for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
       beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
     }
@@ -333,21 +365,45 @@ class Walk {
 
 }  // namespace
 
+std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size) {
+  std::array<std::vector<TokenView>, 2> sets;  // the certain ones, and the doubtful
+  for (const Contribution& contribution : contributions) {
+    for (const Piece& piece : contribution.pieces) {
+      sets[piece.is_doubtful].push_back(piece.tokens);
+    }
+  }
+  std::vector<TokenId> ids;
+  if (sets[true].empty()) {
+    return ids;
+  }
+  std::array<std::vector<uint32_t>, 2> rows;
+  for (bool is_doubtful : {false, true}) {
+    rows[is_doubtful].resize(mask_words(vocabulary_size));
+    for (const TokenView& tokens : distinct_views(sets[is_doubtful])) {
+      tokens.add_to(rows[is_doubtful]);
+    }
+  }
+  std::ranges::transform(rows[true], rows[false], rows[true].begin(),
+                         [](uint32_t doubtful, uint32_t certain) { return doubtful & ~certain; });
+  TokenView{rows[true], true}.for_each([&](TokenId id) { ids.push_back(id); });
+  return ids;
+}
+
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail) {
   memo.contributions.clear();
   memo.open_pieces.clear();
   memo.open_leaving.clear();
   memo.visited.clear();
-  memo.worklist.assign(1, {stack.get(), kAllTokens});
-  auto visit = [&](const Stack* next, Frontier frontier) {
+  memo.worklist.assign(1, {stack.get(), kAllTokens, false});
+  auto visit = [&](const Stack* next, Frontier frontier, bool is_in_doubt) {
     if (next && (frontier.is_root() || inputs.cache.meets(frontier, next->first)) &&
-        memo.visited.insert({frontier.key(), reinterpret_cast<uintptr_t>(next)}, true)) {
-      memo.worklist.emplace_back(next, frontier);
+        memo.visited.insert({frontier.key(), reinterpret_cast<uintptr_t>(next) + is_in_doubt}, true)) {
+      memo.worklist.push_back({next, frontier, is_in_doubt});
     }
   };
   Walk walk(inputs, memo, detail);
   while (!memo.worklist.empty()) {
-    auto [frame, frontier] = memo.worklist.back();
+    auto [frame, frontier, is_in_doubt] = memo.worklist.back();
     memo.worklist.pop_back();
     inputs.pool.meter.spend(1);
     const Stack* below = frame->below.get();
@@ -355,13 +411,17 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     if (!advance.pieces.empty()) {
       memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
     }
-    for (Frontier leaving : advance.leaving) {
-      visit(below, leaving);
+    // Tokens that an ambiguous loop has left in doubt are followed only to spare reading them. Following them
+    // through every such loop of a deep stack would cost more.
+    bool doubts =
+        !advance.leaving.empty() && runs_of(inputs.pool, frame->top, inputs.index.longest()).is_ambiguous;
+    for (Frontier leaving : doubts&& is_in_doubt ? std::span<const Frontier>() : advance.leaving) {
+      visit(below, leaving, is_in_doubt || doubts);
     }
     if (inputs.pool[frame->top].nullable) {
-      visit(below, frontier);
+      visit(below, frontier, is_in_doubt);
     }
-    visit(frame->other.get(), frontier);
+    visit(frame->other.get(), frontier, is_in_doubt);
   }
   INVARIANT(memo.open_pieces.empty() && memo.open_leaving.empty());
 }

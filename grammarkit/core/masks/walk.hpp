@@ -22,7 +22,7 @@ namespace grammarkit {
 struct Piece {
   TokenView tokens;
   Length worst = 0;          // after any of them, this many bytes can finish the expression
-  bool is_doubtful = false;  // each is allowed only if it can really be read (open_key.hpp)
+  bool is_doubtful = false;  // each is allowed only if it can really be read, as after an open key
 
   // Kept only by a detailed walk.
   bool is_split = false;  // they are all that stay inside the head's lexeme
@@ -87,9 +87,12 @@ struct WalkMemo {
   std::vector<Frontier> open_leaving;
   std::vector<TokenId> ids;
   std::vector<TokenView> parts;
-  std::vector<std::pair<const Stack*, Frontier>> worklist;
+  std::vector<std::tuple<const Stack*, Frontier, bool>> worklist;
   FlatMap<KeyPair, bool> visited;
 };
+
+// Those that are in a doubtful piece and in no other, ascending.
+std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size);
 
 // Sets `memo.contributions`.
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail);

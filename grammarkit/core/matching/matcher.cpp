@@ -2,21 +2,9 @@
 
 #include <stdexcept>
 
+#include "pushdown/transplant.hpp"
+
 namespace grammarkit {
-namespace {
-
-// The reverse of a lock guard: gives up a mutex that the caller holds, and takes it back even after a throw.
-class Unlocked {
- public:
-  explicit Unlocked(std::mutex& mutex) : mutex_(mutex) { mutex_.unlock(); }
-  Unlocked(const Unlocked&) = delete;
-  ~Unlocked() { mutex_.lock(); }
-
- private:
-  std::mutex& mutex_;
-};
-
-}  // namespace
 
 Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids,
                  std::optional<uint64_t> budget)
@@ -36,10 +24,13 @@ void Matcher::reset() {
   arena_ = program_->arena();
   auto start = std::make_shared<Position>();
   start->stack = arena_->start;
+  start->arena = arena_->serial;
   start->is_at_start = true;
   position_ = std::move(start);
   error_.reset();
   verdict_ = {};
+  is_crowded_ = false;
+  needed_.reset();
 }
 
 void Matcher::rollback(uint64_t accepts) {
@@ -47,19 +38,35 @@ void Matcher::rollback(uint64_t accepts) {
     throw std::invalid_argument("cannot roll back " + std::to_string(accepts) + " accepts: there have been " +
                                 std::to_string(position_->accepts));
   }
+  const std::shared_ptr<const Position>* earlier = &position_;
   for (; accepts > 0; --accepts) {
-    position_ = std::shared_ptr(position_->previous);
+    earlier = &(*earlier)->previous;
+  }
+  if ((*earlier)->arena == arena_->serial) {
+    position_ = std::shared_ptr(*earlier);
+  } else {
+    read_again(**earlier);
   }
 }
 
+// Runs a task under the arena's mutex. An arena fills up with other matchers' states, with those of tokens
+// that were tried but not taken, and with those that the output has left behind. So a crowded one is left,
+// unless most of what it holds would be derived again at once.
 template <typename Result, typename Task>
 Result Matcher::guarded(Result on_failure, Task&& task) {
   for (bool is_retry = false; !error_; is_retry = true) {
     try {
+      if (is_crowded_ || is_retry) {
+        move_to_fresh_arena();
+      }
       std::unique_lock lock = arena_->begin_task();
-      return task();
+      Result result = task();
+      size_t bytes = arena_->pool.derived_bytes();
+      needed_ = needed_.value_or(bytes);
+      is_crowded_ = is_due_for_renewal(bytes, arena_->pool.limits()) && bytes / 2 > *needed_;
+      return result;
     } catch (const LimitExceeded& exceeded) {
-      if (is_retry || exceeded.limit != Limit::ArenaBytes || !move_to_fresh_arena()) {
+      if (is_retry || exceeded.limit != Limit::ArenaBytes) {
         error_ = exceeded;
       }
     }
@@ -67,34 +74,62 @@ Result Matcher::guarded(Result on_failure, Task&& task) {
   return on_failure;
 }
 
-// An arena fills up with other matchers' states, and with those of tokens that were tried but not taken.
-// Reading the output again in a fresh one sheds them. Fails if the output alone takes much of it.
-bool Matcher::move_to_fresh_arena() {
+// Takes along the last few positions, to which drafts are rolled back. Earlier ones keep only their inputs.
+void Matcher::move_to_fresh_arena() {
+  constexpr size_t kCarried = 32;
+  std::shared_ptr<Arena> fresh = program_->arena();
+  if (fresh == arena_) {
+    return;
+  }
+  std::vector<const Position*> recent;
+  for (const Position* position = position_.get();
+       position && position->arena == arena_->serial && recent.size() < kCarried;
+       position = position->previous.get()) {
+    recent.push_back(position);
+  }
+  std::shared_ptr<const Position> last = recent.back()->previous;
+  {
+    std::unique_lock source = arena_->begin_task();  // the older one first, as for all
+    std::unique_lock target = fresh->begin_task();
+    StackTransplanter stacks(fresh->pool, arena_->pool);
+    for (; !recent.empty(); recent.pop_back()) {
+      auto next = std::make_shared<Position>(*recent.back());
+      next->stack = stacks.carry(next->stack);
+      next->arena = fresh->serial;
+      next->previous = std::move(last);
+      last = std::move(next);
+    }
+  }
+  position_ = std::move(last);
+  arena_ = std::move(fresh);
+  verdict_ = {};
+  is_crowded_ = false;
+  needed_.reset();
+}
+
+// Goes back to a position whose arena has been left, by reading the output up to it once more.
+void Matcher::read_again(const Position& last) {
   std::vector<const Position*> history;
-  for (const Position* position = position_.get(); position->previous; position = position->previous.get()) {
+  for (const Position* position = &last; position->previous; position = position->previous.get()) {
     history.push_back(position);
   }
-  Matcher moved(*this);
-  moved.reset();
-  std::unique_lock lock = moved.arena_->begin_task();
-  try {
-    for (; !history.empty(); history.pop_back()) {
-      moved.arena_->pool.meter.begin_task();
-      auto next = std::make_shared<Position>(*history.back());
-      const TokenId* token = std::get_if<TokenId>(&next->input);
-      next->stack = token ? moved.after_token(moved.position_->stack, *token)
-                          : moved.after_bytes(moved.position_->stack, std::get<std::string>(next->input));
-      next->previous = std::move(moved.position_);
-      moved.position_ = std::move(next);
+  Matcher reader(*this);
+  reader.reset();
+  reader.budget_.reset();
+  for (; !history.empty() && !reader.error_; history.pop_back()) {
+    const TokenId* token = std::get_if<TokenId>(&history.back()->input);
+    if (token ? reader.accept_token(*token)
+              : reader.accept_bytes(std::get<std::string>(history.back()->input))) {
+      auto next = std::make_shared<Position>(*reader.position_);
+      next->plan = history.back()->plan;
+      next->was_limited = history.back()->was_limited;
+      reader.position_ = std::move(next);
     }
-  } catch (const LimitExceeded&) {
-    return false;
+    Caller::report(true);
   }
-  if (moved.arena_->pool.derived_bytes() > moved.arena_->pool.limits()[Limit::ArenaBytes] / 4 * 3) {
-    return false;
-  }
-  *this = moved;
-  return true;
+  reader.budget_ = budget_;
+  reader.error_ = error_ ? error_ : reader.error_;
+  *this = std::move(reader);
 }
 
 // The stack after a stop token, or null if it would cut the output short. A grammar may end in that very
@@ -109,19 +144,6 @@ StackRef Matcher::after_stop(const StackRef& stack, TokenId id) {
 
 StackRef Matcher::after_token(const StackRef& stack, TokenId id) {
   return is_stop(id) ? after_stop(stack, id) : arena_->read_token(stack, index(), id);
-}
-
-StackRef Matcher::after_bytes(StackRef stack, std::string_view text, void (*pause)()) {
-  constexpr size_t kBytesPerTask = 256;
-  for (size_t offset = 0; stack && offset < text.size(); offset += kBytesPerTask) {
-    if (pause && offset > 0) {
-      Unlocked unlocked(arena_->mutex);
-      pause();
-    }
-    arena_->pool.meter.begin_task();
-    stack = arena_->stepper.read(stack, text.substr(offset, kBytesPerTask));
-  }
-  return stack;
 }
 
 void Matcher::fill(MaskRow row, bool heed_budget) {
@@ -252,6 +274,7 @@ std::shared_ptr<Matcher::Position> Matcher::successor(StackRef stack, uint64_t t
   auto next = std::make_shared<Position>();
   next->stack = std::move(stack);
   next->previous = position_;
+  next->arena = arena_->serial;
   next->accepts = position_->accepts + 1;
   next->tokens = position_->tokens + tokens;
   next->is_finished = position_->is_finished;
@@ -287,23 +310,49 @@ bool Matcher::accept_token(TokenId id) {
   });
 }
 
-bool Matcher::accept_bytes(std::string_view text, void (*pause)()) {
-  return guarded(false, [&] {
-    StackRef stack = is_finished() ? nullptr : after_bytes(position_->stack, text, pause);
-    if (!stack) {
+// Each stretch is a task of its own, so a text of any length stays within the limits. Each is accepted in
+// place of the one before, since only a position can move to a fresh arena.
+bool Matcher::read_bytes(std::string_view text) {
+  constexpr size_t kBytesPerTask = 256;
+  for (size_t offset = 0; offset == 0 || offset < text.size(); offset += kBytesPerTask) {
+    bool is_read = guarded(false, [&] {
+      StackRef stack = arena_->stepper.read(position_->stack, text.substr(offset, kBytesPerTask));
+      if (stack) {
+        auto next = offset == 0 ? successor(nullptr, 0) : std::make_shared<Position>(*position_);
+        next->stack = stack;
+        position_ = std::move(next);
+      }
+      return !!stack;
+    });
+    if (!is_read) {
       return false;
     }
-    std::shared_ptr<Position> next = successor(stack, 0);
+    Caller::report(true);
+  }
+  return true;
+}
+
+// On a copy, since a signal's handler may use the matcher meanwhile.
+bool Matcher::accept_bytes(std::string_view text) {
+  Matcher trial(*this);
+  bool is_accepted = !is_finished() && trial.read_bytes(text) && trial.guarded(false, [&] {
+    auto next = std::make_shared<Position>(*trial.position_);
     next->input = std::string(text);
     if (text.empty()) {
-      next->plan = position_->plan;
-      next->is_at_start = is_at_start();
-    } else if (budget_ && stack->shortest >= tokens_left() && !plan_within(stack, tokens_left() - 1)) {
+      next->plan = next->previous->plan;
+      next->is_at_start = next->previous->is_at_start;
+    } else if (budget_ && next->stack->shortest >= tokens_left() &&
+               !trial.plan_within(next->stack, tokens_left() - 1)) {
       return false;
     }
-    position_ = std::move(next);
+    trial.position_ = std::move(next);
     return true;
   });
+  error_ = trial.error_;
+  if (is_accepted) {
+    *this = std::move(trial);
+  }
+  return is_accepted;
 }
 
 std::string Matcher::forced_bytes() {

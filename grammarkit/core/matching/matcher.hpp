@@ -33,8 +33,7 @@ class Matcher {
   void fill(MaskRow row, bool heed_budget = true);
   // Each leaves the matcher as it was if it returns false.
   bool accept_token(TokenId id);
-  // During a long text it calls `pause`, which may throw, with no mutex held.
-  bool accept_bytes(std::string_view text, void (*pause)());
+  bool accept_bytes(std::string_view text);
   void rollback(uint64_t accepts);
   void reset();
 
@@ -63,6 +62,7 @@ class Matcher {
     std::shared_ptr<const Position> previous;
     PlanAhead plan;  // fits the budget; if there is none, so does the stack's shortest text
     std::variant<TokenId, std::string> input;  // what was accepted to get here
+    uint64_t arena = 0;                        // the serial of the one to which the stack belongs
     uint64_t accepts = 0;
     uint64_t tokens = 0;
     bool is_at_start = false;  // nothing but empty texts has been accepted
@@ -86,12 +86,13 @@ class Matcher {
   template <typename Result, typename Task>
   Result guarded(Result on_failure, Task&& task);
 
-  bool move_to_fresh_arena();
+  void move_to_fresh_arena();
+  void read_again(const Position& last);
+  bool read_bytes(std::string_view text);
 
   // These run under the arena's mutex.
   StackRef after_stop(const StackRef& stack, TokenId id);
   StackRef after_token(const StackRef& stack, TokenId id);
-  StackRef after_bytes(StackRef stack, std::string_view text, void (*pause)() = nullptr);
   Planner planner(const Walker& walker, uint64_t room);
   void judge(Walker& walker, const Mask& mask);
   std::optional<Plan> plan_within(const StackRef& stack, uint64_t room);
@@ -105,6 +106,8 @@ class Matcher {
   std::shared_ptr<const Position> position_;
   std::optional<LimitExceeded> error_;
   Verdict verdict_;
+  bool is_crowded_ = false;       // the arena should be left before the next task
+  std::optional<size_t> needed_;  // the bytes that the arena held after this matcher's first task in it
 };
 
 // The bytes of a shortest text of the stack. Whole tokens are left out.

@@ -193,21 +193,17 @@ bool Planner::allow_piece(const Piece& piece, const Stack* below, MaskRow row) {
 }
 
 void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution> contributions, MaskRow row) {
-  std::vector<TokenId> doubtful;
   FlatMap<uint64_t, bool> done;  // the readings of an ambiguous output share their sets of tokens
   for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
       auto tokens = reinterpret_cast<uintptr_t>(piece.tokens.data.data());
-      if (piece.is_doubtful) {
-        piece.tokens.for_each([&](TokenId id) { doubtful.push_back(id); });
-      } else if (!done.find(tokens) && allow_piece(piece, contribution.below(), row)) {
+      if (!piece.is_doubtful && !done.find(tokens) && allow_piece(piece, contribution.below(), row)) {
         done.insert(tokens, true);
       }
     }
   }
-  sort_distinct(doubtful);
-  for (TokenId id : doubtful) {
-    StackRef next = is_allowed(row, id) ? nullptr : arena_.read_token(stack, inputs_.index, id);
+  for (TokenId id : doubtful_tokens(contributions, inputs_.index.size())) {
+    StackRef next = arena_.read_token(stack, inputs_.index, id);
     if (next && has_plan(next.get())) {
       allow(row, id);
     }

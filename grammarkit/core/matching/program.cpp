@@ -29,7 +29,7 @@ Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_
 std::shared_ptr<Arena> Program::arena() {
   std::lock_guard lock(mutex_);
   std::shared_ptr<Arena> current = arena_;
-  std::lock_guard arena_lock(current->mutex);
+  std::lock_guard arena_lock(current->pool.mutex);
   if (is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits())) {
     arena_ = std::make_shared<Arena>(frozen_, root_);
   }
@@ -38,7 +38,7 @@ std::shared_ptr<Arena> Program::arena() {
 
 size_t Program::memory_bytes() {
   std::shared_ptr<Arena> current = arena();
-  std::lock_guard lock(current->mutex);
+  std::lock_guard lock(current->pool.mutex);
   size_t memo_bytes = current->memo ? current->memo->memory_bytes() : 0;
   return frozen_.memory_bytes() + current->pool.memory_bytes() + memo_bytes;
 }

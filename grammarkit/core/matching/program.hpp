@@ -23,7 +23,7 @@ class Program {
   Expr root_;
   std::shared_ptr<TokenIndex> index_;
   std::vector<TokenId> barred_first_;
-  std::mutex mutex_;  // guards `arena_`, the pointer
+  TaskMutex mutex_;  // guards `arena_`, the pointer
   std::shared_ptr<Arena> arena_;
 };
 

@@ -52,9 +52,10 @@ struct PlaceSet {
 
 // How a lexeme divides the tokens of a frontier.
 struct Split {
-  TokenSet inside;   // those that end within it: context-independent
-  Frontier leaving;  // the rests of those that run past its end: context-dependent
-  Length worst;      // after any token of `inside`, this many bytes can finish it
+  TokenSet inside;     // those that end within it: context-independent
+  Frontier leaving;    // the rests of those that run past its end: context-dependent
+  Frontier unsettled;  // those of the frontier's places, or more, below which a token is not inside
+  Length worst;        // after any token of `inside`, this many bytes can finish it
 };
 
 // The tokens that end in one state of a lexeme. The first group is that of its start, and each other's state
