@@ -163,7 +163,7 @@ class Pool:
     def include(self, other: Pool, expr: Expr) -> Expr:
         """Rebuild an expression of another pool, with its rules, in this one."""
     def include_with_parts(self, other: Pool, expr: Expr, parts: Sequence[Expr]) -> list[Expr]:
-        """`include`, and then what became of each part: `NOTHING` for one that `expr` does not reach."""
+        """`include`, and then what became of each part: `NOTHING` for one that this pool then lacks."""
     def include_narrowed(
         self,
         other: Pool,
@@ -187,6 +187,8 @@ class Pool:
         """
     def words(self, texts: Sequence[bytes]) -> Expr:
         """One of the texts. Cheap however many there are."""
+    def prefix_tree(self, options: Sequence[tuple[str, Expr]], shortcuts: Mapping[str, Expr]) -> Expr:
+        """One of the texts and its tail, as a trie. In a text, a shortcut may stand for its letters."""
     def concat(self, parts: Sequence[Expr]) -> Expr: ...
     def alt(self, options: Sequence[Expr]) -> Expr: ...
     def repeat(self, item: Expr, low: int, high: int | None) -> Expr:
@@ -255,6 +257,8 @@ class Pool:
         """
 
     @property
+    def memory_bytes(self) -> int: ...
+    @property
     def explored(self) -> int:
         """The steps of this pool's explorations, failed ones too. `Limits.step_work` bounds the sum."""
     def is_regular(self, expr: Expr) -> bool: ...
@@ -312,6 +316,9 @@ class Cursor:
     def fork(self) -> Cursor: ...
     @property
     def can_stop(self) -> bool: ...
+    @property
+    def state(self) -> tuple[int, int]:
+        """A fingerprint. Forks of one cursor that have the same one take the same texts from here on."""
     def next_bytes(self) -> bytes: ...
     def completion(self) -> bytes:
         """A shortest text that finishes the output (whole tokens are left out of it)."""

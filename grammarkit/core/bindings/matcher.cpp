@@ -156,6 +156,10 @@ void bind_cursor(nb::module_& module) {
       .def("feed", feed)
       .def("fork", [](const Cursor& cursor) { return cursor; })
       .def_prop_ro("can_stop", [](const Cursor& cursor) { return cursor.stack->can_end(); })
+      .def_prop_ro("state",
+                   [](const Cursor& cursor) {
+                     return std::pair(cursor.stack->print.first, cursor.stack->print.second);
+                   })
       .def("next_bytes",
            [](Cursor& cursor) {
              std::unique_lock lock = cursor.arena->begin_task();

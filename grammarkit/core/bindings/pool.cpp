@@ -12,6 +12,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/prefix_tree.hpp"
 #include "expressions/shortest.hpp"
 #include "expressions/utf8.hpp"
 
@@ -135,6 +136,13 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   return members(pool, std::move(spec));
 }
 
+Expr prefix_tree_of(Pool& pool, std::vector<std::pair<std::string, Expr>> options, Shortcuts shortcuts) {
+  auto check = [&](const auto& pair) { expr_from(pool, nb::int_(pair.second)); };
+  std::ranges::for_each(options, check);
+  std::ranges::for_each(shortcuts, check);
+  return prefix_tree(pool, std::move(options), shortcuts);
+}
+
 nb::list texts_of(Pool& pool, nb::handle regular, uint64_t count) {
   nb::list texts;
   for (const std::string& text : shortest_texts(pool, regular_from(pool, regular), count)) {
@@ -200,6 +208,7 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("byte_set", task(byte_set_of));
   type.def("characters", task(characters));
   type.def("words", task(+[](Pool& pool, Handle texts) { return words(pool, texts_from(texts)); }));
+  type.def("prefix_tree", task(prefix_tree_of), "options"_a, "shortcuts"_a);
   type.def("concat", task(concat_all));
   type.def("alt", task(+[](Pool& pool, Handle options) { return pool.alt(exprs_from(pool, options)); }));
   type.def("repeat", task(+[](Pool& pool, Handle item, uint64_t low, Count high) {
@@ -253,6 +262,7 @@ void bind_queries(nb::class_<Pool>& type) {
     }
     return labels;
   });
+  type.def_prop_ro("memory_bytes", &Pool::memory_bytes);
   type.def_prop_ro("explored", [](const Pool& pool) { return pool.meter.explored; });
   type.def("is_regular", [](const Pool& pool, Handle expr) { return pool[expr_from(pool, expr)].regular; });
   type.def("is_empty",

@@ -63,9 +63,14 @@ class Copier {
     return target_.alt(copies_[root], stopped_[root]);
   }
 
-  Expr copy_of(Expr part) const { return copies_[part]; }
+  Expr copy_of(Expr part) { return copies_[part] != kNothing ? copies_[part] : twin(part); }
 
  private:
+  // The node that the target already has for a regular one, whose fingerprint is the same in every pool.
+  Expr twin(Expr expr) {
+    return !narrowing_ && source_[expr].regular ? target_.find(source_[expr].print) : kNothing;
+  }
+
   void rebuild(const std::vector<Expr>& reached, std::vector<Expr>& results, Expr (Copier::*make)(Expr)) {
     for (Expr expr : reached) {
       results[expr] = (this->*make)(expr);
@@ -86,7 +91,7 @@ class Copier {
   }
 
   // Ascending, so that children come first.
-  std::vector<Expr> reach(Expr root) const {
+  std::vector<Expr> reach(Expr root) {
     std::vector<bool> seen(source_.size());
     std::vector<Expr> reached{root};
     seen[root] = true;
@@ -94,7 +99,9 @@ class Copier {
       for (Expr child : source_.children(reached[next])) {
         if (!seen[child]) {
           seen[child] = true;
-          reached.push_back(child);
+          if ((copies_[child] = twin(child)) == kNothing) {
+            reached.push_back(child);
+          }
         }
       }
     }

@@ -19,7 +19,7 @@ struct Narrowing {
 // is resolved.
 Expr copy_into(Pool& target, const Pool& source, Expr root, const Narrowing* narrowing = nullptr);
 // Copies the first of `exprs`, and replaces each with its copy: `kNothing` for one that the first does not
-// reach.
+// reach, unless it is regular and the target has it anyway.
 void copy_with_parts(Pool& target, const Pool& source, std::span<Expr> exprs);
 
 }  // namespace grammarkit
