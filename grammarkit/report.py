@@ -28,6 +28,25 @@ _BRIEF.maxstring = 80
 _BRIEF.maxlevel = 2
 
 
+def visible(text: str, keep: str = "") -> str:
+    """The text with each control or invisible character, but for those in `keep`, written as an escape."""
+    return "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+
+
+def shortened(text: str, length: int = 60) -> str:
+    return text if len(text) <= length else text[: length - 3] + "..."
+
+
+def quoted(data: bytes) -> str:
+    """Bytes for a message. They may end inside a character."""
+    return f"`{visible(shortened(data.decode('utf-8', 'backslashreplace'), 200))}`"
+
+
+def one_of(options: Sequence[str]) -> str:
+    *others, last = options
+    return f"{', '.join(others)} or {last}" if others else last
+
+
 def suggestion(
     word: object, known: Iterable[object], shown: Callable[[str], str] = "`{}`".format, likeness: float = 0.6
 ) -> str | None:

@@ -12,7 +12,6 @@ from unicodedata import normalize
 
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.documents import Spelling, respelled, stripped
-from grammarkit.cli.expected import describe_next
 from grammarkit.cli.inputs import (
     STANDARD_INPUT,
     blaming,
@@ -24,6 +23,7 @@ from grammarkit.cli.inputs import (
 from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import quoted, styled, visible
 from grammarkit.core import Cursor, Program
+from grammarkit.expressions.expected import describe_next
 from grammarkit.files import GrammarFile
 from grammarkit.files.encoding import decode, with_line_feeds
 from grammarkit.files.json_file import path_at, walk_json

@@ -6,8 +6,8 @@ come, so that the reader sees `true` and not `t`. Where there are many, they are
 
 from itertools import groupby
 
-from grammarkit.cli.terminal import one_of, quoted
 from grammarkit.core import Cursor
+from grammarkit.report import one_of, quoted
 
 _ASCII = frozenset(range(0x80))
 _PRINTABLE = frozenset(range(0x20, 0x7F))
