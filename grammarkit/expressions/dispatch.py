@@ -140,9 +140,20 @@ class _Scanner:
         return pool.dfa(rules[0])
 
 
-def free_text(pool: Pool, excludes: Iterable[str], limits: Limits, *, max_chars: int | None = None) -> Expr:
-    """Any text that holds none of the strings. It is regular, and not yet wrapped in a lexeme."""
-    texts = _Scanner(excludes, limits).clean_texts(pool)
+def free_text(
+    pool: Pool,
+    excludes: Iterable[str],
+    limits: Limits,
+    *,
+    max_chars: int | None = None,
+    before: Iterable[str] = (),
+) -> Expr:
+    """Any text that holds none of the strings. It is regular, and not yet wrapped in a lexeme.
+
+    Nor does one begin in it and end in a marker of `before` that follows: `a=` is no text before `==`.
+    """
+    scanner = _Scanner(excludes, limits)
+    texts = scanner.clean_texts(pool, frozenset().union(*scanner.blocked_states(before).values()))
     if max_chars is None:
         return texts
     return pool.limit_length(texts, pool.characters(EVERYTHING), 0, max_chars)
@@ -155,12 +166,10 @@ def text_dispatch(
     *,
     excludes: Sequence[str] = (),
     loop: bool = True,
-    required: bool = False,
 ) -> Expr:
     """Free text in which each trigger commits to one of its routes.
 
-    With `loop`, free text resumes after a route; without, the first route ends the text. With `required`, the
-    text cannot end before a route was taken.
+    With `loop`, free text resumes after a route; without, the first route ends the text.
     """
     triggers = dict.fromkeys(route.trigger for route in routes)
     scanner = _Scanner([*triggers, *excludes], limits)
@@ -176,7 +185,7 @@ def text_dispatch(
         pool.lexeme(scanner.clean_texts(pool, states)) if states else free: marked_texts(pool, openings)
         for states, openings in groups.items()
     }
-    return _alternate(pool, free, taken, loop=loop, required=required)
+    return _alternate(pool, free, taken, loop=loop)
 
 
 def token_dispatch(
@@ -191,19 +200,19 @@ def token_dispatch(
     unfree = [*(trigger for trigger, _ in routes), *excludes]
     free = pool.repeat(token_expr(pool, unfree, negated=True, location=location), 0, None)
     taken = [pool.concat([token_expr(pool, [trigger], location=location), body]) for trigger, body in routes]
-    return _alternate(pool, free, {free: pool.alt(taken)}, loop=loop, required=False)
+    return _alternate(pool, free, {free: pool.alt(taken)}, loop=loop)
 
 
-def _alternate(pool: Pool, free: Expr, taken: dict[Expr, Expr], *, loop: bool, required: bool) -> Expr:
+def _alternate(pool: Pool, free: Expr, taken: dict[Expr, Expr], *, loop: bool) -> Expr:
     """Free text and routes in turn. `taken` maps each kind of free text to the routes that may follow it."""
 
-    def stretch(then: Expr, ending: Expr) -> Expr:
+    def stretch(then: Expr) -> Expr:
         following = {before: pool.concat([routes, then]) for before, routes in taken.items()}
-        following[free] = pool.alt([following.get(free, NOTHING), ending])
+        following[free] = pool.alt([following.get(free, NOTHING), EMPTY])
         return pool.alt([pool.concat([before, after]) for before, after in following.items()])
 
     resumed = EMPTY
     if loop:
         resumed = pool.rule()
-        pool.define(resumed, stretch(resumed, EMPTY))
-    return stretch(resumed, NOTHING if required else EMPTY)
+        pool.define(resumed, stretch(resumed))
+    return stretch(resumed)

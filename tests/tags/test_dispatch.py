@@ -21,16 +21,16 @@ def occurrences(patterns, text):
     return [start for start in range(len(text)) if text.startswith(tuple(patterns), start)]
 
 
-def fits(text, bodies, excludes, loop, required):
+def fits(text, bodies, excludes, loop):
     """A trigger fires if, once it is written, no other has been written that starts earlier."""
-    if not required and not occurrences([*bodies, *excludes], text):
+    if not occurrences([*bodies, *excludes], text):
         return True
     for start, (trigger, body) in itertools.product(range(len(text)), bodies.items()):
         written = text[: start + len(trigger)]
         if text.startswith(trigger + body, start) and occurrences(bodies, written)[0] == start:
             rest = text[len(written + body) :]
             if not occurrences(excludes, written) and (
-                fits(rest, bodies, excludes, True, False) if loop else not rest
+                fits(rest, bodies, excludes, True) if loop else not rest
             ):
                 return True
     return False
@@ -40,14 +40,11 @@ def fits(text, bodies, excludes, loop, required):
 def test_overlapping_triggers_and_excludes(seed):
     rng = random.Random(seed)
     bodies = {trigger: "1" * index for index, trigger in enumerate(words(rng, 3))}
-    excludes, loop, required = words(rng, 1), rng.random() < 0.7, rng.random() < 0.3
+    excludes, loop = words(rng, 1), rng.random() < 0.7
     pool = Pool(LIMITS)
     routes = [Route(trigger, pool.literal(body.encode())) for trigger, body in bodies.items()]
-    root = text_dispatch(pool, routes, LIMITS, excludes=excludes, loop=loop, required=required)
-    expected = [text for text in TEXTS if fits(text, bodies, excludes, loop, required)]
-    if pool.is_empty(root):
-        assert not expected
-        return
+    root = text_dispatch(pool, routes, LIMITS, excludes=excludes, loop=loop)
+    expected = [text for text in TEXTS if fits(text, bodies, excludes, loop)]
     program = Program(pool, root, LIMITS)
 
     def accepts(data):
