@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.limits import DEFAULT_LIMITS, Limits, check_limits
 from grammarkit.options import SchemaKeywords, lists_options, schema_options
-from grammarkit.recipe import steps, storage
+from grammarkit.recipe import joints, steps, storage
 from grammarkit.recipe.tree import Recipe
 
 if TYPE_CHECKING:
@@ -81,6 +81,17 @@ class Grammar:
         if isinstance(strings, str | bytes) or not isinstance(strings, Iterable):
             raise GrammarError(f"choices must be a list of strings, not {type(strings).__name__}")
         return _made(cls, steps.Choices(list(strings)), limits)
+
+    @classmethod
+    def from_text(
+        cls,
+        until: str | Sequence[str] | None = None,
+        max_chars: int | None = None,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Grammar:
+        """Free text that does not hold `until`, or any of a list of such texts. It may be empty."""
+        return _made(cls, joints.Text(until, max_chars), limits)
 
     @classmethod
     @lists_options
@@ -164,12 +175,46 @@ class Grammar:
 
         Up to two line breaks may follow the marker, unless `end` ends in one of its own.
         """
-        return _made(
-            type(self),
-            steps.AfterReasoning(_text(end, "the end of reasoning")),
-            self._recipe.limits,
-            self._recipe,
-        )
+        return _joined(joints.AfterReasoning(end), self)
+
+    def __add__(self, other: Grammar | str) -> Grammar:
+        """This grammar, and then the other. A `str` is that text."""
+        return _joined(joints.Series(), self, other) if isinstance(other, Grammar | str) else NotImplemented
+
+    def __radd__(self, other: str) -> Grammar:
+        return _joined(joints.Series(), other, self) if isinstance(other, str) else NotImplemented
+
+    def __or__(self, other: Grammar | str) -> Grammar:
+        """This grammar or the other. A `str` is that text."""
+        return _joined(joints.Choice(), self, other) if isinstance(other, Grammar | str) else NotImplemented
+
+    def __ror__(self, other: str) -> Grammar:
+        return _joined(joints.Choice(), other, self) if isinstance(other, str) else NotImplemented
+
+    def optional(self) -> Grammar:
+        """This grammar, or the empty text."""
+        return _joined(joints.Maybe(), self)
+
+    def repeat(self, min: int = 0, max: int | None = None, separator: Grammar | str | None = None) -> Grammar:
+        """From `min` to `max` texts of this grammar, with `separator` between them. `None` is no limit."""
+        if not isinstance(separator, Grammar | str | None):
+            raise GrammarError(f"separator must be a Grammar or a str, not {type(separator).__name__}")
+        return _joined(joints.Repeat(min, max), self, *([] if separator is None else [separator]))
+
+    def named(self, name: str) -> Grammar:
+        """The same texts. `parse` gives this part's value under the name."""
+        return _joined(joints.Named(name), self)
+
+    def parse(self, text: str) -> Any:
+        """The value of a text: a schema's or a type's, else a dict of the named parts, else the text.
+
+        Where a text splits in several ways the parts choose from the left: free text takes as little as it
+        can, any other part as much, and `|` its first option. Raises `GrammarError`, a `ValueError`, with the
+        place and what was expected there. A Python type's own validators may raise `ValueError` too.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, not {type(text).__name__}")
+        return self._recipe.checked_value(text)
 
     @property
     def warnings(self) -> list[GrammarWarning]:
@@ -198,7 +243,7 @@ class Grammar:
 
     def __repr__(self) -> str:
         recipe = self._recipe
-        while recipe.parts:
+        while len(recipe.parts) == 1:
             recipe = recipe.parts[0]
         return f"<Grammar from {recipe.kind}>"
 
@@ -238,6 +283,16 @@ def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) 
     grammar = object.__new__(cls)
     grammar._recipe = Recipe(step, check_limits(limits), parts)
     return grammar
+
+
+def _joined(joint: joints.Joint, *parts: Grammar | str) -> Grammar:
+    """The whole has, for each limit, the largest of its parts'."""
+    grammars = [part for part in parts if isinstance(part, Grammar)]
+    limits, other = recipe_of(grammars[0]).limits, recipe_of(grammars[-1]).limits
+    if limits is not other and limits != other:
+        limits = Limits(**{name: max(value, getattr(other, name)) for name, value in vars(limits).items()})
+    recipes = [Recipe(joints.Literal(p), limits) if isinstance(p, str) else recipe_of(p) for p in parts]
+    return _made(type(grammars[0]), joint, limits, *recipes)
 
 
 def _text(value: object, what: str) -> str:

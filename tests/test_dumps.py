@@ -124,7 +124,7 @@ DUMPS = {
     "a tag with a grammar inside": (
         lambda: Grammar.from_structural_tag({"format": {"begin": "go ", "content": STEPS, "end": "."}}),
         """
-        root = 'go ' root~2 '.' | token('go') ' ' root~2 '.'
+        root = token('go') ' ' root~2 '.' | 'go ' root~2 '.'
         root~2 = <step+>
         step = [LR]
         """,
@@ -132,9 +132,9 @@ DUMPS = {
     "tools": (
         lambda: Grammar.from_tools([ROLL], tool_choice="required", parallel=False, whitespace="compact"),
         r"""
-        root = '<tool_call>' _1 | token('<tool_call>') _1
+        root = token('<tool_call>') _1 | '<tool_call>' _1
         _1 = '\n'? '{"name":' ' '? '"roll",' ' '? '"arguments":' ' '? roll '}' '\n'? """
-        """('</tool_call>' | token('</tool_call>'))
+        """(token('</tool_call>') | '</tool_call>')
         roll = '{' _2 '}'
         _2 = 1 or more entries in this order, joined by ','
             required '"sides":' sides
@@ -144,7 +144,7 @@ DUMPS = {
     "reasoning": (
         lambda: Grammar.from_regex("a+").after_reasoning("!"),
         r"""
-        root = <dfa(8 states, may be empty, such as 'a')> '!' ('\n' | '\n\n')? answer
+        root = <dfa(8 states, may be empty, such as 'a')> '!' ('\n' '\n'?)? answer
         answer = <'a'+>
         """,
     ),

@@ -25,10 +25,8 @@ Parser = Callable[[str], Any]
 class Part(Protocol):
     """What a step sees of a grammar that it builds on."""
 
-    built: Built
-    parse: Parser
-
-    def accepts(self, text: str) -> bool: ...
+    @property
+    def built(self) -> Built: ...
 
 
 class Step(ABC):
@@ -184,7 +182,7 @@ class StructuralTag(Step):
     options: SchemaOptions
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
-        from grammarkit.tags import build_structural_tag
+        from grammarkit.tags.structural.lowering import build_structural_tag
 
         return build_structural_tag(self.tag, limits, self.options), self
 
@@ -200,39 +198,20 @@ class Tools(Step):
     options: SchemaOptions
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
-        from grammarkit.tags import build_tools
+        from grammarkit.tags.tools import build_tools
 
         return build_tools(
             self.tools, self.format, self.tool_choice, self.parallel, limits, self.options
         ), self
 
 
-@dataclass
-class AfterReasoning(Step):
-    """Its one part is the answer."""
-
-    kind = "after_reasoning"
-
-    end: str
-
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
-        from grammarkit.tags import build_after_reasoning
-
-        return build_after_reasoning(parts[0].built, self.end, limits), self
-
-    def parser(self, parts: Sequence[Part]) -> Parser:
-        from grammarkit.tags.reasoning import answer_in
-
-        [answer] = parts
-        return lambda text: answer.parse(answer_in(text, self.end, answer.accepts))
-
-
-_STORED: dict[str, Callable[..., Step]] = {
-    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools, AfterReasoning)
+# By kind. `joints` adds its own.
+STORED: dict[str, Callable[..., Step]] = {
+    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools)
 }
 
 
 def step_from(kind: str, data: Mapping[str, Any]) -> Step:
     """Undoes `as_data`. Raises `KeyError` or `TypeError` for a kind, field or option that there is not."""
     options = {"options": SchemaOptions(**data["options"])} if "options" in data else {}
-    return _STORED[kind](**{**data, **options})
+    return STORED[kind](**{**data, **options})

@@ -15,7 +15,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["grammarkit.tags", "grammarkit.automaton"]):
-    import grammarkit.tags
+    import grammarkit.tags.structural.lowering
 
 from grammarkit.tags.structural.kinds import KINDS
 from tests.tags.generated import TOKENS, Generator
