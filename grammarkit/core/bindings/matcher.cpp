@@ -183,6 +183,10 @@ void bind_cursor(nb::module_& module) {
       .def("feed", feed)
       .def("fork", [](const Cursor& cursor) { return cursor; })
       .def_prop_ro("can_stop", [](const Cursor& cursor) { return cursor.stack->can_end(); })
+      .def_prop_ro("state",
+                   [](const Cursor& cursor) {
+                     return std::pair(cursor.stack->print.first, cursor.stack->print.second);
+                   })
       .def("next_bytes", bytes_at<next_bytes>)
       .def("completion", bytes_at<shortest_bytes>);
 }
