@@ -80,9 +80,9 @@ class _LeftRecursion:
             if len(system) > 1 or system[0] in first[system[0]]:
                 self._system = set(system)
                 known: dict[Node, _Equation] = {}
-                self._eliminate(
-                    {x: fold(self._bodies[x], self._equation, known, self._below) for x in system}
-                )
+                found = {x: fold(self._bodies[x], self._equation, known, self._below) for x in system}
+                # Two rules may share a body, and elimination changes an equation in place.
+                self._eliminate({x: _either([equation]) for x, equation in found.items()})
         return self._bodies | self._solved
 
     def _not_empty(self, name: str) -> str:
