@@ -51,6 +51,13 @@ def read_schema(
     return document.root, document.normaliser
 
 
+def build_bare_value(source: Any, limits: Limits, options: SchemaOptions) -> Built:
+    """A schema's values with no white space around them, as one of many parts of a grammar."""
+    document = _open(source, limits, options, None)
+    with paying_for(document.pool), paying_for(document.normaliser.algebra.languages.pool):
+        return document.finish(document.value(document.root))
+
+
 def normal_form_text(
     source: Any, limits: Limits = DEFAULT_LIMITS, options: SchemaOptions = DEFAULT_OPTIONS
 ) -> str:
