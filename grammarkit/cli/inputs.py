@@ -20,7 +20,8 @@ from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.encoding import UnreadableError
 from grammarkit.grammar import Grammar, grammar_in
 from grammarkit.report import suggestion
-from grammarkit.syntax.source import EBNF_RULE
+from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
+from grammarkit.syntax.notations import EBNF_NOTATIONS, LARK_DIALECTS, likely_notation
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
@@ -29,9 +30,9 @@ STANDARD_INPUT = "<stdin>"
 
 # How each kind shows itself on standard input, which has no extension. A regex has no such sign.
 _SIGNS = (
+    ("llguidance", r'\A\s*\{\s*"grammars"'),
     ("json", r"\A\s*(?:\{|(?:true|false)\s*\Z)"),
-    ("ebnf", EBNF_RULE),
-    ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore)\b"),
+    ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore|llguidance)\b"),
     ("yaml", r"^(?:\$schema|\$ref|type|properties|enum|anyOf|oneOf|allOf):"),
 )
 # The options of the `from_*` methods, and the flag of each.
@@ -68,13 +69,22 @@ def reading(name: str) -> Iterator[None]:
 
 def open_grammar(name: str, arguments: Namespace) -> Places:
     """A file, a built-in grammar if no file has that name, or standard input for "-"."""
+    dialect = arguments.dialect if arguments.dialect in LARK_DIALECTS else None
+    kind = arguments.notation or dialect or arguments.kind
+    name, source = _read_grammar(name, kind, arguments)
+    if source.notation == "lark" and dialect is None and uses_llguidance_syntax(source.text):
+        source = source._replace(notation="llguidance")
+    return Places(name, source)
+
+
+def _read_grammar(name: str, kind: str | None, arguments: Namespace) -> tuple[str, GrammarFile]:
     if name == "-":
         with reading(STANDARD_INPUT):
             text = read_text(sys.stdin.buffer, arguments.limits)
-        return Places(STANDARD_INPUT, make_source(text, arguments.kind or _guess_kind(text), None))
+        return STANDARD_INPUT, make_source(text, kind or _guess_kind(text), None)
     path = Path(name) if os.path.exists(name) and not os.path.isdir(name) else _builtin_or_folder(name)
     with reading(name):
-        return Places(name, read_source(path, arguments.kind, arguments.limits))
+        return name, read_source(path, kind, arguments.limits)
 
 
 def open_one_grammar(arguments: Namespace) -> Places:
@@ -111,6 +121,8 @@ def _guess_kind(text: str) -> str:
     for kind, sign in _SIGNS:
         if re.search(sign, text, re.MULTILINE):
             return kind
+    if (notation := likely_notation(text)) in EBNF_NOTATIONS:
+        return str(notation)
     raise usage_error("cannot tell what kind of grammar this is", "pass --kind", file=STANDARD_INPUT)
 
 

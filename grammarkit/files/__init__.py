@@ -20,12 +20,20 @@ EXTENSIONS = {
     ".yml": "yaml",
     ".ebnf": "ebnf",
     ".gbnf": "ebnf",
+    ".w3c": "w3c",
+    ".iso": "iso",
+    ".abnf": "abnf",
     ".lark": "lark",
     ".regex": "regex",
 }
 # These two are written in JSON or YAML. Naming one settles what such a file is read as.
 DATA_KINDS = ("json_schema", "structural_tag")
-KINDS = (*DATA_KINDS, *(extension[1:] for extension in EXTENSIONS))
+KINDS = (*DATA_KINDS, *(extension[1:] for extension in EXTENSIONS), "llguidance")
+# The notations that a front end reads when it is given an option: the front end, and that option.
+_VARIANTS = {
+    **dict.fromkeys(("w3c", "iso", "abnf"), ("ebnf", "notation")),
+    "llguidance": ("lark", "dialect"),
+}
 
 
 class GrammarFile(NamedTuple):
@@ -33,7 +41,7 @@ class GrammarFile(NamedTuple):
 
     text: str
     notation: str
-    """A value of `EXTENSIONS`."""
+    """A value of `EXTENSIONS`, or "llguidance"."""
     data_kind: str | None = None
     """One of `DATA_KINDS`, if the caller named it."""
     path: Path | None = None
@@ -42,12 +50,17 @@ class GrammarFile(NamedTuple):
     def is_data(self) -> bool:
         return self.notation in ("json", "yaml")
 
+    @property
+    def options(self) -> dict[str, str]:
+        """What its front end must be told of the notation."""
+        return {_VARIANTS[self.notation][1]: self.notation} if self.notation in _VARIANTS else {}
+
     def parse(self, limits: Limits) -> tuple[str, Any]:
         """The front end that this source is for, and what to give it."""
         if self.notation == "regex":
             return "regex", self._content().rstrip("\n")
         if not self.is_data:
-            return self.notation, self._content()
+            return _VARIANTS.get(self.notation, [self.notation])[0], self._content()
         value = self.value(limits)
         if not isinstance(value, dict | bool):
             raise GrammarError("the file holds no schema, which is an object, true or false", Position(1, 1))
@@ -104,7 +117,7 @@ def make_source(text: str, kind: str | None, path: Path | None) -> GrammarFile:
         raise GrammarError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
     if kind in DATA_KINDS:
         return GrammarFile(text, "yaml" if notation == "yaml" else "json", kind, path)
-    return GrammarFile(text, EXTENSIONS[f".{kind}"], None, path)
+    return GrammarFile(text, EXTENSIONS.get(f".{kind}", kind), None, path)
 
 
 def read_source(path: str | os.PathLike[str], kind: str | None, limits: Limits) -> GrammarFile:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
+from typing import Any, TypeVar
 
 from grammarkit.core import Expr, Pool
-from grammarkit.errors import GrammarError, GrammarWarning
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.expressions.built import Built
 from grammarkit.report import MOST_ERRORS, place_of, raise_all, suggestion
 from grammarkit.syntax.rules.analysis import components, finishing_nodes
@@ -14,6 +15,27 @@ from grammarkit.syntax.tree import Reference, Rule
 
 # Comparing names is slow, so a huge grammar has only some of them compared.
 _MOST_COMPARISONS = 20_000
+
+T = TypeVar("T")
+
+
+class Faults(list[GrammarError]):
+    """The errors of one source, collected so that reading can go on."""
+
+    @property
+    def is_full(self) -> bool:
+        return len(self) >= MOST_ERRORS
+
+    def attempt(self, read: Callable[..., T], *arguments: Any) -> T | None:
+        """Records a fault and returns `None`. A limit stops the reading."""
+        try:
+            return read(*arguments)
+        except LimitError:
+            raise
+        except GrammarError as error:
+            if not self.is_full:
+                self += error.errors
+            return None
 
 
 def undefined(
@@ -43,12 +65,16 @@ def missing_start(source: Source, start: str, defined: Collection[str]) -> list[
     return [source.error(f"the start rule {quoted(start)} is not defined", 0, hint)]
 
 
+def needed(rules: Mapping[str, Rule], roots: Iterable[str]) -> set[str]:
+    """The names that the roots lead to, whether or not they are defined."""
+    groups = components(roots, lambda name: references(rules[name].body) if name in rules else [])
+    return {name for group in groups for name in group}
+
+
 def check_rules(source: Source, rules: dict[str, Rule], start: str) -> list[GrammarWarning]:
     """Warn of rules that are unused or can never finish. If the start cannot finish, that is an error."""
     finishing = finishing_nodes({name: rule.body for name, rule in rules.items()})
-    used = {
-        name for group in components([start], lambda name: references(rules[name].body)) for name in group
-    }
+    used = needed(rules, [start])
     advice = "give it an alternative that does not lead back to it"
     if rules[start].body not in finishing:
         raise_all(

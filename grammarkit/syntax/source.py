@@ -51,7 +51,7 @@ class Source:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        return [0, *(match.end() for match in re.finditer("\r?\r?\n|\r", self.text))]
 
     def position(self, offset: int | None) -> Position | None:
         if offset is None:

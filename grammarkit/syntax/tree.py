@@ -15,10 +15,15 @@ __all__ = [
     "Atomic",
     "Characters",
     "Choice",
+    "Complement",
+    "Difference",
     "Dispatch",
+    "Intersection",
     "Look",
     "Node",
+    "Octets",
     "Pattern",
+    "Prose",
     "Reference",
     "Repeat",
     "Rule",
@@ -89,6 +94,56 @@ class Substring(Node):
     def __init__(self, chunks: Sequence[str], source: str) -> None:
         self.chunks = chunks
         self.source = source
+
+
+class Octets(Node):
+    """One byte of a set, whether or not that makes valid UTF-8."""
+
+    def __init__(self, members: bytes, source: str) -> None:
+        self.members = members
+        self.source = source
+
+
+class Prose(Node):
+    """Texts that a standard describes in words."""
+
+    def __init__(self, source: str, offset: int) -> None:
+        self.source = source
+        self.offset = offset
+
+
+class _SetOperation(Node):
+    """Its children must turn out to be regular. Its `sign` stands at `offset`."""
+
+    sign: str
+
+    def __init__(self, children: Sequence[Node], offset: int) -> None:
+        self.children = tuple(children)
+        self.offset = offset
+
+    @property
+    def source(self) -> str:
+        return repr(self)
+
+    def shown(self, parts: list[str]) -> str:
+        operands = self._grouped(parts, (Series, Choice))
+        return self.sign + operands[0] if len(operands) == 1 else f"({f' {self.sign} '.join(operands)})"
+
+
+class Difference(_SetOperation):
+    """The texts of the first child that are not texts of the second."""
+
+    sign = "-"
+
+
+class Intersection(_SetOperation):
+    sign = "&"
+
+
+class Complement(_SetOperation):
+    """All strings of bytes but the texts of its one child."""
+
+    sign = "~"
 
 
 class Dispatch(Node):

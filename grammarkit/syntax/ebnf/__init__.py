@@ -1,4 +1,4 @@
-"""One reader for llama.cpp's GBNF and XGrammar's EBNF."""
+"""One reader for llama.cpp's GBNF and XGrammar's EBNF, and those of `standards`. They share the lowering."""
 
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for
@@ -10,13 +10,21 @@ from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import RuleSet
 
 
-def read_ebnf(text: str, limits: Limits) -> RuleSet:
-    return read_rules(Source(text, limits), None)
+def read_ebnf(text: str, limits: Limits, start: str | None = None, notation: str = "gbnf") -> RuleSet:
+    return _read(Source(text, limits), start, notation)[0]
 
 
-def build_ebnf(text: str, start: str, limits: Limits) -> Built:
+def _read(source: Source, start: str | None, notation: str) -> tuple[RuleSet, str]:
+    if notation == "gbnf":
+        return read_rules(source, start), start or ""
+    from grammarkit.syntax.ebnf.standards import read_standard
+
+    return read_standard(source, "root" if start is None else start, notation)
+
+
+def build_ebnf(text: str, start: str, limits: Limits, notation: str = "gbnf") -> Built:
     source = Source(text, limits)
-    grammar = read_rules(source, start)
+    grammar, start = _read(source, start, notation)
     warnings = [*grammar.warnings, *check_rules(source, grammar.rules, start)]
     lowering = Lowering(source, grammar.rules)
     with paying_for(lowering.pool):

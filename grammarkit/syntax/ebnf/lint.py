@@ -8,6 +8,7 @@ from grammarkit.syntax.source import Source, quoted
 
 _RULE_INSIDE = re.compile(r"\n[ \t]*[\w.-]+[ \t]*::=")
 _OPTIONAL_STRING = re.compile(r'\[\s*"[^"\\]+"')
+_W3C_CODE = re.compile(r"#x[0-9A-F]")
 _RANGE = re.compile(r'[ \t]*\.\.\.?[ \t]*"')
 
 
@@ -25,6 +26,11 @@ def suspects(
             message, hint = (
                 f"{quoted(written)} is a class of single characters",
                 "an option is written `(...)?`",
+            )
+        elif kind == "brackets" and _W3C_CODE.search(written):
+            message, hint = (
+                f"`#x` in {quoted(written)} is two characters",
+                'for W3C EBNF, pass notation="w3c"',
             )
         elif kind == "tokens" and written[1:-1] in rules:
             message, hint = (

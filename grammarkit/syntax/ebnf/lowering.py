@@ -1,18 +1,30 @@
-"""Builds EBNF's macros and rule options, and hands the rest to `rules.lowering`."""
+"""Builds EBNF's macros, differences and rule options, and hands the rest to `rules.lowering`."""
 
-from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.dispatch import Route, text_dispatch, token_dispatch
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.expressions.token_labels import token_expr
+from grammarkit.syntax.languages import first_matches, substrings
 from grammarkit.syntax.regex.lowering import compile_tree
 from grammarkit.syntax.rules.analysis import components
 from grammarkit.syntax.rules.lowering import build_rules, reached
-from grammarkit.syntax.rules.nodes import Compiled, compiled, fold, literal, references, walk, with_children
+from grammarkit.syntax.rules.nodes import Compiled, compiled, fold, references, walk, with_children
 from grammarkit.syntax.source import Source, quoted
-from grammarkit.syntax.tree import Dispatch, Node, Pattern, Reference, Rule, Substring, Tokens
+from grammarkit.syntax.tree import (
+    Difference,
+    Dispatch,
+    Node,
+    Octets,
+    Pattern,
+    Reference,
+    Rule,
+    Substring,
+    Tokens,
+)
 
-_MACROS = frozenset([Dispatch, Pattern, Substring, Tokens])
+_MACROS = frozenset([Difference, Dispatch, Octets, Pattern, Substring, Tokens])
+_PART = "%part"
 _COST_OF_OPTION = 100
 _COST_OF_TERM = 8  # of a rule that is built once more
 
@@ -23,15 +35,17 @@ class Lowering:
         self._source = source
         self._rules = rules
         self._bodies: dict[str, Node] = {}
+        self._group: set[str] = set()  # the rules that are being built, which are recursive together
         self._dispatched: dict[str, Expr] = {}  # calls of the rules that follow triggers, defined at the end
 
     def build(self, start: str) -> dict[str, Expr]:
         """The expression of the start rule, and of those that it needs."""
         for group in components([start], lambda name: references(self._rules[name].body)):
+            self._group = set(group)
             self._bodies.update({name: self._without_macros(self._rules[name].body) for name in group})
             for name in group:
                 if self._rules[name].lazy or self._rules[name].max_chars is not None:
-                    self._bodies[name] = self._with_options(name, group)
+                    self._bodies[name] = self._with_options(name)
         exprs = build_rules(self.pool, self._bodies, [start, *self._dispatched])
         for name, call in self._dispatched.items():
             self.pool.define(call, exprs[name])
@@ -50,10 +64,11 @@ class Lowering:
                 token_expr(pool, node.tokens, negated=node.negated, location=place), nullable=False
             )
         if isinstance(node, Substring):
-            runs = [EMPTY]  # from each chunk on, last first
-            for chunk in filter(None, reversed(node.chunks)):
-                runs.append(pool.concat([literal(pool, chunk), pool.repeat(runs[-1], 0, 1)]))
-            return compiled(pool, pool.alt(runs))
+            return compiled(pool, substrings(pool, node.chunks))
+        if isinstance(node, Octets):
+            return compiled(pool, pool.byte_set(node.members))
+        if isinstance(node, Difference):
+            return self._difference(node, parts)
         if not isinstance(node, Pattern | Dispatch):
             return with_children(node, parts)
         try:
@@ -78,22 +93,37 @@ class Lowering:
         excludes = [str(text) for text in node.excludes]
         return text_dispatch(self.pool, routes, self._source.limits, excludes=excludes, loop=node.loop)
 
-    def _with_options(self, name: str, group: list[str]) -> Node:
+    def _regular(self, body: Node, offset: int | None) -> Expr | None:
+        """The texts of a body without macros; `None` if it is recursive or holds tokens."""
+        if any(name not in self._bodies or name in self._group for name in references(body)):
+            return None
+        self._source.spend(_COST_OF_OPTION + len(self._bodies) // 8, offset)
+        bodies = reached({**self._bodies, _PART: body}, [_PART])
+        self._source.spend(_COST_OF_TERM * len(list(walk(bodies.values()))), offset)
+        expr = build_rules(self.pool, bodies, [_PART])[_PART]
+        return expr if self.pool.is_regular(expr) else None
+
+    def _difference(self, node: Difference, parts: list[Node]) -> Node:
+        whole, removed = (self._regular(part, node.offset) for part in parts)
+        if whole is None or removed is None:
+            hint = "it needs regular rules on both sides, in which nothing nests"
+            raise self._source.unsupported("this difference cannot be enforced", node.offset, hint)
+        try:
+            return compiled(self.pool, self.pool.subtract(whole, removed))
+        except GrammarError as error:
+            raise self._source.relocated(error, node.offset) from None
+
+    def _with_options(self, name: str) -> Node:
         pool, rule = self.pool, self._rules[name]
-        self._source.spend(_COST_OF_OPTION + len(self._bodies) // 8, rule.offset)
-        self._source.spend(
-            _COST_OF_TERM * len(list(walk(reached(self._bodies, [name]).values()))), rule.offset
-        )
-        expr = build_rules(pool, self._bodies, [name])[name]
-        if len(group) > 1 or name in references(rule.body) or not pool.is_regular(expr):
+        expr = self._regular(self._bodies[name], rule.offset)
+        if expr is None:
             option = "lazy" if rule.lazy else "max_chars"
             message = f"the rule option `{option}` cannot be enforced on {quoted(name)}"
             raise self._source.unsupported(
                 message, rule.offset, "it needs a rule without recursion or tokens"
             )
-        character = pool.characters(EVERYTHING)
         if rule.lazy:
-            expr = pool.subtract(expr, pool.concat([expr, pool.repeat(character, 1, None)]))
+            expr = first_matches(pool, expr)
         if rule.max_chars is not None:
-            expr = pool.limit_length(expr, character, 0, rule.max_chars)
+            expr = pool.limit_length(expr, pool.characters(EVERYTHING), 0, rule.max_chars)
         return compiled(pool, expr)

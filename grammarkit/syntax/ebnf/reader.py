@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import takewhile
-from typing import Any, TypeVar
+from typing import Any
 
-from grammarkit.errors import GrammarError, GrammarWarning, LimitError
+from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.report import MOST_ERRORS, raise_all
-from grammarkit.syntax.checks import missing_start, undefined
+from grammarkit.syntax.checks import Faults, missing_start, undefined
 from grammarkit.syntax.ebnf.lint import suspects
 from grammarkit.syntax.ebnf.literals import read_class, read_string, read_tokens
 from grammarkit.syntax.ebnf.macros import MACROS, Argument, Call, with_options
@@ -71,7 +71,6 @@ _COST_OF_PIECE = 14
 _COSTS: dict[str | None, int] = {"layout": 2, "head": 40, "COUNT": 25}
 _EXPECTED_RULE = "expected a rule, as `name ::= ...`"
 
-T = TypeVar("T")
 _Pieces = list[re.Match[str]]
 
 
@@ -131,7 +130,7 @@ class _Reader:
         self._source = source
         self._open: list[int] = []  # the places of the unclosed parentheses
         self.rules: dict[str, Rule] = {}
-        self.errors: list[GrammarError] = []
+        self.errors = Faults()
         self.warnings: list[GrammarWarning] = []
         self.names: dict[str, None] = {}
         self.loose_uses: list[Reference] = []  # in the rules that could not be parsed
@@ -141,19 +140,8 @@ class _Reader:
             hint = _HINT_BEFORE_RULES.get(preamble[0][0][0])
             self.errors.append(source.error(_EXPECTED_RULE, preamble[0].start(), hint))
         for head, body in definitions:
-            if len(self.errors) < MOST_ERRORS:
-                self._attempt(self._define, head, body)
-
-    def _attempt(self, read: Callable[..., T], *arguments: Any) -> T | None:
-        """Records a fault and returns `None`, so that reading goes on. A limit stops it."""
-        try:
-            return read(*arguments)
-        except LimitError:
-            raise
-        except GrammarError as error:
-            if len(self.errors) < MOST_ERRORS:
-                self.errors.append(error)
-            return None
+            if not self.errors.is_full:
+                self.errors.attempt(self._define, head, body)
 
     def _split(self, pattern: re.Pattern[str]) -> tuple[_Pieces, list[tuple[re.Match[str], _Pieces]]]:
         """The pieces before the first rule, and each rule's head with the pieces of its body."""
@@ -200,7 +188,7 @@ class _Reader:
         if all(piece[0] == "|" or (piece.lastgroup in _ATOMS and piece[0] not in MACROS) for piece in body):
             tree = _BUILDER.flat(tokens)
         else:
-            tree = self._attempt(_PARSER.parse, tokens, partial(self._misplaced, head.start()))
+            tree = self.errors.attempt(_PARSER.parse, tokens, partial(self._misplaced, head.start()))
         if tree is None:
             self._salvage(body, tokens)
             return
@@ -218,7 +206,7 @@ class _Reader:
 
     def _salvage(self, body: _Pieces, tokens: Iterator[Token]) -> None:
         """Find the faults that do not depend on the structure of a rule whose structure is broken."""
-        self._attempt(list, tokens)
+        self.errors.attempt(list, tokens)
         names = [p for p in takewhile(lambda p: p.lastgroup != "stray", body) if p.lastgroup == "NAME"]
         if MACROS.keys().isdisjoint(name[0] for name in names):  # A macro's arguments need not be rules.
             self.loose_uses += [Reference(name[0], name.start()) for name in names]
@@ -233,7 +221,7 @@ class _Reader:
             elif kind == "NAME":
                 yield Token(kind, Reference(written, offset), offset)
             elif kind == "STRING":
-                yield Token(kind, self._attempt(read_string, source, written, offset) or "", offset)
+                yield Token(kind, self.errors.attempt(read_string, source, written, offset) or "", offset)
             elif kind == "mark":
                 yield self._mark(written, offset)
             elif kind == "words":
@@ -243,10 +231,12 @@ class _Reader:
                 yield Token("_BAR", None, piece.end() - 1)
             elif kind in ("brackets", "tokens"):
                 read: Callable[..., Node] = read_class if kind == "brackets" else read_tokens
-                yield Token("LEAF", self._attempt(read, source, written, offset) or EMPTY_TEXT, offset)
+                yield Token("LEAF", self.errors.attempt(read, source, written, offset) or EMPTY_TEXT, offset)
             elif kind == "COUNT":
                 high = piece["high"] or ("" if "," in written else None)
-                counts = OPERATORS.get(written) or self._attempt(source.counts, piece["low"], high, offset)
+                counts = OPERATORS.get(written) or self.errors.attempt(
+                    source.counts, piece["low"], high, offset
+                )
                 yield Token(kind, counts or (1, 1), offset)
             else:
                 message, hint = _STRAYS.get(written[0], (f"unexpected {quoted(written[0])}", None))
@@ -255,7 +245,7 @@ class _Reader:
                 raise source.error(message, offset, hint)
 
     def _call(self, macro: str, start: int, arguments: list[Argument], end: int) -> Node:
-        return self._attempt(Call(self._source, macro, start, arguments, end).node) or EMPTY_TEXT
+        return self.errors.attempt(Call(self._source, macro, start, arguments, end).node) or EMPTY_TEXT
 
     def _mark(self, mark: str, offset: int) -> Token:
         if mark == ".":

@@ -1,0 +1,180 @@
+"""From the rules as they were written to rules over `Lexeme`s, each with its terminal in the pool."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import product
+
+from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.errors import GrammarError
+from grammarkit.expressions.token_labels import token_expr
+from grammarkit.syntax.languages import any_bytes, first_matches, substrings
+from grammarkit.syntax.llguidance.lexer import Terminal, automaton, byte_bits, reachable
+from grammarkit.syntax.llguidance.nodes import (
+    Conditional,
+    Definitions,
+    Json,
+    Literal,
+    Scope,
+    Whole,
+    is_terminal,
+)
+from grammarkit.syntax.llguidance.parameters import instances
+from grammarkit.syntax.llguidance.rows import Gaps, Lexeme
+from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
+from grammarkit.syntax.llguidance.uses import above_terminals, used_names
+from grammarkit.syntax.rules.nodes import (
+    NO_TEXT,
+    choice,
+    joined,
+    literal,
+    repeat,
+    with_children,
+)
+from grammarkit.syntax.source import Source
+from grammarkit.syntax.tree import (
+    Choice,
+    Complement,
+    Intersection,
+    Node,
+    Pattern,
+    Reference,
+    Repeat,
+    Series,
+    Substring,
+    Text,
+    Tokens,
+    fold,
+)
+
+# Builds the values of a schema in a pool.
+JsonBuilder = Callable[[Pool, Json], Expr]
+
+_DIGITS = b"0123456789"
+_MANY_WORDS = 20
+_COST_OF_LEXEME = 10
+
+
+class Lowering:
+    def __init__(self, pool: Pool, source: Source, found: Definitions, build_json: JsonBuilder) -> None:
+        self._pool = pool
+        self._source = source
+        self._found = found
+        self._build_json = build_json
+        self._exprs: dict[Node, Expr] = {}
+        self.gaps = cache(self._find_gaps)
+
+    def rules(self, start: str) -> dict[str, Node]:
+        found, used = self._found, used_names(self._found, start)
+        bodies = {
+            name: fold(rule.body, partial(self._in_rule, found.scopes[name]), below=above_terminals)
+            for name, rule in found.rules.items()
+            if name in used and not is_terminal(name)
+        }
+        return instances(self._source, bodies, start) if found.parametric else bodies
+
+    def _find_gaps(self, scope: Scope) -> tuple[Gaps, ...]:
+        texts = self._filled(self._pool.alt(list(map(self._texts, scope.ignored))))
+        own = Gaps(Terminal(texts, "ignored"), scope.options.get("ignore_once", False))
+        return (own, *(self.gaps(scope.parent) if scope.parent else ()))
+
+    def _in_rule(self, scope: Scope, node: Node, parts: list[Node]) -> Node:
+        pool, gaps = self._pool, self.gaps(scope)
+        if isinstance(node, Conditional):
+            return Conditional(parts[0], node.test, node.written, node.offset)
+        if isinstance(node, Choice):
+            return choice(self._with_word_list(parts))
+        if isinstance(node, Series | Repeat) or (isinstance(node, Reference) and not is_terminal(node.name)):
+            return with_children(node, parts)
+        assert isinstance(node, Reference | Literal | Pattern | Whole | Complement | Tokens | Json)
+        self._source.spend(_COST_OF_LEXEME, node.offset)
+        if isinstance(node, Tokens):
+            place = self._source.position(node.offset)
+            token = token_expr(pool, node.tokens, negated=node.negated, location=place)
+            return Lexeme(Terminal(token, "apart"), gaps, node, node.offset)
+        if isinstance(node, Json):
+            return self._json(node, gaps)
+        texts = self._texts(node)
+        terminal = Terminal(self._filled(texts), "greedy")
+        if isinstance(node, Whole) and len(node.children) > 1:
+            terminal = terminal._replace(kind="apart", stop=self._texts(node.children[1]))
+        elif isinstance(node, Whole) and node.lazy:
+            terminal = Terminal(self._placed(node.offset, first_matches, pool, terminal.texts), "lazy")
+        lexeme = NO_TEXT if terminal.texts == NOTHING else Lexeme(terminal, gaps, node, node.offset)
+        # The lexer never finds an empty text. The parser may leave out a terminal that has one.
+        return repeat(lexeme, 0, 1) if pool.is_nullable(texts) else lexeme
+
+    def _with_word_list(self, options: list[Node]) -> list[Node]:
+        """Many strings in one choice are one terminal, since the same row expects them all."""
+        words = {o: o.written for o in options if isinstance(o, Lexeme) and isinstance(o.written, Text)}
+        if len(words) < _MANY_WORDS:
+            return options
+        terminal = Terminal(self._pool.words([word.value.encode() for word in words.values()]), "greedy")
+        first = next(iter(words))
+        merged = Lexeme(terminal, first.gaps, Choice([first.written, Text("...")]), first.offset)
+        return [merged, *(option for option in options if option not in words)]
+
+    def _json(self, node: Json, outer: tuple[Gaps, ...]) -> Node:
+        pool = self._pool
+        values = self._build_json(pool, node)
+        is_number = all(set(members) <= set(b"-" + _DIGITS) for members, _ in pool.branches(values))
+        space = Gaps(Terminal(pool.repeat(pool.byte_set(b"\t\n\r "), 1, None), "ignored"), once=True)
+        terminal = Terminal(values, "apart", byte_bits(_DIGITS * is_number))
+        return Lexeme(terminal, (space, *outer), node, node.offset)
+
+    def _filled(self, texts: Expr) -> Expr:
+        """Without the empty text."""
+        return self._pool.excluding(texts, [b""]) if self._pool.is_nullable(texts) else texts
+
+    def _texts(self, terminal: Node) -> Expr:
+        def below(node: Node) -> list[Node]:
+            return [self._found.rules[node.name].body] if isinstance(node, Reference) else list(node.children)
+
+        def lower(node: Node, parts: list[Expr]) -> Expr:
+            return self._placed(getattr(node, "offset", None), self._in_terminal, node, parts)
+
+        return fold(terminal, lower, self._exprs, below)
+
+    def _placed(self, offset: int | None, build: Callable[..., Expr], *arguments: object) -> Expr:
+        try:
+            return build(*arguments)
+        except GrammarError as error:
+            raise self._source.relocated(error, offset) from None
+
+    def _in_terminal(self, node: Node, parts: list[Expr]) -> Expr:
+        pool = self._pool
+        if isinstance(node, Text):
+            return literal(pool, node.value)
+        if isinstance(node, Pattern):
+            if isinstance(node.regex, Substring):
+                return substrings(pool, node.regex.chunks)
+            return compile_rust_regex(pool, self._source, node.regex)
+        if isinstance(node, Complement):
+            return pool.subtract(any_bytes(pool), parts[0])
+        if isinstance(node, Intersection):
+            return pool.intersect(*parts)
+        if isinstance(node, Whole) and len(parts) > 1:
+            return self._before(*parts)
+        if isinstance(node, Choice) and len(parts) >= _MANY_WORDS:
+            words = [child.value.encode() for child in node.children if isinstance(child, Text)]
+            others = [
+                part for child, part in zip(node.children, parts, strict=True) if not isinstance(child, Text)
+            ]
+            return pool.alt([pool.words(words), *others])
+        return joined(pool, node, parts)
+
+    def _before(self, body: Expr, stop: Expr) -> Expr:
+        """The texts of the body that a text of `stop` can follow, to make the first match of both."""
+        pool = self._pool
+        whole = first_matches(pool, pool.concat([body, stop]))
+
+        def both(pair: tuple[Expr, Expr]) -> Iterator[tuple[Expr, Expr]]:
+            for (members, left), (others, right) in product(*map(pool.branches, pair)):
+                if not set(members).isdisjoint(others):
+                    yield left, right
+
+        def can_stop(rest: Expr) -> bool:
+            return any(all(map(pool.is_nullable, pair)) for pair in reachable((rest, stop), both))
+
+        return pool.intersect(automaton(pool, whole, pool.branches, can_stop), body)
