@@ -12,6 +12,7 @@ from grammarkit.limits import DEFAULT_LIMITS, Limits, check_limits
 from grammarkit.options import SchemaKeywords, lists_options, schema_options
 from grammarkit.recipe import steps, storage
 from grammarkit.recipe.tree import Recipe
+from grammarkit.syntax.notations import read_as
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -66,14 +67,30 @@ class Grammar:
         return _made(cls, steps.Regex(_text(pattern, "a regex")), limits)
 
     @classmethod
-    def from_ebnf(cls, text: str, start: str = "root", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """The language of the rule `start`, written in llama.cpp's GBNF or XGrammar's EBNF."""
-        return _made(cls, steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule")), limits)
+    def from_ebnf(
+        cls, text: str, start: str = "root", *, notation: str = "gbnf", limits: Limits = DEFAULT_LIMITS
+    ) -> Grammar:
+        """The language of the rule `start`.
+
+        notation: "gbnf" is llama.cpp's GBNF and XGrammar's EBNF. "w3c", "iso" (ISO 14977) and "abnf" are as
+            standards print them, and start at their first rule if none is named `root`.
+        """
+        step = steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule"), notation)
+        with read_as(text, notation=notation):
+            return _made(cls, step, limits)
 
     @classmethod
-    def from_lark(cls, text: str, start: str = "start", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`."""
-        return _made(cls, steps.Lark(_text(text, "a Lark grammar"), _text(start, "the start rule")), limits)
+    def from_lark(
+        cls, text: str, start: str = "start", *, dialect: str = "lark", limits: Limits = DEFAULT_LIMITS
+    ) -> Grammar:
+        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`.
+
+        dialect: "llguidance" reads the text as llguidance does, with its additions and its greedy lexer.
+        """
+        text, start = _text(text, "a Lark grammar"), _text(start, "the start rule")
+        with read_as(text, dialect=dialect):
+            step = steps.Llguidance(text, start) if dialect == "llguidance" else steps.Lark(text, start)
+            return _made(cls, step, limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -136,8 +153,9 @@ class Grammar:
     ) -> Grammar:
         """The grammar in a file of UTF-8, UTF-16 or UTF-32. Raises `OSError` if the file cannot be opened.
 
-        kind: "json_schema", "structural_tag", "regex", "ebnf" or "lark". By default the extension tells:
-            .json .yaml .yml (a schema, unless it holds a structural tag), .regex, .ebnf .gbnf or .lark.
+        kind: "json_schema", "structural_tag", "regex", "ebnf", "w3c", "iso", "abnf", "lark" or "llguidance".
+            By default the extension tells: .json .yaml .yml (a schema, unless it holds a structural tag),
+            .regex, .ebnf .gbnf, .w3c, .iso, .abnf or .lark.
         options: those of the `from_*` method of that kind.
 
         A relative `$ref` reads the file that it names. For a stranger's schema use `from_json_schema`, which
@@ -225,6 +243,7 @@ def grammar_in(
 ) -> Grammar:
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
     kind, content = file.parse(limits)
+    options = file.options | options
     if kind == "json_schema" and file.path is not None:
         return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
     if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= {"start"}:

@@ -17,6 +17,7 @@ from grammarkit.files.builtin import builtin_paths
 from grammarkit.limits import Limits
 from grammarkit.options import CHOICES
 from grammarkit.report import suggestion
+from grammarkit.syntax.notations import EBNF_NOTATIONS, LARK_DIALECTS
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -208,7 +209,9 @@ def _format_flag(parser: ArgumentParser) -> None:
 def _grammar_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading the grammar").add_argument
     add("--kind", choices=KINDS, metavar="KIND", help=f"{', '.join(KINDS)} (default: by extension)")
-    add("--start", metavar="RULE", help="the start rule (default: root in EBNF, start in Lark)")
+    add("--notation", choices=EBNF_NOTATIONS, help="read it as this kind of EBNF")
+    add("--dialect", choices=LARK_DIALECTS, help="read it as this kind of Lark (default: by its syntax)")
+    add("--start", metavar="RULE", help="the start rule (default: root or the first in EBNF, start in Lark)")
     add(
         "--limit",
         dest="limits",

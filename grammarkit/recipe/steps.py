@@ -137,11 +137,25 @@ class Ebnf(Step):
 
     text: str
     start: str
+    notation: str = "gbnf"
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.ebnf import build_ebnf
 
-        return build_ebnf(self.text, self.start, limits), self
+        return build_ebnf(self.text, self.start, limits, self.notation), self
+
+
+@dataclass
+class Llguidance(Step):
+    kind = "llguidance"
+
+    text: str
+    start: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.llguidance import build_llguidance
+
+        return build_llguidance(self.text, self.start, limits), self
 
 
 @dataclass
@@ -228,7 +242,8 @@ class AfterReasoning(Step):
 
 
 _STORED: dict[str, Callable[..., Step]] = {
-    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, StructuralTag, Tools, AfterReasoning)
+    step.kind: step
+    for step in (Schema, Regex, Ebnf, Llguidance, Lark, Choices, StructuralTag, Tools, AfterReasoning)
 }
 
 

@@ -105,7 +105,7 @@ def test_kind_overrides_the_extension_and_options_pass_through(write):
     assert Grammar.from_file(write("a.txt", 's ::= "a"'), "ebnf", start="s").accepts("a")
     assert not Grammar.from_file(write("b", "{}"), "json_schema", whitespace="compact").accepts("[ ]")
     with pytest.raises(GrammarError, match="kind must be one of"):
-        Grammar.from_file("a.txt", "abnf")
+        Grammar.from_file("a.txt", "antlr")
     with pytest.raises(FileNotFoundError):
         Grammar.from_file("missing.json")
 

@@ -19,6 +19,7 @@ from grammarkit.expressions.meter import metered
 from grammarkit.files import Neighbours
 from grammarkit.grammar import recipe_of
 from grammarkit.limits import Limits
+from grammarkit.llguidance import read_llguidance
 from grammarkit.recipe import steps
 from grammarkit.syntax.ebnf import read_ebnf
 from grammarkit.syntax.lark import read_lark
@@ -60,7 +61,9 @@ def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
         case steps.Regex():
             return {"pattern": read_regex(step.pattern, limits)}
         case steps.Ebnf():
-            rule_set = read_ebnf(step.text, limits)
+            rule_set = read_ebnf(step.text, limits, step.start, step.notation)
+        case steps.Llguidance():
+            rule_set = read_llguidance(step.text, step.start, limits)
         case steps.Lark():
             rule_set = read_lark(step.text, step.start, limits, Path(step.folder) if step.folder else None)
         case _:
