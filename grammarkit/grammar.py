@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.limits import DEFAULT_LIMITS, Limits, check_limits
 from grammarkit.options import SchemaKeywords, lists_options, schema_options
-from grammarkit.recipe import steps, storage
+from grammarkit.recipe import joints, steps, storage
 from grammarkit.recipe.tree import Recipe
+from grammarkit.syntax.notations import read_as
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -69,14 +70,30 @@ class Grammar:
         return _made(cls, steps.Regex(_text(pattern, "a regex")), limits)
 
     @classmethod
-    def from_ebnf(cls, text: str, start: str = "root", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """The language of the rule `start`, written in llama.cpp's GBNF or XGrammar's EBNF."""
-        return _made(cls, steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule")), limits)
+    def from_ebnf(
+        cls, text: str, start: str = "root", *, notation: str = "gbnf", limits: Limits = DEFAULT_LIMITS
+    ) -> Grammar:
+        """The language of the rule `start`.
+
+        notation: "gbnf" is llama.cpp's GBNF and XGrammar's EBNF. "w3c", "iso" (ISO 14977) and "abnf" are as
+            standards print them, and start at their first rule if none is named `root`.
+        """
+        step = steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule"), notation)
+        with read_as(text, notation=notation):
+            return _made(cls, step, limits)
 
     @classmethod
-    def from_lark(cls, text: str, start: str = "start", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`."""
-        return _made(cls, steps.Lark(_text(text, "a Lark grammar"), _text(start, "the start rule")), limits)
+    def from_lark(
+        cls, text: str, start: str = "start", *, dialect: str = "lark", limits: Limits = DEFAULT_LIMITS
+    ) -> Grammar:
+        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`.
+
+        dialect: "llguidance" reads the text as llguidance does, with its additions and its greedy lexer.
+        """
+        text, start = _text(text, "a Lark grammar"), _text(start, "the start rule")
+        with read_as(text, dialect=dialect):
+            step = steps.Llguidance(text, start) if dialect == "llguidance" else steps.Lark(text, start)
+            return _made(cls, step, limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -89,6 +106,17 @@ class Grammar:
     def from_quote(cls, source: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
         """A stretch of the source that is not empty, and cuts no word."""
         return _made(cls, steps.Quotation(_text(source, "the text to quote")), limits)
+
+    @classmethod
+    def from_text(
+        cls,
+        until: str | Sequence[str] | None = None,
+        max_chars: int | None = None,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Grammar:
+        """Free text that does not hold `until`, or any of a list of such texts. It may be empty."""
+        return _made(cls, joints.Text(until, max_chars), limits)
 
     @classmethod
     @lists_options
@@ -144,8 +172,9 @@ class Grammar:
     ) -> Grammar:
         """The grammar in a file of UTF-8, UTF-16 or UTF-32. Raises `OSError` if the file cannot be opened.
 
-        kind: "json_schema", "structural_tag", "regex", "ebnf" or "lark". By default the extension tells:
-            .json .yaml .yml (a schema, unless it holds a structural tag), .regex, .ebnf .gbnf or .lark.
+        kind: "json_schema", "structural_tag", "regex", "ebnf", "w3c", "iso", "abnf", "lark" or "llguidance".
+            By default the extension tells: .json .yaml .yml (a schema, unless it holds a structural tag),
+            .regex, .ebnf .gbnf, .w3c, .iso, .abnf or .lark.
         options: those of the `from_*` method of that kind.
 
         A relative `$ref` reads the file that it names. For a stranger's schema use `from_json_schema`, which
@@ -172,12 +201,46 @@ class Grammar:
 
         Up to two line breaks may follow the marker, unless `end` ends in one of its own.
         """
-        return _made(
-            type(self),
-            steps.AfterReasoning(_text(end, "the end of reasoning")),
-            self._recipe.limits,
-            self._recipe,
-        )
+        return _joined(joints.AfterReasoning(end), self)
+
+    def __add__(self, other: Grammar | str) -> Grammar:
+        """This grammar, and then the other. A `str` is that text."""
+        return _joined(joints.Series(), self, other) if isinstance(other, Grammar | str) else NotImplemented
+
+    def __radd__(self, other: str) -> Grammar:
+        return _joined(joints.Series(), other, self) if isinstance(other, str) else NotImplemented
+
+    def __or__(self, other: Grammar | str) -> Grammar:
+        """This grammar or the other. A `str` is that text."""
+        return _joined(joints.Choice(), self, other) if isinstance(other, Grammar | str) else NotImplemented
+
+    def __ror__(self, other: str) -> Grammar:
+        return _joined(joints.Choice(), other, self) if isinstance(other, str) else NotImplemented
+
+    def optional(self) -> Grammar:
+        """This grammar, or the empty text."""
+        return _joined(joints.Maybe(), self)
+
+    def repeat(self, min: int = 0, max: int | None = None, separator: Grammar | str | None = None) -> Grammar:
+        """From `min` to `max` texts of this grammar, with `separator` between them. `None` is no limit."""
+        if not isinstance(separator, Grammar | str | None):
+            raise GrammarError(f"separator must be a Grammar or a str, not {type(separator).__name__}")
+        return _joined(joints.Repeat(min, max), self, *([] if separator is None else [separator]))
+
+    def named(self, name: str) -> Grammar:
+        """The same texts. `parse` gives this part's value under the name."""
+        return _joined(joints.Named(name), self)
+
+    def parse(self, text: str) -> Any:
+        """The value of a text: a schema's or a type's, else a dict of the named parts, else the text.
+
+        Where a text splits in several ways the parts choose from the left: free text takes as little as it
+        can, any other part as much, and `|` its first option. Raises `GrammarError`, a `ValueError`, with the
+        place and what was expected there. A Python type's own validators may raise `ValueError` too.
+        """
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a str, not {type(text).__name__}")
+        return self._recipe.checked_value(text)
 
     @property
     def warnings(self) -> list[GrammarWarning]:
@@ -206,7 +269,7 @@ class Grammar:
 
     def __repr__(self) -> str:
         recipe = self._recipe
-        while recipe.parts:
+        while len(recipe.parts) == 1:
             recipe = recipe.parts[0]
         return f"<Grammar from {recipe.kind}>"
 
@@ -233,6 +296,7 @@ def grammar_in(
 ) -> Grammar:
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
     kind, content = file.parse(limits)
+    options = file.options | options
     if kind == "json_schema" and file.path is not None:
         return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
     if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= {"start"}:
@@ -246,6 +310,16 @@ def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) 
     grammar = object.__new__(cls)
     grammar._recipe = Recipe(step, check_limits(limits), parts)
     return grammar
+
+
+def _joined(joint: joints.Joint, *parts: Grammar | str) -> Grammar:
+    """The whole has, for each limit, the largest of its parts'."""
+    grammars = [part for part in parts if isinstance(part, Grammar)]
+    limits, other = recipe_of(grammars[0]).limits, recipe_of(grammars[-1]).limits
+    if limits is not other and limits != other:
+        limits = Limits(**{name: max(value, getattr(other, name)) for name, value in vars(limits).items()})
+    recipes = [Recipe(joints.Literal(p), limits) if isinstance(p, str) else recipe_of(p) for p in parts]
+    return _made(type(grammars[0]), joint, limits, *recipes)
 
 
 def _text(value: object, what: str) -> str:
