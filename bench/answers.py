@@ -7,7 +7,7 @@ task's first 120 rows, which are left out here. The task `bfcl` reads the wheel 
 import argparse
 import json
 import zipfile
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,19 +24,23 @@ from grammarkit.decoding.prompts import encode
 from grammarkit.decoding.request import requests_for
 from grammarkit.decoding.transcript import Step
 from grammarkit.decoding.transformers.passes import CachedModel
+from grammarkit.vocabulary.shared import shared_vocabulary
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CHOSEN_ON = 120
-PEER_BUDGET = 200
+# Without a cure a model often runs on inside a string. These are well above the tokens of any right answer.
+BUDGETS = {"record": 112, "field": 40, "slots": 96, "label": 24, "bfcl": 128}
 BATCH = 32
 BFCL_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 
 def load(name, dtype):
-    model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype)
-    return model.to(
-        "cuda" if torch.cuda.is_available() else "cpu"
-    ), transformers.AutoTokenizer.from_pretrained(name)
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    attention = "eager" if (device, dtype) == ("cpu", "bfloat16") else None  # There torch's own is slow.
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        name, dtype=dtype, attn_implementation=attention
+    )
+    return model.to(device), transformers.AutoTokenizer.from_pretrained(name)
 
 
 def chat(prompt):
@@ -82,13 +86,16 @@ class NoDrafts(Drafter):
         return []
 
 
-def with_xgrammar(model, tokenizer, rows, shows_schema=False):
+@cache
+def xgrammar_compiler(tokenizer, width):
+    info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=width)
+    return xgrammar.GrammarCompiler(info, max_threads=1)
+
+
+def with_xgrammar(model, tokenizer, rows, budget, shows_schema=False):
     """Its masks in our loop, from which finished rows drop out. An output that is cut off has no value."""
-    info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=model.config.vocab_size)
-    compiler, mask = (
-        xgrammar.GrammarCompiler(info, max_threads=1),
-        xgrammar.allocate_token_bitmask(1, info.vocab_size),
-    )
+    compiler = xgrammar_compiler(tokenizer, model.config.vocab_size)
+    mask = xgrammar.allocate_token_bitmask(1, model.config.vocab_size)
     matchers = [
         xgrammar.GrammarMatcher(compiler.compile_json_schema(json.dumps(row["schema"]))) for row in rows
     ]
@@ -107,10 +114,10 @@ def with_xgrammar(model, tokenizer, rows, shows_schema=False):
         for row in rows
     ]
     encoded = [encode(tokenizer, chat(prompt), {}) for prompt in prompts]
-    vocabulary = gk.Vocabulary.from_tokenizer(tokenizer)
+    vocabulary = shared_vocabulary(tokenizer)
     requests = requests_for(model, vocabulary, encoded, [None] * len(rows), gk.SamplingParams())
     written = [Row(at, request.ids, None, request.transcriber) for at, request in enumerate(requests)]
-    decode(CachedModel(model), pick, NoDrafts(), written, PEER_BUDGET)
+    decode(CachedModel(model), pick, NoDrafts(), written, budget)
     return [
         None if row.transcript.ending is None else json.loads(row.transcript.text, strict=False)
         for row in written
@@ -137,7 +144,7 @@ def with_choose(model, tokenizer, rows, **options):
 
 def methods(task):
     """The peer first and ours last. Each step between them adds to the one before."""
-    peer = {"XGrammar": with_xgrammar}
+    peer = {"XGrammar": partial(with_xgrammar, budget=BUDGETS[task])}
     if task == "label":
         steps = {
             "exact scores": {"calibrate": False},
@@ -146,8 +153,8 @@ def methods(task):
         }
         return peer | {name: partial(with_choose, **options) for name, options in steps.items()}
     if task != "bfcl":
-        peer["schema in the prompt"] = partial(with_xgrammar, shows_schema=True)
-    plain = {"prompt_bias": 0, "weigh_null": False, "max_new_tokens": PEER_BUDGET}
+        peer["schema in the prompt"] = partial(peer["XGrammar"], shows_schema=True)
+    plain = {"prompt_bias": 0, "weigh_null": False, "max_new_tokens": 2 * BUDGETS[task]}
     steps = {"heal": plain | {"all_keys": False, "whitespace": "flexible"}, "+ all_keys, indent": plain}
     if task == "slots":
         steps["+ quotes"] = plain | {"quotes": True}

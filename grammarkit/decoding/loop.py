@@ -18,6 +18,8 @@ from grammarkit.decoding.drafts import Drafter, worth_sending
 from grammarkit.decoding.transcript import Output, Step, Transcriber, Transcript
 from grammarkit.matcher import Matcher
 
+_MOST_DRAFTING_ROWS = 16  # More keep the model busy as they are, and guessing for each would only cost time.
+
 
 class Row:
     """One output in the making."""
@@ -79,7 +81,11 @@ def decode(
 
     texts = [bytearray(drafter.spell(row.tokens)) for row in rows]
     while live := list(filter(room, rows)):
-        guesses = [drafter.guess(row.matcher, row.tokens, texts[row.number], room(row) - 1) for row in live]
+        drafts_pay = len(live) <= _MOST_DRAFTING_ROWS
+        guesses = [
+            drafter.guess(row.matcher, row.tokens, texts[row.number], room(row) - 1) if drafts_pay else []
+            for row in live
+        ]
         drafts = worth_sending(guesses)
         feeds = [Feed(row.number, row.tokens, draft) for row, draft in zip(live, drafts, strict=True)]
         written: list[list[int]] = [[] for _ in live]

@@ -23,7 +23,7 @@ class Reading:
         self._marker = found[0] if found else ""  # until it has come
         self._tail = ""  # of the text before the marker
         self._pieces: list[str] = []  # of a text that is not JSON
-        self._grows = recipe is not None and not recipe.parts and recipe.kind != "choices"
+        self._grows = recipe is not None and recipe.kind != "choices" and recipe.parse is str
         self._length = 0
 
     def feed(self, piece: str) -> None:
@@ -62,13 +62,15 @@ class Reading:
         """As for `JsonReader`; the root for other texts, and `None` while the model is still reasoning."""
         return None if self._marker else self._json.pointer(following) if self._json else ""
 
-    def finish(self) -> Any:
+    def finish(self, is_trusted: bool = True) -> Any:
         """The whole value, of its Python type. That type's validators may raise `ValueError`."""
         recipe = self._recipe
         text = "".join(self._pieces) if self._json is None else self._json.finish()
         if recipe is None:
             return json.loads(text)
-        return (recipe.parts[0] if self._json and recipe.parts else recipe).parse(text)
+        if self._json is None:
+            return recipe.parse(text) if is_trusted else recipe.checked_value(text)
+        return (recipe.parts[0] if recipe.parts else recipe).parse(text)
 
 
 class ValueReader:
@@ -99,6 +101,6 @@ class ValueReader:
         return None if value is NO_VALUE else value
 
     def finish(self) -> Any:
-        """The whole value, as `Generation.parsed` would be. JSON that was cut off is a `ValueError`."""
+        """The whole value, as `Generation.parsed` would be. A text that was cut off is a `ValueError`."""
         self._decoder.decode(b"", final=True)
-        return self._reading.finish()
+        return self._reading.finish(is_trusted=False)

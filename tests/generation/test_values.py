@@ -56,6 +56,15 @@ def test_what_is_held_back(output, text, value):
     assert reader.value == value
 
 
+def test_a_text_of_parts_comes_whole_and_is_checked():
+    reader = gk.ValueReader("n=" + gk.Grammar.from_json_schema(int).named("n") + ";")
+    assert not reader.feed("n=12")
+    with pytest.raises(gk.GrammarError, match="expected"):
+        reader.finish()
+    reader.feed(";")
+    assert reader.finish() == {"n": 12}
+
+
 def test_the_whole_value_has_its_type_and_keeps_its_nulls():
     reader = gk.ValueReader(tuple[set[int], dict[str, None]])
     reader.feed('[[1], {"a": null}]')

@@ -60,7 +60,7 @@ class GrammarLogitsProcessor(LogitsProcessor):
         if self._awaits_call:
             _LOGGER.warning(
                 "a grammarkit hook was never called, so no output was constrained by it; "
-                'transformers ignores logits processors under cache_implementation="paged"'
+                'transformers ignores it under cache_implementation="paged"; see docs/serving.md'
             )
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
