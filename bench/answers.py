@@ -34,6 +34,7 @@ BATCH = 32
 BFCL_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
 
+@cache
 def load(name, dtype):
     device = "cuda" if torch.cuda.is_available() else "cpu"
     attention = "eager" if (device, dtype) == ("cpu", "bfloat16") else None  # There torch's own is slow.
@@ -154,12 +155,15 @@ def methods(task):
         return peer | {name: partial(with_choose, **options) for name, options in steps.items()}
     if task != "bfcl":
         peer["schema in the prompt"] = partial(peer["XGrammar"], shows_schema=True)
-    plain = {"prompt_bias": 0, "weigh_null": False, "max_new_tokens": 2 * BUDGETS[task]}
+    plain = {"prompt_bias": 0, "weigh_null": False}
     steps = {"heal": plain | {"all_keys": False, "whitespace": "flexible"}, "+ all_keys, indent": plain}
     if task == "slots":
         steps["+ quotes"] = plain | {"quotes": True}
     steps["ask"] = {"quotes": task == "slots"}
-    return peer | {name: partial(with_ask, **options) for name, options in steps.items()}
+    return peer | {
+        name: partial(with_ask, max_new_tokens=2 * BUDGETS[task], **options)
+        for name, options in steps.items()
+    }
 
 
 def pairs(value):
@@ -233,16 +237,17 @@ def main():
     )
     options = parser.parse_args()
     options.outputs.mkdir(parents=True, exist_ok=True)
-    model, tokenizer = load(options.model, options.dtype)
+
+    def run(method, rows):
+        return method(*load(options.model, options.dtype), rows)
+
     table = []
     for task, _, items in (each.partition("=") for each in options.tasks):
         rows = (bfcl_rows(options.bfcl) if task == "bfcl" else held_out(options.data, task))[: int(items)]
         chosen, peer = list(methods(task).items()), None
         for name, method in chosen if options.steps else (chosen[0], chosen[-1]):
             file = options.outputs / f"{Path(options.model).name} {options.dtype} {task} {name}.json"
-            figures = resampled(
-                counts(task, rows, answered(name, rows, file, partial(method, model, tokenizer)))
-            )
+            figures = resampled(counts(task, rows, answered(name, rows, file, partial(run, method))))
             peer = figures if peer is None else peer
             with np.errstate(divide="ignore", invalid="ignore"):
                 table.append([task, len(rows), name, interval(figures), interval(figures / peer, 1)])
