@@ -84,12 +84,9 @@ def _ask(
     streams: bool,
 ) -> Status:
     def written(value: Any) -> str:
-        is_text = isinstance(value, str) and recipe_of(grammars[0]).kind != "json_schema"
-        return (
-            str(value)
-            if is_text
-            else json.dumps(value, ensure_ascii=False, indent=None if arguments.lines else 2)
-        )
+        if isinstance(value, str) and recipe_of(grammars[0]).kind != "json_schema":
+            return value
+        return json.dumps(value, ensure_ascii=False, indent=None if arguments.lines else 2)
 
     options = _sampling_flags(arguments) | {"think": arguments.think}
     options.pop("n", None)

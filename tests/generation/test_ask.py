@@ -113,6 +113,14 @@ def test_a_batch_has_an_output_and_a_source_for_each_prompt(model, tokenizer):
     assert gk.ask(model, tokenizer, [], int) == []
 
 
+def test_a_long_batch_shows_progress(model, tokenizer, capsys, monkeypatch):
+    monkeypatch.setattr("grammarkit.decoding.answers.batches._QUIET_SECONDS", 0)
+    gk.ask(model, tokenizer, ["a", "b", "c"], bool, progress=False)
+    assert not capsys.readouterr().err
+    gk.ask(model, tokenizer, ["a", "b", "c"], bool)
+    assert "3/3" in capsys.readouterr().err
+
+
 def test_a_model_that_does_not_chat_and_a_file(t5_tokenizer, tmp_path):
     (tmp_path / "a.regex").write_text("yes")
     (tmp_path / "a.json").write_text('{"const": 7}')

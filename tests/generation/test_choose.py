@@ -86,6 +86,7 @@ def test_an_encoder_decoder(t5_tokenizer):
         ),
         ("I loved it. The verdict is:", "The verdict is:", None),
         ("Is ice cold?", "", None),
+        ("Which?\ngood) 12\nbad) two", "", None),
     ],
 )
 def test_a_form_holds_nothing_of_its_case(prompt, form, unlisted):

@@ -31,6 +31,8 @@ class Answer:
         self.reading = self._follower.reading
         self.shortened = self._follower.shortened
         self.weighs_null = weighs_null
+        self.is_finished = False
+        self._end_ids = transcriber.end_ids
         self._inventory = inventory_of(transcriber.vocabulary)
         self._prompt = prompt
         self._steps: list[Step] = []
@@ -38,6 +40,7 @@ class Answer:
 
     def add(self, step: Step) -> None:
         self._steps.append(step)
+        self.is_finished = step.token in self._end_ids
         self._follower.add(step)
 
     def favoured(self) -> Sequence[int]:

@@ -61,13 +61,13 @@ def ask(
     refused: dict[int, ValueError] = {}
     with progress_bar("ask", len(questions), progress) as bar:
         for numbers in questions.batches(batch_size):
-            for number, answer in zip(numbers, questions.answer(numbers), strict=True):
+            answers = questions.answer(numbers, lambda answer: bar.update(int(answer.is_finished)))
+            for number, answer in zip(numbers, answers, strict=True):
                 shortened[number] = list(answer.shortened)
                 try:
                     values[number] = answer.reading.finish()
                 except ValueError as error:
                     values[number] = refused[number] = error
-            bar.update(len(numbers))
     _warn_if_shortened(shortened, questions.is_batch)
     if refused and not questions.is_batch:
         raise refused[0]

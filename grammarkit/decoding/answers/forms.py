@@ -15,8 +15,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-# What parts the labels of a list: punctuation, bullets and numbers, or a short word such as "or".
-_GAP = re.compile(r"[\W\d_]*(?:[^\W\d_]{1,3}[\W\d_]+)?")
+# What parts the labels of a list: punctuation, and a line's number or a short word such as "or".
+_GAP = re.compile(r"""\W*(?:\n\W*\d+\W+)?|[, '"`]+[^\W\d]{1,3}[ '"`]+""")
 _FIELD = re.compile(r"(\W*\w+(?: \w+){0,2}:)\s+\S.*")  # a name, and its content on the same line
 _LEAD_IN = re.compile(r"[^.!?]*:[^\w.!?]*$")  # a last sentence that announces what follows
 _LONGEST_LEAD_IN = 100

@@ -104,9 +104,8 @@ class Questions:
         """The numbers of the prompts, with those of one output and like length together."""
         questions = self._questions
         batch: list[int] = []
-        for number in sorted(
-            range(len(self)), key=lambda at: (questions[at].min_tokens, len(questions[at].encoded.ids))
-        ):
+        sizes = [(question.min_tokens, len(question.encoded.ids)) for question in questions]
+        for number in sorted(range(len(self)), key=sizes.__getitem__):
             larger = [*batch, number]
             longest = max(len(questions[at].encoded.ids) for at in larger)
             budget = max(self._budget_of(questions[at]) for at in larger)
@@ -192,9 +191,8 @@ class Questions:
     def _noting_quotes(self, output: int, compiled: CompiledGrammar) -> CompiledGrammar:
         """A schema that never says "quote" is compiled once, and not for each prompt's text."""
         step = vars(recipe_of(compiled.grammar).stored_step())
-        if "quote" not in repr(
-            [step.get("source", "quote"), step.get("documents"), step["options"].resources]
-        ):
+        documents = [step.get("source", "quote"), step.get("documents"), step["options"].resources]
+        if "quote" not in repr(documents):
             self._ignores_quotes.add(output)
         return compiled
 
@@ -217,9 +215,8 @@ class Questions:
         tokenizer = self._tokenizer
         cues = [plain_ids(tokenizer, cue) for cue in ("\n\n", f"\n{THINK_END}\n\n", "\n\nFinal answer:\n")]
         after_end, cut_off, after_reply = cues
-        budget = int(min(budget, self._room(0) - max(len(prompt.ids) for prompt in prompts))) - max(
-            map(len, cues)
-        )
+        room = self._room(0) - max(len(prompt.ids) for prompt in prompts)
+        budget = int(min(budget, room)) - max(map(len, cues))
         rows = [row for row, grammar in enumerate(grammars) if not _reasons(grammar)]
         if budget < 1 or not rows:
             return prompts, 0
