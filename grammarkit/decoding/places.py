@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from grammarkit.files import Neighbours
 from grammarkit.recipe.steps import Schema
@@ -27,7 +28,9 @@ class Place:
         # No container around it counts its items or keys by their values, so any valid value may stand here.
         self._is_plain = is_plain
         self._shapes = shapes = [shape for term in self._terms for shape in normaliser.normal_form(term)]
-        self._objects = [shape for shape in shapes if isinstance(shape, Objects)]
+        self._objects = [
+            one for shape in shapes if isinstance(shape, Objects) for one in _with_options(shape)
+        ]
         self._arrays = [shape for shape in shapes if isinstance(shape, Arrays)]
         self._strings = [shape for shape in shapes if isinstance(shape, Strings)]
 
@@ -72,7 +75,19 @@ class Place:
 
     @cached_property
     def _has_plain_objects(self) -> bool:
-        return self._is_plain and not any(shape.witnesses for shape in self._objects)
+        return self._is_plain and not any(shape.witnesses or _choices(shape) for shape in self._objects)
+
+
+def _choices(shape: Objects) -> Iterable[Any]:
+    return getattr(shape, "choices", ())
+
+
+def _with_options(shape: Objects) -> list[Objects]:
+    """The unions within an object may say more of its keys."""
+    found = [shape]
+    for one in found:
+        found += [option for choice in _choices(one) for option in choice.options]
+    return found
 
 
 def json_in(recipe: Recipe) -> tuple[str, Place] | None:
