@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Protocol
 
 from grammarkit.decoding.places import Place
@@ -39,8 +40,11 @@ class Judge(Protocol):
 
     def note_opening(self) -> None: ...
 
-    def prefers_null(self) -> bool:
-        """Of the string whose opening was last noted, as it closes."""
+    def odds(self) -> float | None:
+        """Against null, of the string whose opening was last noted, as it closes. `None` if null wins."""
+
+    def losers(self, claims: Mapping[str, tuple[str, float]]) -> Iterable[str]:
+        """Of the keys of one object, each with its quote and the odds of that, those that become null."""
 
 
 class _Open:
@@ -49,7 +53,8 @@ class _Open:
     def __init__(self, value: list[Any] | dict[str, Any], place: Place | None) -> None:
         self.value = value
         self.place = place
-        self.texts: list[str] = []  # of the entries in `value`
+        self.texts: dict[str | int, str] = {}  # of the entries in `value`
+        self.claims: dict[str, tuple[str, float]] = {}  # quotes that are not shown until the object closes
         self.key = ""  # the latest
         self.is_new = True  # nothing stands after its opening bracket
         self.closer = "]" if isinstance(value, list) else "}"
@@ -61,9 +66,27 @@ class _Open:
 
     def with_last(self, last: Any) -> Any:
         """A copy, with an unfinished entry if there is one."""
-        if last is NO_VALUE or (isinstance(self.value, dict) and self.key in self.value):
-            return self.value.copy()
-        return [*self.value, last] if isinstance(self.value, list) else self.value | {self.key: last}
+        if isinstance(self.value, list):
+            return self.value.copy() if last is NO_VALUE else [*self.value, last]
+        shown = self.value.copy()
+        for key in self.claims:
+            del shown[key]
+        if last is not NO_VALUE and self.key not in self.value:
+            shown[self.key] = last
+        return shown
+
+    def put(self, value: Any, text: str, omits_null: bool) -> bool:
+        """Set the value of the next item or the latest key, and say whether it is there."""
+        if isinstance(self.value, list):
+            self.texts[len(self.value)] = text
+            self.value.append(value)
+        elif value is None and omits_null and self.place and self.place.may_omit(self.key):
+            self.value.pop(self.key, None)
+            self.texts.pop(self.key, None)
+            return False
+        else:
+            self.value[self.key], self.texts[self.key] = value, f"{json.dumps(self.key)}:{text}"
+        return True
 
 
 class JsonReader:
@@ -151,8 +174,7 @@ class JsonReader:
         character, expected = text[at], self._expected
         top = self._open[-1] if self._open else None
         if top and character == top.closer and (top.is_new or expected == "`,` or a closing bracket"):
-            self._open.pop()
-            self._add(top.value, "[{"[top.closer == "}"] + ",".join(top.texts) + top.closer, is_shown=True)
+            self._close()
             return at + 1
         if top:
             top.is_new = False
@@ -175,6 +197,14 @@ class JsonReader:
         else:
             raise self._fault(text, at, expected)
         return at + 1
+
+    def _close(self) -> None:
+        top = self._open.pop()
+        for key in self._judge.losers(top.claims) if self._judge else ():
+            top.key = key
+            top.put(None, "null", omits_null=True)
+        text = "[{"[top.closer == "}"] + ",".join(top.texts.values()) + top.closer
+        self._add(top.value, text, is_quiet=not top.claims)
 
     def _open_string(self) -> None:
         self._string, self._shows_string, self._is_judged = [], False, False
@@ -201,10 +231,15 @@ class JsonReader:
         string, self._string = "".join(self._string), None
         if self._expected == "a key":
             self._open[-1].key, self._expected = string, "`:`"
-        elif self._judge and self._is_judged and self._judge.prefers_null():
+        elif not self._judge or not self._is_judged:
+            self._add(string, json.dumps(string), self._shows_string)
+        elif (odds := self._judge.odds()) is None:
             self._add(None, "null")
         else:
-            self._add(string, json.dumps(string), self._shows_string)
+            top = self._open[-1]
+            if not self._is_listed and top.key not in top.value:
+                top.claims[top.key] = string, odds
+            self._add(string, json.dumps(string), is_quiet=not self._is_listed)
         return end + 1
 
     def _add_bare(self, text: str, at: int, end: int) -> None:
@@ -214,22 +249,17 @@ class JsonReader:
             raise self._fault(text, at, "a value") from None
         self._add(value, text[at:end])
 
-    def _add(self, value: Any, text: str, is_shown: bool = False) -> None:
+    def _add(self, value: Any, text: str, is_quiet: bool = False) -> None:
+        """`is_quiet` says that nothing new is shown by this."""
         self._expected = "`,` or a closing bracket" if self._open else "the end"
         top = self._open[-1] if self._open else None
         if top is None:
             self._whole, self.text = value, text
-        elif isinstance(top.value, list):
-            top.value.append(value)
-            top.texts.append(text)
-        elif top.key in top.value or (
-            value is None and self._judge and top.place and top.place.may_omit(top.key)
+        elif (top.closer == "}" and top.key in top.value) or not top.put(
+            value, text, self._judge is not None
         ):
             return
-        else:
-            top.value[top.key] = value
-            top.texts.append(f"{json.dumps(top.key)}:{text}")
-        self.changes += not is_shown
+        self.changes += not is_quiet
 
     def _place(self) -> Place | None:
         return self._open[-1].inner_place() if self._open else self._root

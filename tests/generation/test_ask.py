@@ -89,6 +89,17 @@ def test_a_value_that_the_model_was_forced_into_becomes_null(tokenizer, required
     assert gk.ask(sure, tokenizer, "Hi", schema) == {"size": "large"}
 
 
+@pytest.mark.parametrize(
+    ("prompt", "null", "expected"),
+    [("To Rome", -4.0, {"b": "Rome"}), ("Rome to Rome", -4.0, None), ("To Rome", -9.0, None)],
+)
+def test_one_mention_answers_the_likeliest_key(tokenizer, prompt, null, expected):
+    both, quote = {"a": "Rome", "b": "Rome"}, STRING | {"format": "quote"}
+    model = typing(tokenizer, reply(both), logits={'"a":': {" null": null}})
+    values = gk.ask_stream(model, tokenizer, prompt, record(a=quote, b=quote), quotes="Rome")
+    assert list(values) == [{}, expected or both]
+
+
 @pytest.mark.parametrize("draft", [True, False])
 def test_the_prompts_words_get_a_head_start_except_in_an_enum(tokenizer, draft):
     model = typing(tokenizer, reply({"a": "large"}), reply({"a": "small"}), logits={'": "': {"small": -1.0}})

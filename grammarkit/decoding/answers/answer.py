@@ -5,14 +5,15 @@ timestamp to "tomorrow". So where a string begins, the words of the prompt get a
 
 And once a key stands written, a model seldom says null: it opens a string, whatever it has to say. If the
 grammar then allows only an enum's values or quotes, it is forced into one that it does not believe in. That
-shows in the probability of the whole string, which is therefore weighed against null's.
+shows in the probability of the whole string, which is therefore weighed against null's. Or it repeats the
+quote that it gave another key. So each mention in the prompt answers one key of an object: the likeliest.
 """
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from grammarkit.decoding.result import Follower
@@ -22,6 +23,7 @@ from grammarkit.vocabulary.vocabulary import inventory_of
 
 _NULL_ODDS = math.log(20)  # A string must be this much likelier than null,
 _SURE = math.log(0.5)  # or else likelier than all other texts together.
+_REPEAT_ODDS = math.log(3000)  # A quote that is this much likelier than null may be a repeat.
 _MOST_WORDS = 4096  # With more, a head start for each would be one for nearly any word.
 
 
@@ -49,10 +51,17 @@ class Answer:
     def note_opening(self) -> None:
         self._opening = len(self._steps) - 1
 
-    def prefers_null(self) -> bool:
+    def odds(self) -> float | None:
         """The closing token is left out: it says more of what the model meant to write next."""
         logprob = sum(step.logprob for step in self._steps[self._opening : -1])
-        return logprob < min(self._steps[self._opening].null + _NULL_ODDS, _SURE)
+        odds = logprob - self._steps[self._opening].null
+        return odds if odds >= _NULL_ODDS or logprob >= _SURE else None
+
+    def losers(self, claims: Mapping[str, tuple[str, float]]) -> Iterator[str]:
+        for key, (quote, odds) in claims.items():
+            likelier = sum(other == quote and others_odds > odds for other, others_odds in claims.values())
+            if odds < _REPEAT_ODDS and likelier and likelier >= self._prompt.count(quote):
+                yield key
 
     @cached_property
     def _word_starts(self) -> list[int]:
