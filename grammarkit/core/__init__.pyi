@@ -126,6 +126,14 @@ class OpenKeyNode(TypedDict):
     tail: Expr
 
 @type_check_only
+class ParseNode(TypedDict):
+    """The texts that a `Pool.parser` accepts from a stack with `state` on top. It starts in 0."""
+
+    kind: Literal["parse"]
+    states: int
+    state: int
+
+@type_check_only
 class UnknownNode(TypedDict):
     """Made by masks only: texts that start with one of `members`, and depend on the text of an open key."""
 
@@ -147,6 +155,7 @@ Node: TypeAlias = (
     | MultiplesNode
     | MembersNode
     | OpenKeyNode
+    | ParseNode
     | UnknownNode
 )
 
@@ -252,6 +261,25 @@ class Pool:
         condition: which sets of declared keys may be present, as a layered automaton. A layer is
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
+        """
+    def parser(
+        self,
+        lexemes: Sequence[Expr],
+        symbols: int,
+        rules: Sequence[tuple[int, int]],
+        states: Sequence[tuple[int, Sequence[tuple[int, int]], Sequence[tuple[int, int]]]],
+        accepting: int,
+        modes: int,
+        menus: Sequence[tuple[int, int, Sequence[tuple[int, int | None, int, int, int]]]],
+        blocks: tuple[int, int] | None,
+    ) -> Expr:
+        """The texts that lead an LR parser from state 0 to `accepting`. See `expressions/parse_table.hpp`.
+
+        lexemes: each is regular, and `EMPTY` or not nullable.
+        rules: `(symbol, length)`.
+        states: `(lexer, [(symbol, state to shift to)], [(terminal, rule to reduce)])`.
+        menus: `(lexer, mode, moves)`, and a move is `(lexeme, terminal, next mode, column, width)`.
+        blocks: the terminals that open and close an indented block.
         """
 
     @property

@@ -185,6 +185,8 @@ class Listing:
             case "open_key":
                 rest = self._series([node["rest"], node["tail"]])[0]
                 return f"(in the key {text_shown(node['text'])}) {rest} ...", _SERIES
+            case "parse":
+                return f"parser(in {node['state']} of {node['states']:,} states)", _ATOM
             case "unknown":
                 return f"unknown({bytes_shown(node['members'])})", _ATOM
             case "members":
@@ -299,7 +301,9 @@ def _children(node: Node) -> list[Expr]:
         case "members":
             others = (expr for key, tail, _ in node["others"] for expr in (key, tail))
             return [node["separator"], *(tail for _, tail, _ in node["entries"]), *others]
-        case "nothing" | "empty" | "bytes" | "character" | "token" | "dfa" | "multiples" | "unknown":
+        case (
+            "nothing" | "empty" | "bytes" | "character" | "token" | "dfa" | "multiples" | "parse" | "unknown"
+        ):
             return []
 
 

@@ -12,6 +12,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
 
@@ -118,6 +119,9 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("open_key", "rest"_a = rest, "text"_a = to_bytes(key_text(pool, text)),
                     "tail"_a = pool.member_states[state].spec->others[other].tail);
     }
+    case Kind::Parse:
+      return record("parse", "states"_a = pool.parsers[node.parse().parser].table->lexers.size(),
+                    "state"_a = pool.parse_stacks.cells[node.parse().cell].state);
     case Kind::Unknown:
       return record("unknown", "members"_a = to_bytes(node.first));
   }

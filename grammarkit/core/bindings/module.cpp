@@ -55,6 +55,7 @@ NB_MODULE(_grammarkit, module) {
   });
   module.attr("VALIDATES") = kValidates;
   bind_pool(module);
+  bind_parser(module);
   bind_matcher(module);
   bind_inspection(module);
   bind_logits(module);

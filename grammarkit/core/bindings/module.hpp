@@ -12,6 +12,7 @@ namespace grammarkit {
 namespace nb = nanobind;
 
 void bind_pool(nb::module_& module);
+void bind_parser(nb::module_& module);
 void bind_matcher(nb::module_& module);
 void bind_inspection(nb::module_& module);
 void bind_logits(nb::module_& module);

@@ -12,6 +12,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/shortest.hpp"
 #include "expressions/utf8.hpp"
 
@@ -159,6 +160,8 @@ std::tuple<const char*, std::vector<Expr>, uint64_t, Count> view(Pool& pool, nb:
               {node.repeat().item},
               node.repeat().low,
               node.repeat().high == kUnbounded ? Count() : node.repeat().high};
+    case Kind::Parse:
+      return {"alt", all_steps(pool, node.parse()), 1, 1};
     case Kind::Token:
       return {"token", {}, 1, 1};
     case Kind::Nothing:

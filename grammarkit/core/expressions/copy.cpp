@@ -7,6 +7,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/words.hpp"
 
 namespace grammarkit {
@@ -141,6 +142,8 @@ class Copier {
         return multiples(target_, source_.decimals[node.multiples().decimals]);
       case Kind::Members:
         return copy_members(*source_.member_states[node.members().state].spec);
+      case Kind::Parse:
+        return copy_parser(node.parse());
       case Kind::OpenKey:
       case Kind::Unknown:
         throw std::invalid_argument("a derived expression cannot be included");
@@ -178,6 +181,7 @@ class Copier {
       case Kind::Multiples:
       case Kind::Members:
       case Kind::OpenKey:
+      case Kind::Parse:
       case Kind::Unknown:
         return kNothing;
     }
@@ -217,14 +221,27 @@ class Copier {
   Expr copy_dfa(const Node::Dfa& start) {
     const std::shared_ptr<const Dfa>& dfa = source_.dfas.shared(start.number);
     if (!alphabet_) {
-      return dfa_start(target_, dfa, start.low, start.high);
+      return dfa_state(target_, target_.dfas.add(dfa), start.state, start.low, start.high);
     }
     Pool scratch(target_.limits());
-    Expr narrowed = dfa_start(target_, alphabet_->writable(scratch, dfa_start(scratch, dfa)));
+    Expr unbounded = dfa_state(scratch, scratch.dfas.add(dfa), start.state, 0, kUnbounded);
+    Expr narrowed = dfa_start(target_, alphabet_->writable(scratch, unbounded));
     if (!dfa->unit) {
       return narrowed;
     }
     return limit_length(target_, narrowed, dfa_start(target_, dfa->unit), start.low, start.high);
+  }
+
+  Expr copy_parser(const Node::Parse& start) {
+    if (source_.parse_stacks.cells[start.cell].below != 0 || start.mode != 0) {
+      throw std::invalid_argument("a derived expression cannot be included");
+    }
+    const Parser& parser = source_.parsers[start.parser];
+    std::vector<Expr> lexemes;
+    for (Expr lexeme : parser.lexemes) {
+      lexemes.push_back(copies_[lexeme]);
+    }
+    return parser_start(target_, parser.table, std::move(lexemes), parser.costs);
   }
 
   Expr copy_members(MemberSpec spec) {

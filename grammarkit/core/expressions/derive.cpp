@@ -5,6 +5,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/validate.hpp"
 #include "expressions/words.hpp"
 
@@ -85,6 +86,8 @@ Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
       return derive(pool, next_entry(pool, expr), symbol);
     case Kind::OpenKey:
       return derive_open_key(pool, node, byte);
+    case Kind::Parse:
+      return derive_parse(pool, node.parse(), byte);
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Unknown:
@@ -162,6 +165,7 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
     case Kind::Multiples:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return ByteSet::of(byte);
   }

@@ -110,6 +110,7 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Except:
     case Kind::Multiples:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       break;  // never pending, and their constructors know all their facts
   }

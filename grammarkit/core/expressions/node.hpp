@@ -58,6 +58,7 @@ enum class Kind : uint8_t {
   Multiples,  // the rest of a decimal that is a multiple of a step
   Members,    // one or more further entries of a list
   OpenKey,    // the rest of an undeclared key, and all that follows it in its list
+  Parse,      // the texts that an LR parser and its lexer accept from a stack
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
 
@@ -182,6 +183,12 @@ class Node : public Facts {
     uint32_t state;  // the member state in which the key began
     uint32_t other;  // which of `MemberSpec::others` it is
   };
+  struct Parse {
+    uint32_t parser;
+    uint32_t cell;  // the top of the stack
+    uint32_t mode;
+    uint32_t column;  // so far, while a line is being begun
+  };
 
   // For the kinds that have no operands.
   Node(Kind leaf, const Facts& facts) : Facts(facts), kind_(leaf) {
@@ -200,6 +207,7 @@ class Node : public Facts {
   Node(Multiples operands, const Facts& facts) : Facts(facts), kind_(Kind::Multiples), multiples_(operands) {}
   Node(Members operands, const Facts& facts) : Facts(facts), kind_(Kind::Members), members_(operands) {}
   Node(OpenKey operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenKey), open_key_(operands) {}
+  Node(Parse operands, const Facts& facts) : Facts(facts), kind_(Kind::Parse), parse_(operands) {}
 
   Kind kind() const { return kind_; }
   bool is_star() const { return kind_ == Kind::Repeat && repeat_.low == 0 && repeat_.high == kUnbounded; }
@@ -216,6 +224,7 @@ class Node : public Facts {
   const Multiples& multiples() const { return as(Kind::Multiples, multiples_); }
   const Members& members() const { return as(Kind::Members, members_); }
   const OpenKey& open_key() const { return as(Kind::OpenKey, open_key_); }
+  const Parse& parse() const { return as(Kind::Parse, parse_); }
   const Wrapper& wrapper() const {
     INVARIANT(kind_ == Kind::Lexeme || kind_ == Kind::Character);
     return wrapper_;
@@ -241,6 +250,7 @@ class Node : public Facts {
     Multiples multiples_;
     Members members_;
     OpenKey open_key_;
+    Parse parse_;
     Wrapper wrapper_;
   };
 };

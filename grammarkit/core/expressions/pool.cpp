@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "expressions/members.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/validate.hpp"
 
 namespace grammarkit {
@@ -212,6 +213,7 @@ bool Pool::covers(Expr wider, Expr narrower) {
     case Kind::Multiples:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return false;
   }
@@ -307,6 +309,8 @@ std::vector<Expr> Pool::children(Expr expr) const {
       return member_states[node.members().state].spec->parts();
     case Kind::OpenKey:
       return {node.open_key().rest, node.open_key().text};
+    case Kind::Parse:
+      return parsers[node.parse().parser].lexemes;
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:

@@ -3,7 +3,7 @@
 //
 // Derivatives (derive.hpp) are interned like all else, and remembered, so a regular expression grows into a
 // DFA as it is used. The kinds that have a theory of their own are built in words, except, dfa, multiples,
-// members and open_key.
+// members, open_key and parse.
 #pragma once
 
 #include <memory>
@@ -17,6 +17,7 @@
 #include "base/meter.hpp"
 #include "base/token_set.hpp"
 #include "expressions/node.hpp"
+#include "expressions/parse_table.hpp"
 #include "expressions/topics.hpp"
 
 namespace grammarkit {
@@ -24,6 +25,7 @@ namespace grammarkit {
 struct Dfa;
 struct Decimals;
 struct MemberState;
+struct Parser;
 struct WordList;
 
 // About how many entries one output adds to each table. Starting that large spares its steps the growing.
@@ -109,6 +111,8 @@ class Pool {
   SideTable<Dfa> dfas;
   SideTable<Decimals> decimals;
   SideTable<MemberState> member_states;
+  SideTable<Parser> parsers;
+  ParseStacks parse_stacks;
 
  private:
   static constexpr Expr kUndefined = ~Expr{0};

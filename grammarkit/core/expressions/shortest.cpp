@@ -4,6 +4,7 @@
 
 #include "expressions/derive.hpp"
 #include "expressions/members.hpp"
+#include "expressions/parse.hpp"
 
 namespace grammarkit {
 namespace {
@@ -45,6 +46,8 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       return next_byte(pool, node.open_key().rest);
     case Kind::Members:
       return next_byte(pool, next_entry(pool, expr));
+    case Kind::Parse:
+      return next_byte(pool, shortest_step(pool, node));
     case Kind::Alt: {
       ByteSet bytes;
       for (Expr option : pool.children(expr)) {
@@ -127,6 +130,9 @@ bool take_apart(Pool& pool, const Node& node, size_t most, Text& text, std::vect
       return true;
     case Kind::Members:
       return append_required(pool, node.members(), most, text);
+    case Kind::Parse:
+      todo.push_back(shortest_step(pool, node));
+      return true;
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:

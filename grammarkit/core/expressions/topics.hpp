@@ -17,6 +17,7 @@ constexpr Topic<Expr> derivative_topic(Symbol symbol) { return {symbol}; }
 
 // These lie above all symbols.
 constexpr Topic<Expr> byte_class_topic(uint8_t byte) { return {0xFFFFFE00 + byte}; }  // as a Bytes node
+constexpr Topic<Expr> kShortestStepTopic{0xFFFFFFE0};
 constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
 constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
 constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};

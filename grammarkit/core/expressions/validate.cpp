@@ -127,6 +127,7 @@ void validate_operands(const Pool& pool, Expr expr) {
       break;
     }
     case Kind::Multiples:
+    case Kind::Parse:
     case Kind::Unknown:
       break;
   }

@@ -51,6 +51,7 @@ Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
     case Kind::Multiples:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return expr;  // never `counted`, or never in a lexeme
   }
@@ -109,6 +110,7 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
     case Kind::Multiples:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       node.first.for_each([&](uint8_t byte) {
         if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
@@ -172,6 +174,7 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     case Kind::Multiples:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return 0;  // clamping leaves these as they are
   }

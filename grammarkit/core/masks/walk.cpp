@@ -2,7 +2,9 @@
 
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 #include "masks/horizon.hpp"
+#include "masks/parse_walk.hpp"
 
 namespace grammarkit {
 namespace {
@@ -75,6 +77,8 @@ class Walk {
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
         return add_open_key(node.open_key(), frontier, exit);
+      case Kind::Parse:
+        return add_steps(node.parse(), frontier, exit);
       case Kind::Unknown:
         return add_unknown(node, frontier);
     }
@@ -212,6 +216,18 @@ class Walk {
     for (size_t index = first_beyond; is_detailed_ && index < memo_.open_pieces.size(); ++index) {
       memo_.open_pieces[index].is_doubtful = true;
     }
+  }
+
+  void add_steps(const Node::Parse& from, Frontier frontier, Exit exit) {
+    if (!is_detailed_ && !menu_of(pool_, from).counts_columns) {
+      return add_parse(inputs_, memo_, std::bind_front(&Walk::advance, this), from, frontier, exit);
+    }
+    auto is_met = [&](const ByteSet& first) {
+      return frontier.is_root() || inputs_.cache.meets(frontier, first);
+    };
+    for_each_step(pool_, from, is_met, [&](Expr lexeme, Expr next) {
+      lexeme == kEmpty ? add_node_once(next, frontier, exit) : add_sequence(lexeme, next, frontier, exit);
+    });
   }
 
   void add_unknown(const Node& node, Frontier frontier) {

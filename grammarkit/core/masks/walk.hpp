@@ -50,6 +50,7 @@ struct Contribution {
 enum class Detail : uint8_t { Plain, Detailed };
 
 struct Mask;
+struct ParseMemo;
 
 // The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
@@ -79,6 +80,7 @@ struct WalkMemo {
   FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
+  std::vector<std::shared_ptr<ParseMemo>> parses;
 
   std::vector<Contribution> contributions;  // of the last walk
 
