@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lark import Tree
 from lark.exceptions import LarkError, UnexpectedInput, VisitError
-from lark.load_grammar import Grammar, GrammarBuilder, PackageResource, _parse_grammar, stdlib_loader
+from lark.grammar import TOKEN_DEFAULT_PRIORITY
+from lark.lexer import Pattern, PatternRE, PatternStr
+from lark.load_grammar import (
+    Definition,
+    Grammar,
+    GrammarBuilder,
+    PackageResource,
+    _parse_grammar,
+    stdlib_loader,
+)
 
 from grammarkit.errors import GrammarError
 from grammarkit.report import MOST_ERRORS, raise_all, suggestion
+from grammarkit.syntax.lark.options import Given
 from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.source import EBNF_RULE, Source, quoted
 
@@ -55,8 +66,43 @@ def describe(fault: BaseException) -> str:
 
 
 class _Builder(GrammarBuilder):
+    """The given terminals take the place of any others of their names, also inside other terminals."""
+
+    def __init__(self, importer: _Importer, given: Given) -> None:
+        super().__init__(False, [importer])
+        self._given = given
+        self._give()
+
+    def _give(self) -> None:
+        for name, value in self._given.items():
+            own = self._definitions.get(name)
+            priority = own.options if own and own.tree else TOKEN_DEFAULT_PRIORITY
+            pattern: Tree[Any] = Tree("value", [Tree("pattern", [_pattern(value)])])
+            self._definitions[name] = Definition(True, Tree("expansions", [pattern]), (), priority)  # type: ignore[no-untyped-call]
+
+    def _define(self, name: str, *args: Any, override: bool = False) -> None:
+        is_given = name in self._given
+        super()._define(name, *args, override=override or is_given)  # type: ignore[no-untyped-call]
+        if is_given:
+            self._give()
+
+    def do_import(self, *args: Any, **kwargs: Any) -> None:
+        given = {name: self._definitions.pop(name) for name in self._given}
+        super().do_import(*args, **kwargs)
+        self._definitions = given | self._definitions
+        self._give()
+
     def validate(self) -> None:
         """lark stops at the first undefined name. The reader reports them all."""
+
+
+def _pattern(value: Sequence[str] | str) -> Pattern:
+    """Texts are a choice as lark would write it, longest first."""
+    if isinstance(value, str):
+        return PatternRE(f"(?:{value})")
+    if len(value) == 1:
+        return PatternStr(value[0])
+    return PatternRE(f"(?:{'|'.join(map(re.escape, sorted(value, key=len, reverse=True)))})")
 
 
 class Imports(NamedTuple):
@@ -81,9 +127,10 @@ def advise_import(outline: Outline, name: str) -> str | None:
     return None
 
 
-def load(outline: Outline, imports: Imports | None) -> Grammar:
+def load(outline: Outline, imports: Imports | None, given: Given) -> Grammar:
     """Without `imports`, only the grammars that come with lark can be imported."""
-    builder = _Builder(False, [_Importer(outline, imports)])
+    outline.source.spend(sum(sum(map(len, value)) + len(value) for value in given.values()), None)
+    builder = _Builder(_Importer(outline, imports), given)
     try:
         builder.load_grammar(outline.text, str((imports.folder if imports else Path()) / "grammar"))
         return builder.build()

@@ -57,7 +57,9 @@ class Outline:
                 pieces.append(("\n" if breaks_line else "").ljust(len(written)))
                 new_line |= breaks_line
                 continue
-            pieces.append(written)
+            pieces.append(
+                "()".ljust(len(written)) if written in ('""', '""i') else written
+            )  # lark refuses ""
             if new_line and written != "|":
                 self.statements.append(offset)
                 depth, previous, terminal = 0, "", _Terminal()

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 from lark import Token, Tree
 from lark.grammar import Symbol
 from lark.lexer import PatternStr
-from lark.load_grammar import PrepareLiterals, TerminalTreeToPattern, nr_deepcopy_tree
+from lark.load_grammar import Grammar, PrepareLiterals, TerminalTreeToPattern, nr_deepcopy_tree
 
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.report import MOST_ERRORS, raise_all
 from grammarkit.syntax.checks import missing_start, undefined
-from grammarkit.syntax.lark.loader import LARK_FAULTS, Imports, advise_import, describe, load
+from grammarkit.syntax.lark.loader import LARK_FAULTS, advise_import, describe
 from grammarkit.syntax.lark.outline import Outline
-from grammarkit.syntax.regex.classes import Mode
-from grammarkit.syntax.regex.measures import widths
-from grammarkit.syntax.regex.reader import read_tree
-from grammarkit.syntax.source import OPERATORS, Source, quoted
+from grammarkit.syntax.lark.patterns import read_pattern
+from grammarkit.syntax.source import OPERATORS, quoted
 from grammarkit.syntax.tree import Choice, Node, Pattern, Reference, Repeat, Rule, RuleSet, Series, Text
 
 _LarkTree = Tree[Any]
@@ -32,13 +30,15 @@ _COST_OF_TERMINAL_PART = 12
 _PLAIN_STRING = re.compile(r'"[^"\\]+"')
 
 
-def read_rules(source: Source, start: str, imports: Imports | None) -> RuleSet:
-    return _Reader(Outline(source), imports).read(start)
+def read_rules(outline: Outline, grammar: Grammar, start: str, injected: Collection[str] = ()) -> RuleSet:
+    """The `injected` terminals come from an Indenter, and so need only be declared."""
+    return _Reader(outline, grammar, injected).read(start)
 
 
 class _Reader:
-    def __init__(self, outline: Outline, imports: Imports | None) -> None:
-        grammar = load(outline, imports)
+    def __init__(self, outline: Outline, grammar: Grammar, injected: Collection[str]) -> None:
+        self._injected = injected
+        self._warnings: list[GrammarWarning] = []
         self._outline = outline
         self._source = outline.source
         self._definitions = {str(name): (tuple(params), tree) for name, params, tree, _ in grammar.rule_defs}
@@ -75,7 +75,7 @@ class _Reader:
         raise_all(self._errors)
         ignored = tuple(self._rules[name].body for name in self._ignored)
         rules = {name: rule for name, rule in self._rules.items() if not name.startswith("__IGNORE")}
-        return RuleSet(rules, ignored, tuple(self._unused_terminals()))
+        return RuleSet(rules, ignored, (*self._warnings, *self._unused_terminals()))
 
     def _uses(self) -> Iterator[Reference]:
         names = dict.fromkeys(self._ignored)
@@ -101,9 +101,12 @@ class _Reader:
     def _body(self, name: str, arguments: Mapping[str, Node]) -> Node:
         place = self._outline.place(name)
         params, tree = self._definitions.get(name) or ((), self._terminals[name])
+        if tree is None and name in self._injected:
+            return Series(())
         if tree is None:
             message = f"{quoted(name)} is only declared, so no text matches it"
-            raise self._source.unsupported(message, place, "define it instead of using `%declare`")
+            hint = "define it in the grammar or with `terminals=`; indentation needs `postlex=`"
+            raise self._source.unsupported(message, place, hint)
         if name in self._terminals:
             return self._terminal(tree, place)
         if len(params) != len(arguments):
@@ -176,17 +179,11 @@ class _Reader:
             pattern = (PrepareLiterals() * TerminalTreeToPattern()).transform(nr_deepcopy_tree(tree))  # type: ignore[no-untyped-call]
         except LARK_FAULTS as fault:
             raise self._source.error(describe(fault), place) from None
-        if isinstance(pattern, PatternStr) and pattern.value and not pattern.flags:
-            return Text(pattern.value)
-        regex = Source(pattern.to_regexp(), self._source.limits)
-        try:
-            node = read_tree(regex, Mode(python=True))
-        except GrammarError as error:
-            raise self._source.relocated(error, place, "in this terminal, ") from None
-        if widths(node)[node][0] == 0:
-            hint = "make it match at least one character, and put `?` after it in the rule"
-            raise self._source.error("a terminal may not match the empty text", place, hint)
-        return Pattern(node, pattern.raw or f"/{regex.text}/", place)
+        trees = read_pattern(self._source, pattern, place)
+        self._warnings += trees.warnings
+        if isinstance(pattern, PatternStr) and isinstance(trees.sure, Text):
+            return trees.sure
+        return Pattern(trees.sure, pattern.raw or f"/{pattern.to_regexp()}/", place)
 
 
 def _written_out(tree: _LarkTree) -> int:
