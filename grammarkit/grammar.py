@@ -14,9 +14,12 @@ from grammarkit.recipe import steps, storage
 from grammarkit.recipe.tree import Recipe
 
 if TYPE_CHECKING:
+    from lark.indenter import Indenter
     from typing_extensions import Unpack
 
     from grammarkit.files import GrammarFile
+
+_LARK_OPTIONS = {"start", "lexer", "postlex", "terminals"}
 
 
 class Grammar:
@@ -71,9 +74,26 @@ class Grammar:
         return _made(cls, steps.Ebnf(_text(text, "an EBNF grammar"), _text(start, "the start rule")), limits)
 
     @classmethod
-    def from_lark(cls, text: str, start: str = "start", *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`."""
-        return _made(cls, steps.Lark(_text(text, "a Lark grammar"), _text(start, "the start rule")), limits)
+    def from_lark(
+        cls,
+        text: str,
+        start: str = "start",
+        *,
+        lexer: str = "dynamic_complete",
+        postlex: Indenter | None = None,
+        terminals: Mapping[str, Iterable[str] | re.Pattern[str]] | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Grammar:
+        """What lark accepts for the rule `start`.
+
+        lexer: "dynamic_complete" as its Earley parser reads; "contextual" or "basic" as its LALR parser does.
+        postlex: a lark `Indenter`, for one of the last two.
+        terminals: for a name, a list of texts or a compiled regex, which defines or replaces that terminal.
+        """
+        text, start = _text(text, "a Lark grammar"), _text(start, "the start rule")
+        return _made(
+            cls, steps.lark_step(text, start, lexer=lexer, postlex=postlex, terminals=terminals), limits
+        )
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -227,9 +247,10 @@ def grammar_in(
     kind, content = file.parse(limits)
     if kind == "json_schema" and file.path is not None:
         return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
-    if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= {"start"}:
+    if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= _LARK_OPTIONS:
         start = _text(options.get("start", "start"), "the start rule")
-        return _made(cls, steps.Lark(content, start, str(file.path.parent.absolute())), limits)
+        others = {name: value for name, value in options.items() if name != "start"}
+        return _made(cls, steps.lark_step(content, start, str(file.path.parent.absolute()), **others), limits)
     grammar: Grammar = getattr(cls, f"from_{kind}")(content, limits=limits, **options)
     return grammar
 

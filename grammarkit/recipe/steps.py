@@ -154,14 +154,40 @@ class Lark(Step):
     """Where relative imports are read from."""
     imported: Mapping[str, str] = field(default_factory=dict)
     """The texts of those that were read before, by path."""
+    lexer: str = "dynamic_complete"
+    indentation: Mapping[str, Any] | None = None
+    terminals: Mapping[str, Sequence[str] | str] = field(default_factory=dict)
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
-        from grammarkit.syntax.lark import Imports, build_lark
+        from grammarkit.syntax.lark import Imports, Indentation, build_lark
 
-        if self.folder is None:
-            return build_lark(self.text, self.start, limits), self
-        imports = Imports(Path(self.folder), dict(self.imported))
-        return build_lark(self.text, self.start, limits, imports), replace(self, imported=imports.texts)
+        imports = None if self.folder is None else Imports(Path(self.folder), dict(self.imported))
+        indentation = Indentation(**self.indentation) if self.indentation else None
+        built = build_lark(
+            self.text,
+            self.start,
+            limits,
+            imports,
+            lexer=self.lexer,
+            indentation=indentation,
+            given=self.terminals,
+        )
+        return built, replace(self, imported=imports.texts) if imports else self
+
+
+def lark_step(
+    text: str,
+    start: str,
+    folder: str | None = None,
+    *,
+    lexer: object = Lark.lexer,
+    postlex: object = None,
+    terminals: object = None,
+) -> Lark:
+    from grammarkit.syntax.lark.options import checked_lexer, checked_postlex, checked_terminals
+
+    name = checked_lexer(lexer)
+    return Lark(text, start, folder, {}, name, checked_postlex(postlex, name), checked_terminals(terminals))
 
 
 @dataclass
