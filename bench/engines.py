@@ -35,7 +35,8 @@ class Grammarkit(Engine):
     def load(self, kind, source):
         if kind == "json_schema":
             return self.api.compile(source, self.vocabulary, **self.options)
-        return self.api.compile(getattr(self.api.Grammar, f"from_{kind}")(source), self.vocabulary)
+        read = getattr(self.api.Grammar, f"from_{kind}")
+        return self.api.compile(read(**source) if isinstance(source, dict) else read(source), self.vocabulary)
 
     def start(self, compiled):
         matcher = compiled.matcher(self.budget)
@@ -108,8 +109,10 @@ class GLRMask(Engine):
         self.vocabulary = glrmask.Vocab.from_dict(encoding._mergeable_ranks)
 
     def load(self, kind, source):
+        if kind == "lark":
+            return self.api.Grammar.from_lark(source).compile(self.vocabulary)
         if kind != "json_schema":
-            raise ValueError("only schemas are compared")
+            raise ValueError("only schemas and Lark grammars are compared")
         return self.api.Grammar.from_json_schema(json.dumps(source)).compile(self.vocabulary)
 
     def start(self, compiled):
