@@ -109,6 +109,7 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::OpenKey:
     case Kind::Parse:
     case Kind::Unknown:

@@ -211,6 +211,7 @@ bool Pool::covers(Expr wider, Expr narrower) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
     case Kind::Parse:
@@ -318,6 +319,7 @@ std::vector<Expr> Pool::children(Expr expr) const {
     case Kind::Words:
     case Kind::Dfa:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Unknown:
       return {};
   }

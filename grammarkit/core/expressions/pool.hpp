@@ -26,6 +26,7 @@ struct Dfa;
 struct Decimals;
 struct MemberState;
 struct Parser;
+struct Source;
 struct WordList;
 
 // About how many entries one output adds to each table. Starting that large spares its steps the growing.
@@ -110,6 +111,7 @@ class Pool {
   SideTable<WordList> word_lists;
   SideTable<Dfa> dfas;
   SideTable<Decimals> decimals;
+  SideTable<Source> sources;
   SideTable<MemberState> member_states;
   SideTable<Parser> parsers;
   ParseStacks parse_stacks;
