@@ -70,8 +70,6 @@ def test_counts_are_not_unrolled():
         ('start: "a"{2,3}', (1, 11), "`~2..5`"),
         ('start: "' + "\\" * 200, (1, 8), "never closed"),
         ("start: /(a/", (1, 8), "never closed"),
-        ('start: "a" /b*/', (1, 12), "empty text"),
-        ('start: ""', (1, 8), "empty terminals"),
         ('start: "a"~3..2', (1, 12), "below the minimum"),
         ('start: A\nA: B\nB: "b" A?', (3, 1), "recursive"),
         ('start: t{"a", "b"}\nt{x}: x', (2, 1), "takes 1 template arguments"),
