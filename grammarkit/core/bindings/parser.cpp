@@ -42,7 +42,6 @@ void add_menus(ParseTable& table, const Menus& menus, size_t lexemes) {
 Expr parser_of(Pool& pool, nb::handle lexemes, uint32_t symbols, const Pairs& rules, const States& states,
                uint32_t accepting, uint32_t modes, const Menus& menus,
                std::optional<std::pair<uint32_t, uint32_t>> blocks) {
-  pool.meter.begin_task();
   std::vector<Expr> exprs;
   for (nb::handle item : lexemes) {
     const Node& node = pool[exprs.emplace_back(expr_from(pool, item))];
@@ -83,7 +82,7 @@ Expr parser_of(Pool& pool, nb::handle lexemes, uint32_t symbols, const Pairs& ru
 
 void bind_parser(nb::module_&) {
   nb::borrow<nb::class_<Pool>>(nb::type<Pool>())
-      .def("parser", parser_of, "lexemes"_a, "symbols"_a, "rules"_a, "states"_a, "accepting"_a, "modes"_a,
+      .def("parser", task(parser_of), "lexemes"_a, "symbols"_a, "rules"_a, "states"_a, "accepting"_a, "modes"_a,
            "menus"_a, "blocks"_a.none());
 }
 

@@ -157,6 +157,21 @@ Expr parser_start(Pool& pool, std::shared_ptr<const ParseTable> table, std::vect
   return parse_node(pool, {number, add_cell(pool, {}), 0, 0});
 }
 
+Expr carry_parse(Pool& target, const Pool& source, Node::Parse node) {
+  const std::vector<Cell>& cells = source.parse_stacks.cells;
+  std::vector<uint32_t> stack{node.cell};
+  while (cells[stack.back()].below) {
+    stack.push_back(cells[stack.back()].below);
+  }
+  std::map<uint32_t, uint32_t> carried{{0, 0}, {stack.back(), stack.back()}};  // the bottom is frozen
+  for (stack.pop_back(); !stack.empty(); stack.pop_back()) {
+    const auto& [below, state, column, outside] = cells[stack.back()];
+    carried[stack.back()] = intern(target, {carried[below], state, column, carried[outside]});
+  }
+  node.cell = carried[node.cell];
+  return parse_node(target, node);
+}
+
 const ParseTable::Menu& menu_of(const Pool& pool, const Node::Parse& from) {
   return pool.parsers[from.parser].table->menu(pool.parse_stacks.cells[from.cell].state, from.mode);
 }

@@ -31,6 +31,9 @@ struct Parser {
 Expr parser_start(Pool& pool, std::shared_ptr<const ParseTable> table, std::vector<Expr> lexemes,
                   std::shared_ptr<ParseCosts> costs = nullptr);
 
+// The same node in another arena of its grammar.
+Expr carry_parse(Pool& target, const Pool& source, Node::Parse node);
+
 const ParseTable::Menu& menu_of(const Pool& pool, const Node::Parse& from);
 // The node after a move of its menu, or `kNothing`.
 Expr after_move(Pool& pool, const Node::Parse& from, const ParseTable::Move& move);
