@@ -285,8 +285,26 @@ class Walk {
       return frontier.is_root() || inputs_.cache.meets(frontier, first);
     };
     for_each_step(pool_, from, is_met, [&](Expr lexeme, Expr next) {
-      lexeme == kEmpty ? add_node_once(next, frontier, exit) : add_sequence(lexeme, next, frontier, exit);
+      if (lexeme == kEmpty) {
+        add_node_once(next, frontier, exit);
+      } else if (is_one_byte(lexeme) && menu_of(pool_, from).counts_columns) {
+        add_blank(pool_[lexeme].first.least(), next, frontier, exit);
+      } else {
+        add_sequence(lexeme, next, frontier, exit);
+      }
     });
+  }
+
+  // As `add_byte`, but past the memo: a token may cross a hundred columns, and each would keep all the rest.
+  void add_blank(uint8_t blank, Expr next, Frontier frontier, Exit exit) {
+    Descent descent(pool_.meter);
+    if (std::optional<Followed> followed = inputs_.cache.follow(frontier, blank)) {
+      add_piece(followed_by({{followed->ended}}, next));
+      if (!followed->rest.empty()) {
+        add_node(next, followed->rest, exit);
+        pool_[next].nullable ? add_leaving(followed->rest, exit) : void();
+      }
+    }
   }
 
   void add_unknown(const Node& node, Frontier frontier) {
