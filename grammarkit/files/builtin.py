@@ -1,6 +1,7 @@
 """The grammars that ship with the package."""
 
 from pathlib import Path
+from typing import Any
 
 from grammarkit.errors import GrammarError
 from grammarkit.files import EXTENSIONS
@@ -18,6 +19,15 @@ def builtin_paths() -> dict[str, Path]:
     return {
         path.name.partition(".")[0]: path for path in sorted(folder.glob("*")) if path.suffix in EXTENSIONS
     }
+
+
+def builtin_options(path: Path | None) -> dict[str, Any]:
+    """How the file is to be read, if it is one of these."""
+    if path is None or path.name not in ("python3.lark", "select.lark") or path != find_builtin(path.name):
+        return {}
+    from lark.indenter import PythonIndenter
+
+    return {"lexer": "basic", "postlex": PythonIndenter() if path.name == "python3.lark" else None}
 
 
 def find_builtin(name: str) -> Path | None:

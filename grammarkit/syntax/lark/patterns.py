@@ -58,7 +58,7 @@ def _read(source: Source, regex: str, *, widest: bool = False) -> Node:
 def _trees(source: Source, sure: str, possible: str) -> Trees:
     """Under the flag `i`, Python's `k` also matches the Kelvin sign. That is seen, but never written."""
     tree = _read(source, sure)
-    is_same = sure == possible and not re.search(r"\(\?[a-z]*i", sure)
+    is_same = sure == possible and not re.search(r"\(\?[msux]*i[msux]*[-:)]", sure)
     return Trees(tree, tree if is_same else _read(source, possible, widest=True))
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
-from grammarkit.expressions.ranges import complement, merged
+from grammarkit.expressions.ranges import Ranges, complement, merged
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.anchors import ANY_CHARACTER, ANY_TEXT
 from grammarkit.syntax.regex.explorer import Context, Explorer
@@ -22,7 +22,7 @@ from grammarkit.syntax.regex.lowering import compile_tree, utf8
 from grammarkit.syntax.regex.measures import looks_outside, widths
 from grammarkit.syntax.rules.guards import END, Guards, automaton
 from grammarkit.syntax.rules.nodes import literal
-from grammarkit.syntax.tree import Atomic, Choice, Node, Repeat, Series, Text
+from grammarkit.syntax.tree import Atomic, Characters, Choice, Look, Node, Repeat, Series, Text
 
 _LONG_TEXT = Repeat(ANY_CHARACTER, 2**40, 2**40)
 _COST_OF_MATCH = 20
@@ -48,6 +48,7 @@ class Matches:
         self.of = cache(self._of)
         self.beginnings = cache(self._beginnings)
         self._endings = cache(self._find_endings)
+        self._bounded = cache(self._find_bounded)
         self._routes = cache(self._find_routes)
 
     def _of(self, tree: Node, place: int) -> list[Match]:
@@ -66,6 +67,10 @@ class Matches:
 
     def _beginnings(self, tree: Node, place: int) -> Expr:
         """The guard that forbids every text at whose start the terminal matches."""
+        if bounded := self._bounded(tree):
+            texts, barred = bounded
+            others = self._pool.alt([self._pool.characters(complement(barred)), self._pool.byte_set(END)])
+            return self._pool.concat([texts, others])
         if not looks_outside(tree):
             return self._filled(compile_tree(self._pool, tree, self._limits))
         explorer, endings = self._endings(tree, place if tree in self._placed else 0)
@@ -86,10 +91,30 @@ class Matches:
             yield compile_tree(self._pool, tree, self._limits), NOTHING
         elif isinstance(tree, Choice) and len(words) == len(tree.children):
             yield from self._first_words(words)
+        elif bounded := self._bounded(tree):
+            yield bounded[0], self._pool.characters(bounded[1])
         else:
             explorer, endings = self._endings(tree, place if tree in self._placed else 0)
             for context, texts in endings.items():
                 yield texts, self._deciding(explorer, context, holds=False)
+
+    def _find_bounded(self, tree: Node) -> tuple[Expr, Ranges] | None:
+        """The texts and the class of `(?:texts)(?![class])`, if no input begins with two such matches.
+
+        Then there is no preference to work out, and a long list of names need not be explored.
+        """
+        if not isinstance(tree, Series) or len(tree.children) != 2:
+            return None
+        pool, (body, look) = self._pool, tree.children
+        if not (isinstance(look, Look) and look.ahead and look.negated and isinstance(look.item, Characters)):
+            return None
+        if looks_outside(body):
+            return None
+        texts = compile_tree(pool, body, self._limits)
+        anything = pool.repeat(pool.byte_set(bytes(range(256))), 0, None)
+        longer = pool.concat([texts, pool.characters(complement(look.item.ranges)), anything])
+        is_unique = not pool.is_nullable(texts) and pool.intersect(texts, longer) == NOTHING
+        return (texts, look.item.ranges) if is_unique else None
 
     def _first_words(self, words: Sequence[str]) -> Iterator[tuple[Expr, Expr]]:
         """The first word that fits is taken. A list may be far too long to explore."""
