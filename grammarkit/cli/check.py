@@ -7,17 +7,24 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_grammar
+from grammarkit.cli.places import Places
 from grammarkit.cli.terminal import counted, styled
-from grammarkit.errors import GrammarError
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.files import EXTENSIONS, is_structural_tag, read_source
+from grammarkit.files.builtin import builtin_options
+from grammarkit.grammar import Grammar, grammar_in, recipe_of
+from grammarkit.report import shortened
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
 
+_SAMPLES = 50  # in which a difference of two readings is looked for
 _SKIPPED_NAMES = {"node_modules", "package.json", "site-packages", "venv"}
 # In a folder, a JSON or YAML file with none of these at its top is some other data.
 _SCHEMA_SIGNS = {"$schema", "$ref", "$defs", "type", "properties", "enum", "const", "allOf", "anyOf", "oneOf"}
@@ -86,7 +93,39 @@ def _warnings(name: str, vocabulary: Vocabulary | None, arguments: Namespace) ->
 
         with blaming(places):
             warnings = compile(grammar, vocabulary).warnings
+    if places.source.notation == "lark" and not (arguments.lexer or builtin_options(places.source.path)):
+        warnings += _other_reading(places, grammar, arguments)
     return [*map(places.diagnose, warnings), *places.repeated_keys()]
+
+
+def _other_reading(places: Places, grammar: Grammar, arguments: Namespace) -> list[GrammarWarning]:
+    """A warning if lark's LALR parser, which most grammars are written for, rejects an output of this one."""
+    from grammarkit.syntax.lark import NO_TEXT
+    from grammarkit.syntax.lark.readings import shortest_difference
+
+    options = {"start": arguments.start or "start", "lexer": "contextual"}
+    try:
+        strict = grammar_in(places.source, arguments.limits, options)
+    except GrammarError as error:
+        if NO_TEXT not in error.message:
+            return []  # It is not for that parser.
+        text: str | None = grammar.sample(0)
+    else:
+        text = None
+        with suppress(LimitError):
+            text = shortest_difference(recipe_of(grammar).built, recipe_of(strict).built, arguments.limits)
+        if text is None:
+            with suppress(LimitError):
+                samples = map(grammar.sample, range(_SAMPLES))
+                text = min(filterfalse(strict.accepts, samples), key=len, default=None)
+    if text is None:
+        return []
+    return [
+        GrammarWarning(
+            f"this reading allows {shortened(repr(text), 300)}, which lark's LALR parser rejects",
+            hint='if that parser reads the output, pass lexer="contextual"; if not, lexer="dynamic_complete"',
+        )
+    ]
 
 
 def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:

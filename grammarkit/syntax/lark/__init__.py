@@ -23,7 +23,9 @@ from grammarkit.syntax.rules.nodes import walk
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Pattern, RuleSet, Text
 
-__all__ = ["Imports", "Indentation", "build_lark", "read_lark"]
+__all__ = ["NO_TEXT", "Imports", "Indentation", "build_lark", "read_lark"]
+
+NO_TEXT = "lark's LALR parser accepts no text"
 
 
 def read_lark(text: str, start: str, limits: Limits, folder: Path | None = None) -> RuleSet:
@@ -72,9 +74,7 @@ def build_lark(
         hint = (
             "one terminal may swallow the next, with no ignored text to part them; or a conflict hides a rule"
         )
-        raise source.error(
-            f"lark's LALR parser accepts no text with the {lexer} lexer", rules[start].offset, hint
-        )
+        raise source.error(f"{NO_TEXT} with the {lexer} lexer", rules[start].offset, hint)
     return finish(source, pool, root, named, rules, start, warnings)
 
 
