@@ -15,6 +15,8 @@ from grammarkit.recipe.tree import Recipe
 from grammarkit.syntax.notations import read_as
 
 if TYPE_CHECKING:
+    import sqlite3
+
     from lark.indenter import Indenter
     from typing_extensions import Unpack
 
@@ -110,6 +112,22 @@ class Grammar:
             raise GrammarError('lexer, postlex and terminals are for dialect="lark"')
         with read_as(text, dialect=dialect):
             return _made(cls, steps.Llguidance(text, start) if dialect == "llguidance" else step, limits)
+
+    @classmethod
+    def from_database(
+        cls,
+        database: sqlite3.Connection | str | os.PathLike[str] | Mapping[str, Iterable[str]],
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Grammar:
+        """One SQLite `SELECT` that names only the tables and columns of a database.
+
+        database: a connection, the path of a file, or the names of each table's columns.
+        """
+        from grammarkit.files.database import select_from
+
+        text, terminals = select_from(database)
+        return cls.from_lark(text, lexer="basic", terminals=terminals, limits=limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -311,8 +329,10 @@ def grammar_in(
     file: GrammarFile, limits: Limits, options: dict[str, Any], cls: type[Grammar] = Grammar
 ) -> Grammar:
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
+    from grammarkit.files.builtin import builtin_options
+
     kind, content = file.parse(limits)
-    options = file.options | options
+    options = builtin_options(file.path) | file.options | options
     if kind == "json_schema" and file.path is not None:
         return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
     if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= _LARK_OPTIONS:

@@ -211,6 +211,9 @@ def _grammar_flags(parser: ArgumentParser) -> None:
     add("--kind", choices=KINDS, metavar="KIND", help=f"{', '.join(KINDS)} (default: by extension)")
     add("--notation", choices=EBNF_NOTATIONS, help="read it as this kind of EBNF")
     add("--dialect", choices=LARK_DIALECTS, help="read it as this kind of Lark (default: by its syntax)")
+    lexers = ["dynamic_complete", "contextual", "basic"]
+    add("--lexer", choices=lexers, help="read Lark with this lexer; the last two are its LALR parser's")
+    add("--postlex", choices=["python"], help="follow indentation, as lark's PythonIndenter does")
     add("--start", metavar="RULE", help="the start rule (default: root or the first in EBNF, start in Lark)")
     add(
         "--limit",

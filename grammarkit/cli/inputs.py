@@ -38,12 +38,15 @@ _SIGNS = (
 # The options of the `from_*` methods, and the flag of each.
 _FLAGS = {
     "start": "--start",
+    "lexer": "--lexer",
+    "postlex": "--postlex",
     "whitespace": "--whitespace",
     "key_order": "--key-order",
     "extra_keys": "--no-extra-keys",
     "unsupported": "--unsupported",
     "resources": "--resource",
 }
+_FOR_RULES = {"start": "EBNF and Lark", "lexer": "Lark", "postlex": "Lark"}
 
 
 @contextmanager
@@ -72,7 +75,7 @@ def open_grammar(name: str, arguments: Namespace) -> Places:
     dialect = arguments.dialect if arguments.dialect in LARK_DIALECTS else None
     kind = arguments.notation or dialect or arguments.kind
     name, source = _read_grammar(name, kind, arguments)
-    if source.notation == "lark" and dialect is None and uses_llguidance_syntax(source.text):
+    if source.notation == "lark" and not (dialect or arguments.lexer) and uses_llguidance_syntax(source.text):
         source = source._replace(notation="llguidance")
     return Places(name, source)
 
@@ -93,7 +96,7 @@ def open_one_grammar(arguments: Namespace) -> Places:
     usable = _options_of(places.source)
     for name, flag in _FLAGS.items():
         if name not in usable and getattr(arguments, name) is not None:
-            kinds = "EBNF and Lark" if name == "start" else "schemas"
+            kinds = _FOR_RULES.get(name, "schemas")
             Diagnostic(places.name, f"{flag} has no effect here: it is for {kinds}", "warning").write(
                 sys.stderr
             )
@@ -102,7 +105,9 @@ def open_one_grammar(arguments: Namespace) -> Places:
 
 def _options_of(source: GrammarFile) -> list[str]:
     if source.is_data:
-        return [name for name in _FLAGS if name != "start"]
+        return [name for name in _FLAGS if name not in _FOR_RULES]
+    if source.notation == "lark":
+        return list(_FOR_RULES)
     return [] if source.notation == "regex" else ["start"]
 
 
@@ -130,6 +135,10 @@ def build_grammar(places: Places, arguments: Namespace) -> Grammar:
     """The grammar of a file, with those of the flags that its kind has a use for."""
     given = {name: getattr(arguments, name) for name in _options_of(places.source)}
     options = {name: value for name, value in given.items() if value is not None}
+    if "postlex" in options:
+        from lark.indenter import PythonIndenter
+
+        options["postlex"] = PythonIndenter()
     if "resources" in options:
         options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
     with blaming(places):

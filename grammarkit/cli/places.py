@@ -25,7 +25,7 @@ _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\xa0\xad\u2000-\u200b\u202f\u2060\u
 # The library's advice names keyword arguments; here each is a flag.
 _FLAGS = (
     (r"limits=grammarkit\.Limits\((\w+)=\.\.\.\)", r"--limit \1=N"),
-    (r"`?\b(unsupported|whitespace|start)=[\"']([\w.-]+)[\"']`?", r"--\1 \2"),
+    (r"`?\b(unsupported|whitespace|start|lexer)=[\"']([\w.-]+)[\"']`?", r"--\1 \2"),
     (r'\b(notation|dialect)="(\w+)"(?: to Grammar\.\w+)?', r"--\1 \2"),
     (r"`?\bkey_order=[\"'](\w+)[\"']`?", r"--key-order \1"),
     (r"`resources`|`?\bresources=(?:\{.*?\}|\.\.\.)?`?", "--resource URI=FILE"),
