@@ -214,3 +214,15 @@ def test_the_pre_commit_hook_takes_grammars_and_schemas(cli):
     names = ["a.gbnf", "b/C.LARK", "a.schema.json", "b/schema.yml", "package.json", "ci.yaml"]
     assert [name for name in names if re.search(hook["files"], name)] == names[:4]
     assert cli(*hook["entry"].split()[1:], str(ROOT / "grammars" / "csv.ebnf")).status == 0
+
+
+def test_readings_that_differ_are_shown_with_a_text(cli, write):
+    name = write("pair.lark", 'start: NAME NAME ";"\nNAME: /[a-z]+/\n%ignore " "\n')
+    status, out, _ = cli("check", name)
+    assert status == 0
+    assert "this reading allows 'aa;', which lark's LALR parser rejects" in out
+    assert "--lexer contextual" in out
+    for lexer in ("contextual", "dynamic_complete"):
+        assert cli("check", "--lexer", lexer, name).out.endswith("ok\n")
+    alike = write("list.lark", 'start: NAME ("," NAME)*\nNAME: /[a-z]+/\n%ignore " "\n')
+    assert cli("check", alike, "python3", "select").out.endswith("ok\n")
