@@ -66,7 +66,7 @@ class FlatMap {
     if (size_ == 0) {
       return;
     }
-    slots_.assign(kFirstCapacity, Slot{});
+    slots_.assign(std::max(kFirstCapacity, std::bit_ceil(size_ * 2)), Slot{});  // room for as many again
     size_ = 0;
   }
   size_t memory_bytes() const { return slots_.size() * sizeof(Slot); }

@@ -18,7 +18,7 @@ std::vector<Contribution> Walker::contributions(const StackRef& stack, Detail de
 
 const Mask& Walker::mask(const StackRef& stack) {
   constexpr uint32_t kUsesBeforeFlattening = 128;  // by then, adding the parts has cost more than a new row
-  KeyPair key{stack->print.first | 1, stack->print.second};
+  KeyPair key = stack->key();
   if (Mask* const* known = memo_->masks.find(key)) {
     if (++(*known)->uses == kUsesBeforeFlattening) {
       flatten(**known);

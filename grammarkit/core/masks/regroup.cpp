@@ -105,7 +105,10 @@ Expr loose_texts(Pool& pool, Expr root) {
       stretch = pool.concat(stretch, pool[expr].concat().left);
     }
     const Node& node = pool[expr];
-    stretches.push_back(node.regular ? pool.concat(stretch, expr) : stretch);
+    stretch = node.regular ? pool.concat(stretch, expr) : stretch;
+    if (stretch != kEmpty) {
+      stretches.push_back(pool[stretch].kind() == Kind::Lexeme ? pool[stretch].wrapper().inside : stretch);
+    }
     if (node.regular || node.kind() == Kind::Token) {
       continue;
     }

@@ -154,8 +154,9 @@ class Walk {
     if (runs.is_ambiguous) {
       // Following all readings would take the cube of a token's length. But they add few tokens to the run's,
       // and those are among the few that the grammar could take at all, so they are left in doubt.
-      Piece loose = split_lexeme(loose_texts(pool_, inputs_.root), frontier, Exit::None).first;
-      add_piece({.tokens = loose.tokens, .is_doubtful = true});
+      if (Expr loose = loose_texts(pool_, inputs_.root); loose != runs.run) {
+        add_piece({.tokens = split_lexeme(loose, frontier, Exit::None).first.tokens, .is_doubtful = true});
+      }
       return add_leaving(add_split(runs.run, frontier, exit).leaving, exit);
     }
     // After a run comes no other.
@@ -342,19 +343,33 @@ class Walk {
       return std::tuple(piece.tokens.data.data(), piece.is_doubtful, is_detailed_ ? piece.head : kNothing,
                         is_detailed_ ? piece.frontier.key() : 0);
     };
-    std::ranges::sort(pieces, [&](const Piece& one, const Piece& other) {
-      auto order = std::pair(identity(one), one.worst) <=> std::pair(identity(other), other.worst);
-      return order == 0 && one.rest != other.rest ? text_of(one.rest) < text_of(other.rest) : order < 0;
-    });
-    return {pieces.begin(), std::ranges::unique(pieces, {}, identity).begin()};
+    std::ranges::sort(pieces, {},
+                      [&](const Piece& piece) { return std::pair(identity(piece), piece.worst); });
+    size_t kept = 0;
+    for (const Piece& piece : pieces.subspan(1)) {
+      Piece& best = pieces[kept];
+      if (identity(piece) != identity(best)) {
+        pieces[++kept] = piece;
+      } else if (piece.worst == best.worst && comes_first(piece.rest, best.rest)) {
+        best = piece;
+      }
+    }
+    return pieces.first(kept + 1);
   }
 
   // For ties, since the numbers of expressions are an accident of what was derived first.
-  Text text_of(Expr rest) {
+  bool comes_first(Expr one, Expr other) {
     constexpr size_t kMostCompared = 64;
-    Text text;
-    append_shortest(pool_, rest, kMostCompared, text);
-    return text;
+    for (size_t most = 1; one != other && most <= kMostCompared; most *= 8) {
+      std::array<Text, 2> texts;
+      append_shortest(pool_, one, most, texts[0]);
+      append_shortest(pool_, other, most, texts[1]);
+      auto [left, right] = std::ranges::mismatch(texts[0], texts[1]);
+      if (left != texts[0].end() && right != texts[1].end()) {
+        return *left < *right;
+      }
+    }
+    return false;
   }
 
   const MaskInputs& inputs_;
@@ -407,15 +422,16 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     memo.worklist.pop_back();
     inputs.pool.meter.spend(1);
     const Stack* below = frame->below.get();
-    Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
+    // Tokens that an ambiguous loop has left in doubt are followed only to spare reading them. Following them
+    // through every such loop of a deep stack would cost more.
+    bool doubts = runs_of(inputs.pool, frame->top, inputs.index.longest()).is_ambiguous;
+    Advance advance = doubts && is_in_doubt
+                          ? Advance()
+                          : walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
       memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
     }
-    // Tokens that an ambiguous loop has left in doubt are followed only to spare reading them. Following them
-    // through every such loop of a deep stack would cost more.
-    bool doubts =
-        !advance.leaving.empty() && runs_of(inputs.pool, frame->top, inputs.index.longest()).is_ambiguous;
-    for (Frontier leaving : doubts&& is_in_doubt ? std::span<const Frontier>() : advance.leaving) {
+    for (Frontier leaving : advance.leaving) {
       visit(below, leaving, is_in_doubt || doubts);
     }
     if (inputs.pool[frame->top].nullable) {

@@ -233,9 +233,8 @@ Suffix Speller::cheaper(Suffix one, Suffix other) const {
 }
 
 Suffix Speller::spell(const Stack* stack) {
-  auto key_of = [](const Stack* frame) { return KeyPair{frame->print.first | 1, frame->print.second}; };
   auto known = [&](const Stack* frame) {
-    return !frame || frame->can_end() ? &kNoText : of_stacks_.find(key_of(frame));
+    return !frame || frame->can_end() ? &kNoText : of_stacks_.find(frame->key());
   };
   if (const Suffix* text = known(stack)) {
     return *text;
@@ -253,7 +252,7 @@ Suffix Speller::spell(const Stack* stack) {
       todo.push_back(other);
     } else {
       Suffix text = own_is_shortest ? spell(frame->top, *known(below)) : *known(other);
-      remember(of_stacks_, key_of(frame), other_is_shortest ? cheaper(text, *known(other)) : text);
+      remember(of_stacks_, frame->key(), other_is_shortest ? cheaper(text, *known(other)) : text);
       todo.pop_back();
     }
   }

@@ -29,7 +29,8 @@ Stack::Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef oth
   shortest = plus(node.shortest, shortest_of(below.get()));
   first = node.first;
   first_token = node.first_token;
-  print = (below ? below->print : Fingerprint()).with(0).with(top).with(0);
+  print = print_of(top, below.get(), other.get());
+  height = std::max((below ? below->height : 0) + !is_link(), other ? other->height : 0);
   if (node.nullable && below) {
     first |= below->first;
     first_token |= below->first_token;
@@ -38,8 +39,13 @@ Stack::Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef oth
     shortest = std::min(shortest, other->shortest);
     first |= other->first;
     first_token |= other->first_token;
-    print += other->print;
   }
+}
+
+Fingerprint Stack::print_of(Expr top, const Stack* below, const Stack* other) {
+  Fingerprint print = (below ? below->print : Fingerprint()).with(0).with(top).with(0);
+  print += other ? other->print : Fingerprint();
+  return print;
 }
 
 Stack::~Stack() {
@@ -227,29 +233,50 @@ StackRef Stepper::push(Expr expr, StackRef below) {
 }
 
 // A union is a chain of links with `kEmpty` on top. It is kept flat and free of equal members, or a loop that
-// two readings share would make it longer with every byte.
+// two readings share would make it longer with every byte. The lowest members come last, and links that exist
+// are used again. So where each union has one member more than an earlier one, as after each of n marks that
+// may or may not open something, they have n links between them and not n².
 StackRef Stepper::unite(std::vector<StackRef>& stacks) {
-  auto is_link = [](const StackRef& stack) { return stack && stack->top == kEmpty && stack->other; };
+  ++reads_;
+  links_.clear();
+  size_t members = 0;
   for (size_t index = 0; index < stacks.size(); ++index) {
-    while (is_link(stacks[index])) {
-      StackRef link = std::move(stacks[index]);
-      stacks[index] = link->other;
-      stacks.push_back(link->below);
-      pool_.meter.spend(1);
+    StackRef stack = std::move(stacks[index]);
+    pool_.meter.spend(1);
+    if (stack && std::exchange(stack->visited, reads_) == reads_) {
+      continue;
+    }
+    if (stack && stack->is_link()) {
+      stacks.push_back(stack->below);
+      stacks.push_back(stack->other);
+      links_.push_back(std::move(stack));
+    } else {
+      stacks[members++] = std::move(stack);
     }
   }
+  stacks.resize(members);
   auto identity = [](const StackRef& stack) {
-    using Identity = std::tuple<bool, uint64_t, uint64_t>;
-    return stack ? Identity{true, stack->print.first, stack->print.second} : Identity{};
+    using Identity = std::tuple<uint32_t, uint64_t, uint64_t>;
+    return stack ? Identity{stack->height, stack->print.first, stack->print.second} : Identity{};
   };
   std::ranges::sort(stacks, {}, identity);
-  INVARIANT(std::ranges::none_of(stacks, is_link));
   stacks.erase(std::ranges::unique(stacks, {}, identity).begin(), stacks.end());
   pool_.limits().enforce(Limit::Threads, stacks.size());
-  StackRef united = std::move(stacks.back());  // not null, unless it is the only one
-  for (stacks.pop_back(); !stacks.empty(); stacks.pop_back()) {
-    united = std::make_shared<Stack>(pool_, kEmpty, std::move(stacks.back()), std::move(united));
+  if (!stacks[0] && stacks.size() > 1) {
+    std::swap(stacks[0], stacks[1]);  // a chain cannot end in null
   }
+  auto print_of = [](const StackRef& link) { return link->print.first; };
+  std::ranges::sort(links_, {}, print_of);
+  StackRef united = std::move(stacks[0]);
+  for (StackRef& member : std::span(stacks).subspan(1)) {
+    Fingerprint print = Stack::print_of(kEmpty, member.get(), united.get());
+    auto known = std::ranges::lower_bound(links_, print.first, {}, print_of);
+    united = known != links_.end() && (*known)->print == print
+                 ? *known
+                 : std::make_shared<Stack>(pool_, kEmpty, std::move(member), std::move(united));
+  }
+  stacks.clear();
+  links_.clear();
   return united;
 }
 

@@ -35,6 +35,10 @@ struct Stack {
   Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack);
   ~Stack();
 
+  static Fingerprint print_of(Expr top, const Stack* below, const Stack* other);
+
+  KeyPair key() const { return {print.first | 1, print.second}; }
+  bool is_link() const { return top == kEmpty && other; }
   bool can_end() const { return shortest == 0; }
   bool may_start(Symbol symbol) const { return symbol < kFirstToken ? first.has(symbol) : first_token; }
 
@@ -44,6 +48,7 @@ struct Stack {
   StackRef other;
   ByteSet first;  // holds every byte that can be read next
   bool first_token;
+  uint32_t height;  // the frames of its deepest reading
   Fingerprint print;
   mutable uint64_t visited = 0;  // the last read that came by; guarded by the arena's mutex
 };
@@ -98,6 +103,7 @@ class Stepper {
   std::vector<Thread> derived_;
   std::vector<const Stack*> popped_;
   std::vector<StackRef> merging_;
+  std::vector<StackRef> links_;
 };
 
 }  // namespace grammarkit
