@@ -132,11 +132,11 @@ DUMPS = {
     "tools": (
         lambda: Grammar.from_tools([ROLL], tool_choice="required", parallel=False, whitespace="compact"),
         r"""
-        root = token('<tool_call>') _1 | '<tool_call>' _1
-        _1 = '\n'? '{"name":' ' '? '"roll",' ' '? '"arguments":' ' '? roll '}' '\n'? """
+        root = (token('<tool_call>') | '<tool_call>') '\n'? call '\n'? """
         """(token('</tool_call>') | '</tool_call>')
-        roll = '{' _2 '}'
-        _2 = 1 or more entries in this order, joined by ','
+        call = '{"name":' ' '? '"roll",' ' '? '"arguments":' ' '? roll '}'
+        roll = '{' _1 '}'
+        _1 = 1 or more entries in this order, joined by ','
             required '"sides":' sides
         sides = <[0-9]>
         """,

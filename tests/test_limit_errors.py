@@ -78,7 +78,8 @@ def test_the_parts_of_a_grammar_share_one_meter():
         try:
             return bool(
                 Grammar.from_structural_tag(
-                    tag(*[of_schema(CHOICES)] * parts), limits=Limits(algebra_work=work)
+                    tag(*(of_schema(CHOICES | {"title": str(n)}) for n in range(parts))),
+                    limits=Limits(algebra_work=work),
                 )
             )
         except gk.LimitError:

@@ -55,10 +55,19 @@ def token_expr(
     return pool.token(json.dumps(_TokenSet(list(dict.fromkeys(tokens)), negated, optional, location)))
 
 
+def other_markers(pool: Pool, but: Sequence[Token]) -> Expr:
+    """A special token that the grammar has as a marker elsewhere, and that shares no letters with `but`.
+
+    So free text on its two sides cannot make it part of an excluded string.
+    """
+    return token_expr(pool, but, negated=True, optional=True)
+
+
 def label_shown(label: str) -> str:
     """For a dump. In a fitted grammar, "$" stands before the label of tokens that end the output."""
     wanted = _TokenSet.from_label(label.removeprefix("$"))
-    return f"{'token_but' if wanted.negated else 'token'}({', '.join(map(repr, wanted.tokens))})"
+    kind = "token" if not wanted.negated else "marker_but" if wanted.optional else "token_but"
+    return f"{kind}({', '.join(map(repr, wanted.tokens))})"
 
 
 def resolve_labels(
@@ -76,6 +85,7 @@ def resolve_labels(
     counts only if its name is in `special`, since an ordinary token already matches as text.
     """
     sets = {label: _TokenSet.from_label(label) for label in labels}
+    free = {label: sets.pop(label) for label, one in list(sets.items()) if one.negated and one.optional}
     needed = _BYTES_PER_ID * size * sum(wanted.negated for wanted in sets.values())
     if needed > limits.arena_bytes:
         raise limit_error("arena_bytes", needed, limits.arena_bytes)
@@ -94,7 +104,24 @@ def resolve_labels(
                 errors.append(_missing(token, size, wanted.location))
         resolved[label] = list(filterfalse(ids.__contains__, others)) if wanted.negated else sorted(ids)
     raise_all(errors)
+    markers = {
+        str(one.tokens[0]): token_id
+        for label, one in sets.items()
+        if one.optional
+        for token_id in resolved[label]
+    }
+    for label, wanted in free.items():
+        fitting = (name for name in markers if not any(_meets(name, markers[name], t) for t in wanted.tokens))
+        resolved[label] = sorted(markers[name] for name in fitting)
     return resolved
+
+
+def _meets(name: str, token_id: int, excluded: Token) -> bool:
+    """Whether a token is the excluded one, or can overlap the excluded text."""
+    if isinstance(excluded, int):
+        return excluded == token_id
+    overlaps = (excluded.startswith(name[n:]) or excluded.endswith(name[:n]) for n in range(1, len(name)))
+    return name in excluded or excluded in name or any(overlaps)
 
 
 def _missing(token: Token, size: int, location: Location | None) -> GrammarError:

@@ -39,7 +39,9 @@ MANY = {
     ),
     "imports in a tag": (
         Grammar.from_structural_tag,
-        lambda count: in_sequence([{"grammar": "start: INT\n%import common.INT", "syntax": "lark"}] * count),
+        lambda count: in_sequence(
+            {"grammar": f'start: INT "{n}"\n%import common.INT', "syntax": "lark"} for n in range(count)
+        ),
     ),
     "excludes in a tag": (
         Grammar.from_structural_tag,

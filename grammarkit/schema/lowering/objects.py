@@ -32,8 +32,8 @@ class EntrySyntax(Protocol):
     def other_key(self, name: Expr | None) -> Expr:
         """The key with a name that is spelt in `alphabet`; `None` is any name."""
 
-    def tails(self, values: Iterable[Term]) -> list[Expr]:
-        """What follows each key."""
+    def tails(self, values: Iterable[Term], names: Iterable[str] = ()) -> list[Expr]:
+        """What follows each key. `names` are the keys, if they are declared."""
 
 
 class _JsonEntries:
@@ -50,7 +50,7 @@ class _JsonEntries:
         punctuation = self._lowering.punctuation
         return punctuation.any_key if name is None else punctuation.in_quotes(self._lowering.pool, name)
 
-    def tails(self, values: Iterable[Term]) -> list[Expr]:
+    def tails(self, values: Iterable[Term], names: Iterable[str] = ()) -> list[Expr]:
         known, tail = self._lowering.tails, self._lowering.tail
         return [known[value] if value in known else tail(value) for value in values]
 
@@ -74,7 +74,7 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
     if shape.high == 0:
         return NOTHING
     pool, names, formula = lowering.pool, shape.properties, shape.presence
-    tails = syntax.tails(names.values())
+    tails = syntax.tails(names.values(), names)
     if NOTHING in tails:
         _warn_of_impossible(lowering, shape, tails, term)
     indexes = {name: index for index, name in enumerate(names)}
