@@ -16,11 +16,14 @@ it commits to that route, even where its letters alone would be just the beginni
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, Location, limit_error
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.cache import cached_part
 from grammarkit.expressions.markers import marked_texts
 from grammarkit.expressions.meter import spend
 from grammarkit.expressions.ranges import EVERYTHING, complement, ranges_of
@@ -28,6 +31,7 @@ from grammarkit.expressions.token_labels import Token, token_expr
 from grammarkit.limits import Limits
 
 _COST_OF_MOVE = 6
+_MOST_STATES_KEPT = 200
 
 
 class Route(NamedTuple):
@@ -46,10 +50,11 @@ class _Scanner:
 
     def __init__(self, patterns: Iterable[str], limits: Limits) -> None:
         self._limits = limits
+        self._patterns = frozenset(patterns)
         self._depth = [0]  # how many characters the state stands for
         self._found = [0]  # the length of the longest pattern that ends here, or 0
         self._moves: list[dict[str, int]] = [{}]  # any other character leads to state 0
-        for pattern in sorted(set(patterns)):
+        for pattern in sorted(self._patterns):
             self._add(pattern)
         self._add_fallbacks()
         self._clean = self._clean_states()
@@ -122,22 +127,29 @@ class _Scanner:
                 return True
         return False
 
-    def clean_texts(self, pool: Pool, blocked: Collection[int] = ()) -> Expr:
-        """The texts that hold no pattern and do not end in a blocked state.
+    def clean_texts(self, pool: Pool, blocked: frozenset[int] = frozenset()) -> Expr:
+        """The texts that hold no pattern and do not end in a blocked state."""
+        spend(_COST_OF_MOVE * sum(2 + len(self._moves[state]) for state in self._clean))
+        build = partial(self._explored, blocked)
+        is_small = len(self._moves) <= _MOST_STATES_KEPT
+        built = cached_part((self._patterns, blocked, self._limits), build) if is_small else build()
+        return pool.include(built.pool, built.root)
 
-        Each clean state becomes a rule that calls the next one last, and the core explores those into a DFA.
+    def _explored(self, blocked: frozenset[int]) -> Built:
+        """Each clean state becomes a rule that calls the next one last, and the core makes a DFA of those.
+
         A move to a state in which a pattern ends has no rule to call, which is all that forbids the pattern.
         """
+        pool = Pool(self._limits)
         rules = {state: pool.rule() for state in self._clean}
         for state, rule in rules.items():
             moves = self._moves[state]
-            spend(_COST_OF_MOVE * (2 + len(moves)))
             options = [pool.concat([pool.characters(complement(ranges_of(moves))), rules[0]])]
             for character, target in moves.items():
                 if target in rules:
                     options.append(pool.concat([pool.literal(character.encode()), rules[target]]))
             pool.define(rule, pool.alt(options if state in blocked else [*options, EMPTY]))
-        return pool.dfa(rules[0])
+        return Built(pool, pool.dfa(rules[0]))
 
 
 def free_text(
@@ -177,9 +189,10 @@ def text_dispatch(
     excluded = _Scanner(excludes, limits)
     # Nearly always no state is blocked, so that there is one group, and one lexeme before all the triggers.
     groups: dict[frozenset[int], list[tuple[str, Expr]]] = defaultdict(list)
-    for route in routes:
-        if not excluded.finds_any(route.trigger):
-            groups[blocked[route.trigger]].append((route.trigger + route.rest, route.body))
+    writable = {trigger for trigger in triggers if not excluded.finds_any(trigger)}
+    for trigger, body, rest in routes:
+        if trigger in writable:
+            groups[blocked[trigger]].append((trigger + rest, body))
     free = pool.lexeme(scanner.clean_texts(pool))
     taken = {
         pool.lexeme(scanner.clean_texts(pool, states)) if states else free: marked_texts(pool, openings)

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from grammarkit.core import Cursor
 from grammarkit.errors import limit_error
+from grammarkit.expressions.markers import markers_in
 from grammarkit.limits import Limits
 from grammarkit.parts.tree import Choice, Leaf, Literal, Part, Reader, Repeat, Series, bottom_up
 
@@ -63,11 +64,12 @@ _Step = tuple[_Frame, int]
 
 
 class Splitter:
-    """With `tokens`, a leaf that names special tokens takes any text, as it cannot see them in one."""
+    """`tokens` allows for what special tokens leave in a text: a leaf that names one then takes any text."""
 
     def __init__(self, root: Part, limits: Limits, *, tokens: bool = False) -> None:
         self.root = root
         self.limits = limits
+        self.tokens = tokens
         self.unread: set[Part] = set()
         self.first: dict[Part, int] = {}
         self.nullable: set[Part] = set()
@@ -80,6 +82,8 @@ class Splitter:
 
     def _starts(self, part: Part) -> tuple[int, bool]:
         """A set that holds the first characters of the part's texts, and whether one may be empty."""
+        if isinstance(part, Reader) and part.first:
+            return _bits(map(ord, part.first)), False
         if isinstance(part, Reader) or part in self.unread:
             return _ANYTHING, True
         if isinstance(part, Literal):
@@ -149,6 +153,8 @@ class _Search:
         elif isinstance(part, Literal):
             if self._text.startswith(part.text, at):
                 yield rest, at + len(part.text)
+            elif self._splitter.tokens and self._lacks_only_a_marker(part.text, at):
+                yield rest, len(self._text)
             else:
                 self._fail(at, f"expected {part.text!r}")
         elif isinstance(part, Leaf):
@@ -159,19 +165,27 @@ class _Search:
                 self._read[frame, at], end = part.read(self._text, at)
             except ValueError as error:
                 self._fail(at, str(error))
+            except RecursionError:
+                self._fail(at, "it is nested too deeply")
             else:
                 yield rest, end
         elif isinstance(part, Repeat):
             yield from self._rounds(part, frame, at)
         elif isinstance(part, Choice):
             for option in self._options_of(part):
-                if not isinstance(option, Literal) or self._text.startswith(option.text, at):
+                is_hopeless = isinstance(option, Literal) and not self._text.startswith(option.text, at)
+                if not is_hopeless or self._splitter.tokens:
                     yield self._frame(option, 0, self._frame(part, _DONE, rest)), at
         else:
             rest = self._frame(part, _DONE, rest)
             for child in reversed(part.parts):
                 rest = self._frame(child, 0, rest)
             yield rest, at
+
+    def _lacks_only_a_marker(self, text: str, at: int) -> bool:
+        """The end token is not in the output's text, and may have been written for the last marker."""
+        found = len(self._text) - at
+        return found < len(text) and text.startswith(self._text[at:]) and text[found:] in markers_in(text)
 
     def _options_of(self, choice: Choice) -> list[Part]:
         """Through a whole chain of `|`."""

@@ -77,12 +77,16 @@ class Leaf(Part):
 
 
 class Reader(Part):
-    """It can only be read: `read(text, start)` gives a value and its end, or raises `ValueError`."""
+    """It can only be read: `read(text, start)` gives a value and its end, or raises `ValueError`.
+
+    `first` holds the characters that it can start with, if they are few.
+    """
 
     is_typed = True
 
-    def __init__(self, read: Callable[[str, int], tuple[Any, int]]) -> None:
+    def __init__(self, read: Callable[[str, int], tuple[Any, int]], first: str | None = None) -> None:
         self.read = read
+        self.first = first
 
 
 class Lenient(Part):

@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import hashlib
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError, limit_error, restated, warnings_beside
-from grammarkit.expressions.built import Built, include
+from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import spend
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
 from grammarkit.report import Report
 from grammarkit.schema import build_in_style
-from grammarkit.schema.lowering.styles import Style, Writer
 from grammarkit.tags.entry import Entry
-
-__all__ = ["Assembly", "Style", "as_plain_data", "check_size", "json_values"]
+from grammarkit.tags.shared import Key, Shared, key_of, recall, shared
+from grammarkit.tags.styles import Setting, Style
 
 _PUNCTUATION_PER_VALUE = 2
-_COST_OF_PART = 200  # for a pool and a reader of its own
+
+
+class _Names:
+    """Pairs up each part's expressions and names only when they are read, which is for a dump."""
+
+    def __init__(self) -> None:
+        self.lists: list[tuple[list[Expr], list[str]]] = []
+
+    def __iter__(self) -> Iterator[tuple[Expr, str]]:
+        return (pair for lists in self.lists for pair in zip(*lists, strict=True) if pair[0] != NOTHING)
 
 
 class Assembly:
-    """One tag or list of tools on its way to a grammar. Its parts share the limits of one grammar."""
+    """One tag or list of tools on its way to a grammar. Its parts share the limits of one grammar.
+
+    A part that comes again under the same key is built, paid for and copied only once.
+    """
 
     def __init__(self, limits: Limits, options: SchemaOptions) -> None:
         # An undeclared argument would break the call, so objects are closed, as in XGrammar's strict mode.
@@ -33,28 +46,62 @@ class Assembly:
         self.limits = limits
         self.pool = Pool(limits)
         self.report = Report(relax=options.unsupported == "warn")
-        self.names: list[tuple[Expr, str]] = []
+        self._names = _Names()
+        settings = key_of(None, (tuple(self.options), vars(limits)))
+        self._settings = settings and hashlib.sha256(settings[1]).digest()
+        self._parts: dict[Key, Shared] = {}
+        self._copies: dict[Pool, Expr] = {}
 
-    def schema(self, source: Entry, style: Style, subject: str = "", **overrides: Any) -> Expr:
-        build = partial(build_in_style, source.value, self.limits, self.options._replace(**overrides), style)
-        return self.include(source, build, subject)
+    def key(self, kind: Hashable, source: object) -> Key | None:
+        """For a part that depends on nothing else but the limits and options. `kind` is small."""
+        return key_of((self._settings, kind), source) if self._settings else None
 
-    def include(self, source: Entry, build: Callable[[], Built], subject: str = "") -> Expr:
+    def known(self, kind: Hashable, sources: Sequence[bytes]) -> list[tuple[Key, Shared | None]] | None:
+        """For many sources at once: each one's key, and its part if that needs no building."""
+        if not self._settings:
+            return None
+        keys: list[Key] = list(zip(repeat((self._settings, kind)), sources))
+        self._parts |= recall([key for key in keys if key not in self._parts])
+        return list(zip(keys, map(self._parts.get, keys), strict=True))
+
+    def schema(
+        self, source: Entry, style: Style, setting: Setting, subject: str = "", **overrides: Any
+    ) -> Shared | None:
+        options = self.options._replace(whitespace=setting.whitespace, **overrides)
+        key = self.key(style, (source.value, setting[1:], overrides))
+        build = partial(build_in_style, source.value, self.limits, options, partial(style.lower, setting))
+        return self.part(source, key, build, subject)
+
+    def part(
+        self, source: Entry, key: Key | None, build: Callable[[], Built], subject: str = ""
+    ) -> Shared | None:
         """What another front end makes of `source`. Its messages get a place, and begin with `subject`."""
+        part = key and self._parts.get(key)
         try:
-            spend(_COST_OF_PART)
-            built = build()
-            (expr, names), warnings = include(self.pool, built), built.warnings
-            self.names += names
+            if not part:
+                part = shared(key, self.limits, build)
+                if key:
+                    self._parts[key] = part
+            warnings = part.warnings
         except LimitError as error:
             raise restated(error, *_placed(error, source, subject)) from None
         except GrammarError as error:
             for fault in error.errors:
                 self.report.fail(restated(fault, *_placed(fault, source, subject)))
-            expr, warnings = NOTHING, warnings_beside(error)
+            part, warnings = None, warnings_beside(error)
         for warning in warnings:
             self.report.warn(*_placed(warning, source, subject), warning.hint)
-        return expr
+        return part
+
+    def include(self, part: Shared | None) -> Expr:
+        """`None` is a part that had a fault."""
+        if part is None:
+            return NOTHING
+        if (root := self._copies.get(part.pool)) is None:
+            root, *named = self.pool.include_with_parts(part.pool, part.root, part.named)
+            self._names.lists.append((named, part.names))
+            self._copies[part.pool] = root
+        return root
 
     @contextmanager
     def carrying_on(self) -> Iterator[None]:
@@ -68,9 +115,7 @@ class Assembly:
 
     def finish(self, root: Expr) -> Built:
         self.report.raise_errors()
-        if self.pool.is_empty(root):
-            raise GrammarError("no output fits", "#", "look for an excluded string that must also be written")
-        return Built(self.pool, root, self.report.warnings, self.names)
+        return Built(self.pool, root, self.report.warnings, self._names)
 
 
 def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -> tuple[str, str]:
@@ -80,11 +125,6 @@ def _placed(fault: GrammarError | GrammarWarning, source: Entry, subject: str) -
         return subject + fault.message, source.pointer + inside[1:]
     place = "" if inside in (None, "#") else f"{inside}: "
     return subject + place + fault.message, source.pointer
-
-
-def json_values(writer: Writer) -> Expr:
-    """The style of plain JSON, with no white space round it."""
-    return writer.json(writer.root)
 
 
 def as_plain_data(source: Any) -> Any:

@@ -1,62 +1,28 @@
-"""How each family of models writes tool calls, and the way back from such a text to the calls."""
+"""The way back from a reply to its calls."""
 
 from __future__ import annotations
 
-import json
-import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
+from grammarkit.core import Cursor, Program
 from grammarkit.errors import GrammarError, Position
-from grammarkit.report import brief
+from grammarkit.expressions.meter import metered
+from grammarkit.limits import DEFAULT_LIMITS
+from grammarkit.options import SchemaOptions
+from grammarkit.parts.splitting import Match, Mismatch, Splitter
+from grammarkit.parts.tree import Named
+from grammarkit.parts.values import value_of
+from grammarkit.tags.assembly import Assembly
+from grammarkit.tags.definitions import Tool, read_tools
+from grammarkit.tags.envelopes import Calls
+from grammarkit.tags.formats import FORMATS, call_format
+from grammarkit.tags.styles import JSON, Setting
+from grammarkit.tags.styles.bare import Nest, typed
 
-
-class CallFormat(NamedTuple):
-    """A reply is free text and *blocks*. A block is `marker`, a call or an array of calls, and `closer`."""
-
-    marker: str
-    arguments_key: str
-    closer: str = ""
-    padding: str = ""
-    """May stand after the marker and before the closer."""
-    separators: tuple[str, ...] = ()
-    """One of these stands between two blocks where there is no free text."""
-    heads: tuple[str, ...] = ('{"name":',)
-    """How a call begins, up to its name."""
-    needs_marker: bool = True
-    """If not, a head begins a block too."""
-    indent: str = ""
-    """After the marker, a call may also put each of its entries on a line, behind this."""
-    in_array: bool = False
-    """If so, the calls end the reply, and each may have an id. They are one array or, as Mistral writes them
-    from version 11 of its tokenizer, one *named* block each: `marker`, name, `ARGUMENTS` and the object."""
-
-
-CALL_ID, ARGUMENTS = "[CALL_ID]", "[ARGS]"
-# A name that a named block can hold. The bracket tells it from an array.
-BARE_NAME = re.compile(r"[^\s\[]+")
-_NAMED = re.compile(rf"({BARE_NAME.pattern})(?:{re.escape(CALL_ID)}\w+)?{re.escape(ARGUMENTS)}")
-
-
-_HERMES = CallFormat("<tool_call>", "arguments", closer="</tool_call>", padding="\n", separators=("\n", ""))
-_FORMATS = {
-    "hermes": _HERMES,
-    "qwen": _HERMES,
-    "llama3": CallFormat(
-        "<|python_tag|>",
-        "parameters",
-        separators=("; ", ";", "\n", ""),
-        heads=('{"name":', '{"type": "function", "name":'),
-        needs_marker=False,
-        indent="\n    ",
-    ),
-    "mistral": CallFormat("[TOOL_CALLS]", "arguments", padding=" ", in_array=True),
-}
-
-
-def call_format(name: object) -> CallFormat:
-    if not isinstance(name, str) or name not in _FORMATS:
-        raise GrammarError(f"{brief(name)} is not a tool-call format", hint=f"use {', '.join(_FORMATS)}")
-    return _FORMATS[name]
+# For the grammar that tells the types of a tool's arguments, however they were written.
+_ANY_SPELLING = SchemaOptions(whitespace="any", key_order="any", unsupported="warn")
 
 
 class ToolCall(NamedTuple):
@@ -74,57 +40,72 @@ class ToolReply(NamedTuple):
     calls: list[ToolCall]
 
 
-def parse_tool_calls(text: str, format: str = "hermes") -> ToolReply:
+def parse_tool_calls(text: str, format: str = "hermes", *, tools: Iterable[Any] | None = None) -> ToolReply:
     """The calls in an output of `Grammar.from_tools` with the same format.
+
+    tools: the definitions. Where a format writes 5 and "5" alike they tell which it is; without, it is "5".
 
     Decode the output with its special tokens kept, since a marker may be one. Raises `ValueError` for a call
     that is malformed or cut short. The arguments are not checked against any schema.
     """
     if not isinstance(text, str):
         raise TypeError(f"text must be a str, not {type(text).__name__}")
-    form = call_format(format)
-    openings = [re.escape(form.marker), *(f"(?={re.escape(h)})" for h in form.heads if not form.needs_marker)]
-    opening = re.compile("|".join(openings))
+    form, types = call_format(format), _Types(tools)
+    match = _splitter(format).split(text)
+    if isinstance(match, Mismatch):
+        starts = (text.rfind(trigger, 0, match.offset + len(trigger)) for trigger in form.triggers)
+        start, place = Position.at(text, max(0, *starts)), Position.at(text, match.offset)
+        raise ValueError(f"the tool call at {start} is malformed or cut short at {place}: {match.cause}")
     content: list[str] = []
     calls: list[ToolCall] = []
-    offset = 0
-    while found := opening.search(text, offset):
-        between = text[offset : found.start()]
+    between = ""
+    for name, value in _named_parts(match, text):
+        if name == "text":
+            between += value
+            continue
         if between not in form.separators or not calls:
             content.append(between)
-        block, offset = _read_block(text, found.end(), form)
-        calls += block
-    return ToolReply("".join([*content, text[offset:]]).strip(), calls)
+        between = ""
+        calls += (types.call(**call) for call in (value if isinstance(value, list) else [value]))
+    return ToolReply("".join([*content, between]).strip(), calls)
 
 
-def _read_block(text: str, start: int, form: CallFormat) -> tuple[list[ToolCall], int]:
-    """The calls that follow a marker, and where their block ends."""
-
-    def malformed(cause: str) -> ValueError:
-        return ValueError(f"the tool call at {Position.at(text, start)} {cause}")
-
-    named = _NAMED.match(text, start) if form.in_array else None
-    try:
-        value, end = json.JSONDecoder().raw_decode(text, _after_blanks(text, named.end() if named else start))
-    except (ValueError, RecursionError) as error:
-        raise malformed(f"is not complete JSON: {error}") from None
-    if named:
-        value = {"name": named[1], form.arguments_key: value}
-    if form.closer:
-        end = _after_blanks(text, end)
-        if not text.startswith(form.closer, end):
-            raise malformed(f"does not end with {form.closer}")
-    calls = []
-    for call in value if form.in_array and isinstance(value, list) else [value]:
-        match call:
-            case {"name": str(name)} if isinstance(call.get(form.arguments_key), dict):
-                calls.append(ToolCall(name, call[form.arguments_key]))
-            case _:
-                raise malformed(f"needs a string `name` and an object `{form.arguments_key}`")
-    return calls, end + len(form.closer)
+@cache
+def _splitter(format: str) -> Splitter:
+    form = FORMATS[format]
+    return Splitter(form.reply(Calls({}, form.style), may_talk=True), DEFAULT_LIMITS)
 
 
-def _after_blanks(text: str, offset: int) -> int:
-    while text[offset : offset + 1].isspace():
-        offset += 1
-    return offset
+def _named_parts(whole: Match, text: str) -> Iterator[tuple[str, Any]]:
+    """In the order of the text."""
+    pending = [whole]
+    while pending:
+        match = pending.pop()
+        if isinstance(match.part, Named):
+            yield match.part.name, value_of(match, text)[match.part.name]
+        else:
+            pending += reversed(match.inside)
+
+
+class _Types:
+    """Gives bare values their types. Only the schemas of the tools that were called are compiled."""
+
+    def __init__(self, tools: Iterable[Any] | None) -> None:
+        if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable | None):
+            raise GrammarError(f"tools must be a list of tool definitions, not {type(tools).__name__}")
+        self._assembly = Assembly(DEFAULT_LIMITS, _ANY_SPELLING)
+        self._tools = read_tools(list(tools or ()), self._assembly)
+
+    def call(self, name: str, arguments: dict[str, Any] | Nest) -> ToolCall:
+        if not isinstance(arguments, Nest):
+            return ToolCall(name, arguments)
+        return ToolCall(
+            name, typed(arguments, self._schema(self._tools[name]) if name in self._tools else None)
+        )
+
+    def _schema(self, tool: Tool) -> Cursor | None:
+        with metered(DEFAULT_LIMITS):
+            setting = Setting(DEFAULT_LIMITS, "any", is_call=True)
+            part = self._assembly.schema(tool.schema, JSON, setting, tool.subject)
+        self._assembly.report.raise_errors()
+        return part and Cursor(Program(part.pool, part.root, DEFAULT_LIMITS))

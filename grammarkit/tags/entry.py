@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +12,11 @@ from grammarkit.pointers import escape
 from grammarkit.report import brief
 
 _COUNT_CEILING = 2**63
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def is_writable(text: str) -> bool:
+    return text.isascii() or not _SURROGATE.search(text)
 
 
 class Entry(NamedTuple):
@@ -60,10 +66,8 @@ class Entry(NamedTuple):
             raise self.mismatch("a string")
         if not self.value and not empty:
             raise self.error("this string cannot be empty")
-        try:
-            self.value.encode()
-        except UnicodeEncodeError:
-            raise self.error("this string holds a lone surrogate, which UTF-8 cannot write") from None
+        if not is_writable(self.value):
+            raise self.error("this string holds a lone surrogate, which UTF-8 cannot write")
         return self.value
 
     def texts(self) -> list[str]:

@@ -129,13 +129,6 @@ def test_both_refuse(compiler, format):
         gk.Grammar.from_structural_tag(source)
 
 
-@pytest.mark.parametrize(("model", "style"), [("glm_4_7", "glm_xml"), ("gemma_4", "gemma")])
-def test_a_real_tag_in_another_style_is_refused_by_its_name(model, style):
-    tools = [{"type": "function", "function": {"name": "go", "parameters": POINT}}]
-    with pytest.raises(gk.UnsupportedError, match=f"the style '{style}'"):
-        gk.Grammar.from_structural_tag(xgrammar.get_model_structural_tag(model, tools=tools))
-
-
 @pytest.mark.parametrize(
     ("trigger", "rest", "end"),
     [

@@ -82,7 +82,6 @@ def test_samples_are_valid_when_read_as_the_model_means_them():
 @pytest.mark.parametrize(
     ("source", "words"),
     [
-        ({"type": "string"}, "writes an object"),
         ({"required": ["a>b"]}, "`>`"),
         ({"required": ["\ud800"]}, "surrogate"),
     ],

@@ -111,8 +111,7 @@ def test_the_list_of_faults_is_bounded():
     ("format", "field"),
     [
         (form("any_text", max_tokens=5), "max_tokens"),
-        (schema(True, excludes=["a"]), "excludes"),
-        (schema(POINT, style="glm_xml"), "style"),
+        (schema(POINT, style="yaml"), "style"),
     ],
 )
 def test_what_cannot_be_enforced_is_refused_by_name(format, field):
@@ -189,9 +188,10 @@ def test_absurd_tags_meet_a_limit(source, limit):
 def test_the_schemas_of_a_tag_share_one_budget():
     costly = schema({"oneOf": [{"type": "integer", "multipleOf": n} for n in (2, 3, 5)]})
     limits = gk.Limits(algebra_work=20_000)
-    grammar(costly, limits=limits)
+    grammar(sequence(*[costly] * 2000), limits=limits)  # One that is repeated is paid for once.
     with pytest.raises(gk.LimitError, match="algebra_work"):
-        grammar(sequence(*[costly] * 2000), limits=limits)
+        others = (schema(costly["json_schema"] | {"title": str(n)}) for n in range(2000))
+        grammar(sequence(*others), limits=limits)
 
 
 @pytest.mark.parametrize("format", [const([10**5000]), schema({"type": [10**5000]})], ids=["field", "schema"])

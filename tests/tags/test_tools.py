@@ -171,7 +171,11 @@ def test_a_name_is_written_as_json():
         ({"type": "web_search"}, "/type", "tool 'web_search': only"),
         ({"description": "Nameless."}, "", "`name` is missing"),
         ("go", "", "expected an object"),
-        ({"type": "custom", "name": "bad"}, "/type", "tool 'bad': only"),
+        (
+            {"type": "custom", "name": "bad", "format": {"type": "xml"}},
+            "/format/type",
+            "tool 'bad': expected",
+        ),
         (Point, "", "may be a function or a class"),
     ],
 )
