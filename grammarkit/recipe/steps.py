@@ -137,11 +137,25 @@ class Ebnf(Step):
 
     text: str
     start: str
+    notation: str = "gbnf"
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.ebnf import build_ebnf
 
-        return build_ebnf(self.text, self.start, limits), self
+        return build_ebnf(self.text, self.start, limits, self.notation), self
+
+
+@dataclass
+class Llguidance(Step):
+    kind = "llguidance"
+
+    text: str
+    start: str
+
+    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.llguidance import build_llguidance
+
+        return build_llguidance(self.text, self.start, limits), self
 
 
 @dataclass
@@ -221,7 +235,8 @@ class Tools(Step):
 
 # By kind. `joints` adds its own.
 STORED: dict[str, Callable[..., Step]] = {
-    step.kind: step for step in (Schema, Regex, Ebnf, Lark, Choices, Quotation, StructuralTag, Tools)
+    step.kind: step
+    for step in (Schema, Regex, Ebnf, Llguidance, Lark, Choices, Quotation, StructuralTag, Tools)
 }
 
 
