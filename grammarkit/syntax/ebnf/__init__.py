@@ -22,11 +22,12 @@ def _read(source: Source, start: str | None, notation: str) -> tuple[RuleSet, st
     return read_standard(source, "root" if start is None else start, notation)
 
 
-def build_ebnf(text: str, start: str, limits: Limits, notation: str = "gbnf") -> Built:
+def build_ebnf(text: str, start: str, limits: Limits, notation: str = "gbnf", markers: bool = False) -> Built:
+    """With `markers`, as in a structural tag, a marker in a string may also be its special token."""
     source = Source(text, limits)
     grammar, start = _read(source, start, notation)
     warnings = [*grammar.warnings, *check_rules(source, grammar.rules, start)]
-    lowering = Lowering(source, grammar.rules)
+    lowering = Lowering(source, grammar.rules, markers)
     with paying_for(lowering.pool):
         exprs = lowering.build(start)
     return finish(source, lowering.pool, exprs[start], exprs, grammar.rules, start, warnings)

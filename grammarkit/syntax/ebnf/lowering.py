@@ -3,13 +3,14 @@
 from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.dispatch import Route, text_dispatch, token_dispatch
+from grammarkit.expressions.markers import marked_text, markers_in
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.languages import first_matches, substrings
 from grammarkit.syntax.regex.lowering import compile_tree
 from grammarkit.syntax.rules.analysis import components
 from grammarkit.syntax.rules.lowering import build_rules, reached
-from grammarkit.syntax.rules.nodes import Compiled, compiled, fold, references, walk, with_children
+from grammarkit.syntax.rules.nodes import Compiled, Text, compiled, fold, references, walk, with_children
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import (
     Difference,
@@ -30,10 +31,12 @@ _COST_OF_TERM = 8  # of a rule that is built once more
 
 
 class Lowering:
-    def __init__(self, source: Source, rules: dict[str, Rule]) -> None:
+    def __init__(self, source: Source, rules: dict[str, Rule], markers: bool = False) -> None:
         self.pool = Pool(source.limits)
         self._source = source
         self._rules = rules
+        # A rule with options, and all that it calls, must be regular, which a token is not.
+        self._markers = markers and not any(one.lazy or one.max_chars is not None for one in rules.values())
         self._bodies: dict[str, Node] = {}
         self._group: set[str] = set()  # the rules that are being built, which are recursive together
         self._dispatched: dict[str, Expr] = {}  # calls of the rules that follow triggers, defined at the end
@@ -52,12 +55,14 @@ class Lowering:
         return exprs
 
     def _without_macros(self, body: Node) -> Node:
-        if _MACROS.isdisjoint(map(type, walk([body]))):
+        if not self._markers and _MACROS.isdisjoint(map(type, walk([body]))):
             return body
         return fold(body, self._lower)
 
     def _lower(self, node: Node, parts: list[Node]) -> Node:
         pool = self.pool
+        if self._markers and isinstance(node, Text) and markers_in(node.value):
+            return Compiled(marked_text(pool, node.value, words=False), nullable=False)
         if isinstance(node, Tokens):
             place = self._source.position(node.offset)
             return Compiled(
