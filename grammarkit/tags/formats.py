@@ -48,7 +48,7 @@ def _tagged(
     return kind(style, block, (trigger[0],), separators=() if opener else Format.separators, **fields)
 
 
-def _json(opener: str, key: str, closer: str) -> Format:
+def _json(opener: str, key: str, closer: str, **fields: Any) -> Format:
     """A call is a JSON object, spelt in just one way."""
     head = '{"name": '
 
@@ -56,7 +56,7 @@ def _json(opener: str, key: str, closer: str) -> Format:
         call = json_object(head + calls.in_json(f', "{key}": ') + "}", key, () if opener else (head,))
         return fixed(opener) + call + _NO_GAP + fixed(closer) if opener else call
 
-    return Format(JSON, block, (opener.strip() or head,), _THINK, names=None)
+    return Format(JSON, block, (opener.strip() or head,), _THINK, names=None, **fields)
 
 
 def _deepseek(style: str, section: str, invoke: str, **fields: Any) -> Format:
@@ -78,6 +78,7 @@ def _hermes(calls: Calls) -> Part:
     return "<tool_call>" + line_break + call + line_break + "</tool_call>"
 
 
+_LLAMA_SEPARATORS = ("; ", ";", "\n", "")
 _LLAMA_HEADS = ('{"name":', '{"type": "function", "name":')
 
 
@@ -184,7 +185,7 @@ FORMATS: dict[str, Format] = {
     "hermes": _HERMES,
     "qwen": _HERMES,
     "llama3": Format(
-        JSON, _llama3, ("<|python_tag|>", *_LLAMA_HEADS), separators=("; ", ";", "\n", ""), names=None
+        JSON, _llama3, ("<|python_tag|>", *_LLAMA_HEADS), separators=_LLAMA_SEPARATORS, names=None
     ),
     "mistral": Format(JSON, _mistral, ("[TOOL_CALLS]",), separators=(), ends_reply=True, names=None),
     "pythonic": _Pythonic(PYTHON, _pythonic, ("[",), separators=(), ends_reply=True, names=_PYTHON_NAME),
@@ -228,7 +229,7 @@ FORMATS: dict[str, Format] = {
         kind=_KimiK3,
         string_excludes=("<|open|>", "<|close|>", "<|sep|>"),
     ),
-    "llama": _json("", "parameters", ""),
+    "llama": _json("", "parameters", "", separators=_LLAMA_SEPARATORS),
     "mimo": _tagged(
         MIMO,
         "<tool_call><function={name}>{arguments}</function></tool_call>",

@@ -7,6 +7,7 @@ import pydantic
 import pytest
 
 import grammarkit as gk
+from grammarkit.grammar import recipe_of
 from grammarkit.parts import splitting
 from tests.tags.shapes import POINT, Toy, walk
 
@@ -78,6 +79,7 @@ def test_every_kind_of_grammar_joins_and_keeps_a_budget():
         G.from_ebnf('root ::= "[" root? "]"'),
         G.from_tools([{"name": "go", "parameters": POINT}], tool_choice="go"),
         G.from_text(until=["|", "#"], max_chars=9),
+        G.from_quote("So it goes."),
     ]
     whole = G.from_choices(["a", "b"]).after_reasoning("#")
     for index, part in enumerate(parts):
@@ -88,7 +90,7 @@ def test_every_kind_of_grammar_joins_and_keeps_a_budget():
         text = toy.decode(walk(compiled, random.Random(seed), compiled.min_tokens + 5 * seed, [256, 257]))
         values = whole.parse(text)
         assert type(values["0"]["x"]) is int
-        assert all(parts[index].accepts(values[str(index)]) for index in range(1, 6))
+        assert all(parts[index].accepts(values[str(index)]) for index in range(1, 7))
 
 
 def made_up(rng, depth):
@@ -225,9 +227,15 @@ def test_a_marker_in_a_plain_string_may_be_its_special_token():
 
 
 def test_the_whole_has_the_warnings_and_the_larger_limits_of_its_parts():
-    misspelt = G.from_json_schema({"type": "string", "maxLenght": 1}, limits=gk.Limits(nodes=5000))
+    misspelt = G.from_json_schema({"type": "string", "maxLenght": 1}, limits=gk.Limits(nodes=1000))
     assert (misspelt + WORD + misspelt).warnings == misspelt.warnings
-    long = "".join(map(str, range(3000)))
+    long = "".join(map(str, range(500)))
     with pytest.raises(gk.LimitError, match="nodes"):
         sum(long, misspelt).accepts("")
     assert sum(long, misspelt + WORD).accepts('""a' + long)
+
+
+def test_an_output_is_parsed_although_its_text_lacks_some_tokens():
+    by_id = G.from_structural_tag({"format": {"type": "token", "token": 5}})
+    assert recipe_of(NUMBER.named("n") + ".<|end|>").parse("7.") == {"n": 7}
+    assert recipe_of(by_id.after_reasoning()).parse("hm</think><five>") == "<five>"

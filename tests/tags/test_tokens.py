@@ -124,3 +124,20 @@ def test_many_sets_of_other_tokens_meet_a_limit():
     source = grammar(sequence(*sets), limits=gk.Limits(arena_bytes=2**20))
     with pytest.raises(gk.LimitError, match="arena_bytes"):
         gk.compile(source, SPECIAL.vocabulary)
+
+
+def test_any_text_takes_the_special_tokens_that_the_tag_names_and_does_not_exclude():
+    toy = Toy(special=["<|to|>", "<|message|>", "<|start|>", "<|end|>", "<|sep|>", "<|other|>"])
+    header = const("<|start|><|to|><|message|>")
+    source = grammar(sequence(header, tag("", form("any_text", excludes=["<|start|>"]), "<|end|>x<|sep|>")))
+
+    def takes(name):
+        return toy.accepts(source, header["value"], "a", [name], "b", ["<|end|>"], "x", ["<|sep|>"])
+
+    assert list(filter(takes, toy.ids)) == ["<|to|>", "<|message|>"]
+
+
+def test_a_string_of_a_grammar_in_a_tag_may_spell_a_special_token():
+    source = grammar(form("grammar", grammar=f'root ::= ("a{OPEN}" [0-9])+'))
+    assert SPECIAL.accepts(source, "a", [OPEN], "1a", OPEN, "2")
+    assert not SPECIAL.accepts(source, "a", [CLOSE], "1")

@@ -81,7 +81,9 @@ class Leaves:
         if syntax.value == "ebnf":
             from grammarkit.syntax.ebnf import build_ebnf
 
-            return self._text_of(source, "ebnf", lambda text: build_ebnf(text, "root", self._limits))
+            return self._text_of(
+                source, "ebnf", lambda text: build_ebnf(text, "root", self._limits, markers=True)
+            )
         if syntax.value == "lark":
             from grammarkit.syntax.lark import build_lark
 

@@ -17,7 +17,7 @@ from typing import Any, ClassVar, NamedTuple
 from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.dispatch import free_text
-from grammarkit.expressions.ranges import EVERYTHING, Ranges, complement, intersection, ranges_of
+from grammarkit.expressions.ranges import EVERYTHING, Ranges, complement, intersection, merged, ranges_of
 from grammarkit.limits import Limits
 from grammarkit.schema.lowering.objects import lower_entries
 from grammarkit.schema.lowering.styles import Writer
@@ -111,8 +111,14 @@ class _Keys:
     def other_key(self, name: Expr | None) -> Expr:
         styled, pool, banned = self.styled, self.styled.pool, self.styled.setting.excludes
         if self.quoting is None:
-            return (
-                styled.identifier(banned) if name is None else pool.intersect(name, styled.identifier(banned))
+            if name is None:
+                return styled.identifier(banned)
+            # Python's keywords are identifiers, but Gemma writes whatever a pattern asks for.
+            plain = pool.repeat(
+                pool.characters(complement(merged([(0, 0x20), *ranges_of(_UNFIT_FOR_KEYS)]))), 1, None
+            )
+            return pool.intersect(
+                name, styled.identifier(banned) if styled.words else styled.lacking(plain, banned)
             )
         inside = (
             styled.common(_free_inside, self.quoting, True, banned)

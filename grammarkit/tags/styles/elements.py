@@ -257,8 +257,10 @@ class _Entries:
 
     def keys(self, names: Iterable[str]) -> list[bytes]:
         entities = str.maketrans(dict(self._style.entities))
-        names = (name.translate(entities) for name in names)
-        unfit = self._style.key_end + "/]" * self._repeats_key
+        names = [name.translate(entities) for name in names]
+        unfit = self._style.key_end
+        if self._repeats_key:  # `<` and `/key` would pass for a closer.
+            self._values.checked_keys((name for name in names if name.startswith("/")), "/")
         checked = self._values.checked_keys(names, unfit, is_closed=bool(self._key_end))
         return [(name + self._key_end).encode() for name in checked]
 
