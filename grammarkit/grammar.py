@@ -103,6 +103,11 @@ class Grammar:
         return _made(cls, steps.Choices(list(strings)), limits)
 
     @classmethod
+    def from_quote(cls, source: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
+        """A stretch of the source that is not empty, and cuts no word."""
+        return _made(cls, steps.Quotation(_text(source, "the text to quote")), limits)
+
+    @classmethod
     def from_text(
         cls,
         until: str | Sequence[str] | None = None,
@@ -112,11 +117,6 @@ class Grammar:
     ) -> Grammar:
         """Free text that does not hold `until`, or any of a list of such texts. It may be empty."""
         return _made(cls, joints.Text(until, max_chars), limits)
-
-    @classmethod
-    def from_quote(cls, source: str, *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
-        """A stretch of the source that is not empty, and cuts no word."""
-        return _made(cls, steps.Quotation(_text(source, "the text to quote")), limits)
 
     @classmethod
     @lists_options
