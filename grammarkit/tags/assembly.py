@@ -56,19 +56,29 @@ class Assembly:
         """For a part that depends on nothing else but the limits and options. `kind` is small."""
         return key_of((self._settings, kind), source) if self._settings else None
 
-    def known(self, kind: Hashable, sources: Sequence[bytes]) -> list[tuple[Key, Shared | None]] | None:
-        """For many sources at once: each one's key, and its part if that needs no building."""
+    def known(self, kind: Hashable, sources: Sequence[bytes]) -> list[tuple[Key, Shared | None]]:
+        """For many sources at once: each one's key, and its part if that is kept.
+
+        There are none if the options are not plain data.
+        """
         if not self._settings:
-            return None
+            return []
         keys: list[Key] = list(zip(repeat((self._settings, kind)), sources))
         self._parts |= recall([key for key in keys if key not in self._parts])
         return list(zip(keys, map(self._parts.get, keys), strict=True))
 
     def schema(
-        self, source: Entry, style: Style, setting: Setting, subject: str = "", **overrides: Any
+        self,
+        source: Entry,
+        style: Style,
+        setting: Setting,
+        subject: str = "",
+        key: Key | None = None,
+        **overrides: Any,
     ) -> Shared | None:
+        """A caller that has a `key` for all these arguments spares the making of one."""
         options = self.options._replace(whitespace=setting.whitespace, **overrides)
-        key = self.key(style, (source.value, setting[1:], overrides))
+        key = key or self.key(style, (source.value, setting[1:], overrides))
         build = partial(build_in_style, source.value, self.limits, options, partial(style.lower, setting))
         return self.part(source, key, build, subject)
 

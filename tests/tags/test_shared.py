@@ -78,7 +78,7 @@ def test_dumps_samples_warnings_and_limits_do_not_depend_on_what_is_kept():
             return None
         return source.dump(), source.sample(3), [warning.location for warning in source.warnings]
 
-    outcomes = [(outcome(nodes), outcome(nodes)) for nodes in range(4000, 16000, 500)]
+    outcomes = [(outcome(nodes), outcome(nodes)) for nodes in range(2000, 12000, 500)]
     assert all(first == second for first, second in outcomes)
     assert outcomes[0][0] is None
     assert outcomes[-1][0][2] == ["#/format/tags/4/content/json_schema/maxLenght"]

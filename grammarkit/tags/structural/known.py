@@ -22,10 +22,12 @@ from grammarkit.limits import Limits
 from grammarkit.schema.sources import read_json
 from grammarkit.tags.entry import is_writable
 from grammarkit.tags.shared import Cache, key_of
+from grammarkit.tags.structural.kinds import KINDS
 
 _SHORTEST = 4000  # A shorter text is parsed in less time than it takes to cut it.
 _START_OF_TAG = re.compile(r'\{\s*"(?:type"\s*:\s*"tag"|begin")')
 _FIELDS = {inside: {"type", "begin", inside, "end"} for inside in ("content", "schema")}
+_FIELDS_OF_SCHEMA = {"type", *KINDS["json_schema"].fields}
 # About what Python's objects take, for each of these signs of the text.
 _BYTES_PER_SIGN = {"{": 250, "[": 100, ",": 150}
 
@@ -36,8 +38,11 @@ class PlainTag(NamedTuple):
     begin: str
     inside: str
     """The field for what stands between `begin` and `end`."""
-    body: bytes
-    """That field and `end`, as the source of a key."""
+    ends: tuple[str, ...]
+    holds_schema: bool
+    """The content is a `json_schema` format with only the usual fields."""
+    content: bytes
+    """All that the content's grammar depends on, as the source of a key."""
 
 
 class _Piece(NamedTuple):
@@ -54,13 +59,22 @@ PIECES: Cache[str, _Piece] = Cache(32 * 2**20)
 
 
 def plain_tag(fields: Any) -> PlainTag | None:
-    if type(fields) is not dict or fields.get("type", "tag") != "tag" or "end" not in fields:
+    if type(fields) is not dict or fields.get("type", "tag") != "tag":
         return None
-    begin, inside = fields.get("begin"), "content" if "content" in fields else "schema"
-    if type(begin) is not str or not is_writable(begin) or not fields.keys() <= _FIELDS[inside]:
+    begin: Any
+    content: Any
+    inside = "content" if "content" in fields else "schema"
+    begin, content, end = map(fields.get, ("begin", inside, "end"))
+    ends = tuple(end) if type(end) is list and inside == "content" else (end,)
+    if not all(type(text) is str and is_writable(text) for text in (begin, *ends)):
         return None
-    key = key_of(None, (fields.get(inside), fields["end"]))
-    return key and PlainTag(begin, inside, key[1])
+    kind = content.get("type") if inside == "content" and type(content) is dict else None
+    if not ends or not fields.keys() <= _FIELDS[inside] or (kind == "any_text" and not any(ends)):
+        return None
+    holds_schema = kind == "json_schema" and content.keys() <= _FIELDS_OF_SCHEMA
+    is_json = inside == "schema" or (holds_schema and content.get("style") in (None, "json"))
+    key = key_of(None, (content, None if is_json else ends))
+    return key and PlainTag(begin, inside, ends, holds_schema, key[1])
 
 
 def read_tag(text: str | bytes, limits: Limits) -> tuple[Any, dict[int, PlainTag | None]]:

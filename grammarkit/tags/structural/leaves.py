@@ -16,6 +16,7 @@ from grammarkit.expressions.token_labels import Token, other_markers, token_expr
 from grammarkit.report import brief, suggestion
 from grammarkit.tags.assembly import Assembly
 from grammarkit.tags.entry import Entry
+from grammarkit.tags.shared import Key, Shared
 from grammarkit.tags.styles import MIMO, STYLES, Setting, Style
 from grammarkit.tags.styles.elements import Elements
 
@@ -49,7 +50,12 @@ class Leaves:
     def _lower_const_string(self, entry: Entry, ends: Ends) -> Expr:
         return marked_text(self._pool, entry.field("value").text())
 
-    def _lower_json_schema(self, entry: Entry, ends: Ends, default_style: str = "json") -> Expr:
+    def _lower_json_schema(self, entry: Entry, ends: Ends) -> Expr:
+        return self._assembly.include(self._schema(entry, ends))
+
+    def _schema(
+        self, entry: Entry, ends: Ends, default_style: str = "json", key: Key | None = None
+    ) -> Shared | None:
         options = self._assembly.options
         whitespace = options.whitespace
         most_blanks = entry.bound("max_whitespace_cnt")
@@ -58,14 +64,12 @@ class Leaves:
         key_order = "any" if entry.optional("any_order", False).flag() else options.key_order
         style = _style(entry.optional("style", default_style), ends)
         excludes = tuple(entry.optional("excludes", []).texts())
-        setting = Setting(
-            self._limits, whitespace, excludes, ends.texts if isinstance(style, Elements) else ()
-        )
-        part = self._assembly.schema(entry.field("json_schema"), style, setting, key_order=key_order)
-        return self._assembly.include(part)
+        closers = ends.texts if isinstance(style, Elements) else ()
+        setting = Setting(self._limits, whitespace, excludes, closers)
+        return self._assembly.schema(entry.field("json_schema"), style, setting, key=key, key_order=key_order)
 
     def _lower_qwen_xml_parameter(self, entry: Entry, ends: Ends) -> Expr:
-        return self._lower_json_schema(entry, ends, "qwen_xml")
+        return self._assembly.include(self._schema(entry, ends, "qwen_xml"))
 
     def _lower_regex(self, entry: Entry, ends: Ends) -> Expr:
         from grammarkit.syntax.regex import build_regex
