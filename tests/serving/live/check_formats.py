@@ -7,6 +7,7 @@ import json
 import re
 import sys
 from collections import defaultdict
+from pathlib import Path
 from unittest import mock
 
 import jsonschema
@@ -25,7 +26,9 @@ from vllm.entrypoints.openai.chat_completion.protocol import ChatCompletionReque
 from vllm.tool_parsers import ToolParserManager, structural_tag_registry
 
 import grammarkit as gk
-from tests.tags.writers import SCHEMAS, STRING, WRITERS, record, tools_of
+
+sys.path.append(str(Path(__file__).parents[2] / "tags"))  # not the project's root, which has its sources
+from writers import SCHEMAS, STRING, WRITERS, record, tools_of
 
 TOOLS = {re.sub(r"\W", "_", name): schema for name, schema in SCHEMAS.items()}
 CHOICES = ["auto", "required", {"type": "function", "function": {"name": "tool_0"}}]
