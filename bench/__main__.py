@@ -14,6 +14,7 @@ def main():
         ["maskbench", options.data, "--plot", options.plot],
         *([name] for name in ("grammars", "cliffs", "free_text", "batch", "apply", "hook")),
         ["budget", options.data],
+        ["tools", options.data],
         ["stress"],
         ["long_life"],
     ]

@@ -149,7 +149,8 @@ class Grammar:
         """A reply that calls tools, written as one family of models writes it.
 
         tools: OpenAI, MCP or Anthropic tool definitions.
-        format: "hermes" (or "qwen"), "llama3" or "mistral".
+        format: "hermes" (or "qwen"), "llama3", "mistral", "pythonic", or the name of one of XGrammar's
+            built-in formats, such as "glm_4_7", "harmony" or "qwen_3_coder".
         tool_choice: "auto" allows text or calls, "required" only calls and "none" only text. A tool's name,
             or OpenAI's `{"type": "function", "function": {"name": ...}}`, requires a call of that tool.
         parallel: whether one reply may hold several calls.
