@@ -31,7 +31,7 @@ def shared_vocabulary(tokenizer: Any) -> Vocabulary:
     if isinstance(tokenizer, str | os.PathLike):
         name = os.fspath(tokenizer)
         with _building:
-            return _named_vocabulary(name, _folder_version(name))
+            return _named_vocabulary(name, _path_version(name))
 
     version = _version(tokenizer)
     entry = _entries.get(id(tokenizer))
@@ -56,7 +56,9 @@ def _named_vocabulary(name: str, version: Hashable) -> Vocabulary:
     return Vocabulary.from_tokenizer(name)
 
 
-def _folder_version(name: str) -> Hashable:
+def _path_version(name: str) -> Hashable:
+    if os.path.isfile(name):
+        return _path_version(os.path.dirname(os.path.abspath(name)))
     if not os.path.isdir(name):
         return None
     with os.scandir(name) as files:

@@ -36,6 +36,8 @@ class TokenTable(NamedTuple):
         )
 
 
+# gpt-oss ends an answer with the one and a tool call with the other.
+_HARMONY_ENDS = ("<|return|>", "<|call|>")
 _USUAL_END_TOKENS = (
     "</s>",
     "<eos>",
@@ -47,9 +49,18 @@ _USUAL_END_TOKENS = (
     "<|eot_id|>",
     "<|eom|>",
     "<|eot|>",
+    *_HARMONY_ENDS,
 )
 
 
 def usual_end_ids(special_tokens: Mapping[str, int]) -> list[int]:
     """The end ids of a tokenizer that does not name them, told by the names that model families use."""
     return [special_tokens[name] for name in _USUAL_END_TOKENS if name in special_tokens]
+
+
+def end_ids_with(eos_token_id: int | None, special_tokens: Mapping[str, int]) -> list[int]:
+    """The end ids of a tokenizer that may name one, though Harmony needs two."""
+    if eos_token_id is None:
+        return usual_end_ids(special_tokens)
+    harmony = [special_tokens[name] for name in _HARMONY_ENDS if name in special_tokens]
+    return [eos_token_id, *(harmony if eos_token_id in harmony else ())]

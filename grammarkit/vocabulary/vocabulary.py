@@ -63,7 +63,7 @@ class Vocabulary:
     ) -> Vocabulary:
         """Read a transformers, `tokenizers`, tiktoken, SentencePiece or mistral-common tokenizer.
 
-        A hub name or folder is loaded with transformers, and its `generation_config.json` adds end ids.
+        A hub name, folder or `tokenizer.json` is loaded, and its `generation_config.json` adds end ids.
         `eos_token_ids` replaces the end ids. `strip_leading_space` defaults to what the tokenizer's `decode`
         does; a host that decodes the output together with the prompt passes `False`.
         """

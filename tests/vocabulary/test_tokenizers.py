@@ -185,6 +185,59 @@ def test_a_folder_adds_the_end_ids_of_its_generation_config(tmp_path):
     assert gk.compile(True, tmp_path).vocabulary.eos_token_ids == [2, 0]
 
 
+def test_a_tokenizer_json_as_an_editor_saves_it(tmp_path):
+    path = tmp_path / "tokenizer.json"
+    path.write_text(tokenizers.Tokenizer.from_pretrained(SMOLLM2).to_str(), encoding="utf-8-sig")
+    (tmp_path / "generation_config.json").write_text('{"eos_token_id": 7}')
+    vocabulary = gk.Vocabulary.from_tokenizer(path)
+    assert vocabulary.eos_token_ids == [0, 2, 7]
+    assert vocabulary.token_bytes(504) == real("smollm2").vocabulary.token_bytes(504)
+    with pytest.raises(ValueError, match=r"generation_config\.json is not a tokenizer\.json"):
+        gk.Vocabulary.from_tokenizer(tmp_path / "generation_config.json")
+
+
+def around_tiktoken(shift=0):
+    """A slow tokenizer of Kimi's kind, with Harmony's end tokens."""
+    tiktoken, transformers = pytest.importorskip("tiktoken"), pytest.importorskip("transformers")
+    names = {"<|return|>": 256, "<|call|>": 257, "<think>": 258}
+    ranks = {bytes([byte]): byte for byte in range(256)}
+
+    class Slow(transformers.PreTrainedTokenizer):
+        vocab_size = 259
+
+        def __init__(self):
+            self.model = tiktoken.Encoding("slow", pat_str=".", mergeable_ranks=ranks, special_tokens=names)
+            added = {
+                id_: tokenizers.AddedToken(name, special=name != "<think>") for name, id_ in names.items()
+            }
+            super().__init__(eos_token="<|return|>", added_tokens_decoder=added)
+
+        def get_vocab(self):
+            return {chr(byte): byte for byte in range(256)} | names
+
+        def decode(self, ids):
+            return self.model.decode([token + shift for token in ids])
+
+    return Slow()
+
+
+def test_a_slow_tokenizer_around_tiktoken():
+    vocabulary = gk.Vocabulary.from_tokenizer(around_tiktoken())
+    assert [vocabulary.token_bytes(token) for token in (97, 200, 257, 258)] == [
+        b"a",
+        b"\xc8",
+        None,
+        b"<think>",
+    ]
+    assert (
+        vocabulary.eos_token_ids
+        == gk.Vocabulary.from_tokenizer(around_tiktoken().model).eos_token_ids
+        == [256, 257]
+    )
+    with pytest.raises(gk.UnsupportedError, match="code of its own"):
+        gk.Vocabulary.from_tokenizer(around_tiktoken(shift=1))
+
+
 def test_a_hub_name_is_loaded_once():
     assert gk.compile(True, SMOLLM2).vocabulary is gk.compile({}, SMOLLM2).vocabulary
 

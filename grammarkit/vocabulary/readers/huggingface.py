@@ -27,7 +27,13 @@ _REFUSALS = {
 
 
 def read_tokenizers(tokenizer: Any) -> TokenTable:
-    """Read a `tokenizers.Tokenizer`."""
+    """Read a `tokenizers.Tokenizer`, or what fastokens puts in its place."""
+    if (
+        type(tokenizer).__module__.partition(".")[0] == "fastokens"
+    ):  # It hides its parts, but keeps their JSON.
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_str(tokenizer.to_str())
     steps = _decoder_steps(tokenizer)
     spell = _speller(steps)
     special_tokens = _special_tokens(tokenizer)

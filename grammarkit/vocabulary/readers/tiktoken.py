@@ -4,6 +4,12 @@ from typing import Any
 
 from grammarkit.vocabulary.table import EncoderSource, TokenTable, usual_end_ids
 
+_PROBE = '{"name":[1,2.5],"é":null}'
+
+
+def is_tiktoken(candidate: Any) -> bool:
+    return hasattr(candidate, "decode_single_token_bytes")
+
 
 def read_tiktoken(encoding: Any) -> TokenTable:
     """Read a `tiktoken.Encoding`. Its ids may have gaps."""
@@ -14,6 +20,25 @@ def read_tiktoken(encoding: Any) -> TokenTable:
     special_tokens = dict(encoding._special_tokens)
     encoder = EncoderSource("tiktoken", encoding._pat_str.encode())
     return TokenTable(tokens, special_tokens, usual_end_ids(special_tokens), encoder)
+
+
+def read_tiktoken_wrapper(wrapper: Any) -> TokenTable | None:
+    """Read a tokenizer that has an encoding as an attribute, as Kimi's and SGLang's do. `None` for any other.
+
+    A wrapper's own code could shift the ids or change the text, so it must first decode as its encoding does.
+    """
+    encoding = next(filter(is_tiktoken, getattr(wrapper, "__dict__", {}).values()), None)
+    if encoding is None or not hasattr(wrapper, "decode"):
+        return None
+    if wrapper.decode(encoding.encode_ordinary(_PROBE)) != _PROBE:
+        return None
+    table = read_tiktoken(encoding)
+    # tiktoken calls every added token special, where transformers decodes some as text.
+    for token_id, added in getattr(wrapper, "added_tokens_decoder", {}).items():
+        if not added.special and table.special_tokens.get(added.content) == token_id:
+            del table.special_tokens[added.content]
+            table.tokens[token_id] = added.content.encode()
+    return table
 
 
 def read_tekken(tekken: Any) -> TokenTable:
