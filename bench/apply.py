@@ -4,10 +4,12 @@
 
 Both get the same torch tensors through their public calls, on one thread. The masks are Llama 3's at real
 places in a JSON document. For CUDA, a mask starts in ordinary memory (as `allocate_bitmask` gives it), in
-pinned memory, or on the device, and the times include any upload.
+pinned memory, or on the device, and the times include any upload. A pinned mask is timed twice: staged, so
+that the caller may refill it at once, and with `non_blocking=True`, which is how XGrammar always takes it.
 """
 
 import argparse
+import functools
 import itertools
 import statistics
 import time
@@ -56,9 +58,9 @@ def seconds_per_call(apply, logits, mask, calls):
     return (clock() - start) / calls
 
 
-def compare(logits, mask):
+def compare(logits, mask, **options):
     """The median microseconds of each engine. Their rounds alternate, so that a busy spell slows both."""
-    engines = {"grammarkit": gk.apply_bitmask, "xgrammar": apply_with_xgrammar}
+    engines = {"grammarkit": functools.partial(gk.apply_bitmask, **options), "xgrammar": apply_with_xgrammar}
     results = [logits.clone() for _ in engines]
     for apply, result in zip(engines.values(), results, strict=True):
         apply(result, mask)
@@ -75,8 +77,11 @@ def compare(logits, mask):
 def measure(vocabulary, device, batch, place):
     mask = make_mask(vocabulary, PLACES[place], batch)
     if device == "cuda":
-        for memory, moved in {"ordinary": mask, "pinned": mask.pin_memory(), "device": mask.cuda()}.items():
-            ours, theirs = compare(make_logits(batch, len(vocabulary), torch.float32, device, False), moved)
+        pinned = mask.pin_memory()
+        starts = {"ordinary": mask, "staged pinned": pinned, "direct pinned": pinned, "device": mask.cuda()}
+        for memory, moved in starts.items():
+            logits = make_logits(batch, len(vocabulary), torch.float32, device, False)
+            ours, theirs = compare(logits, moved, non_blocking=memory == "direct pinned")
             yield [device, batch, f"{place}, {memory} memory", "float32", ours, theirs, theirs / ours]
         return
     for dtype, strided in [(name, False) for name in DTYPES] + [("float32", True)] * (batch > 1):

@@ -9,27 +9,42 @@ from functools import cache
 from typing import Any
 
 from grammarkit.core import apply_rows
+from grammarkit.masking.functional import library_of, masked_copy
 
 
-def apply_bitmask(logits: Any, mask: Any, rows: Iterable[int] | None = None) -> None:
+def apply_bitmask(
+    logits: Any, mask: Any, rows: Iterable[int] | None = None, *, non_blocking: bool = False
+) -> Any:
     """Set the logits of forbidden tokens to minus infinity, in place.
 
-    logits: a numpy array or a torch tensor on any device, `[batch, width]` or `[width]`, with any strides.
-        Columns past the end of the mask are forbidden.
-    mask: `int32[batch, words]` or `[words]`, numpy or torch. It may be refilled as soon as this returns.
+    logits: of numpy, torch, MLX or JAX, on any device, `[batch, width]` or `[width]`, with any strides.
+        Columns past the end of the mask are forbidden. For MLX and JAX the result is returned, and JAX's
+        argument, which is immutable, stays as it is.
+    mask: `int32[batch, words]` or `[words]`, of numpy, torch or the logits' library. It may be refilled as
+        soon as this returns.
     rows: the rows to mask, the same in both; the others stay as they are. Without it the batches are equal.
+    non_blocking: a pinned mask goes to CUDA with no copy on the host, and must not be refilled until the
+        device has read it. A new `torch.empty(..., pin_memory=True)` at each step is cheap, and always safe.
     """
-    logits = _as_matrix(logits, "logits", ("float32", "float16", "bfloat16", "float64"))
-    mask = _as_matrix(mask, "mask", ("int32",))
+    given, library = logits, library_of(logits)
+    logits = _as_matrix(logits, "logits", ("float32", "float16", "bfloat16", "float64"), library)
+    mask = _as_matrix(mask, "mask", ("int32",), library)
     picked = _checked_rows(rows, logits.shape[0], mask.shape[0])
-    _check_writable(logits)
+    if library is not None:
+        words = mask.cpu().numpy() if _is_tensor(mask) else mask
+        masked = masked_copy(library, logits, words, picked).reshape(given.shape)
+        if library.__name__ == "mlx.core":
+            given[...] = masked
+        return masked
 
+    _check_writable(logits)
     if _is_tensor(logits) and (not logits.is_cpu or logits.requires_grad):
         from grammarkit.masking.devices import apply_with_torch
 
-        apply_with_torch(logits, mask, picked)
+        apply_with_torch(logits, mask, picked, non_blocking)
     else:
         apply_rows(_exported(logits), _exported(mask), picked)
+    return None
 
 
 def _is_tensor(array: Any) -> bool:
@@ -43,11 +58,14 @@ def _exported(array: Any) -> Any:
     return sys.modules["torch"].utils.dlpack.to_dlpack(array.cpu()) if _is_tensor(array) else array
 
 
-def _as_matrix(array: Any, name: str, dtypes: tuple[str, ...]) -> Any:
+def _as_matrix(array: Any, name: str, dtypes: tuple[str, ...], library: Any) -> Any:
     import numpy as np
 
-    if not (isinstance(array, np.ndarray) or _is_tensor(array)):
-        raise TypeError(f"{name} must be a numpy array or a torch tensor, not {type(array).__name__}")
+    if not (isinstance(array, np.ndarray) or _is_tensor(array) or (library and library_of(array) is library)):
+        other = "an array of MLX or JAX" if name == "logits" else "an array like the logits"
+        raise TypeError(
+            f"{name} must be a numpy array or a torch tensor, or {other}, not {type(array).__name__}"
+        )
     if _dtype_name(array.dtype) not in dtypes:
         raise TypeError(f"{name} must be {' or '.join(dtypes)}, not {array.dtype}")
     if isinstance(array, np.ndarray) and not array.flags.aligned:
@@ -59,7 +77,7 @@ def _as_matrix(array: Any, name: str, dtypes: tuple[str, ...]) -> Any:
 
 @cache
 def _dtype_name(dtype: Any) -> str:
-    return str(dtype).removeprefix("torch.")
+    return str(dtype).rpartition(".")[2]
 
 
 def _checked_rows(rows: Any, logits_rows: int, mask_rows: int) -> list[int] | None:

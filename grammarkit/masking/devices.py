@@ -16,10 +16,14 @@ from grammarkit.masking.bitmask import WORD_BITS
 _BUFFERED_BY_CUDA = 64 * 1024
 
 
-def apply_with_torch(logits: torch.Tensor, mask: Any, rows: list[int] | None) -> None:
+def apply_with_torch(
+    logits: torch.Tensor, mask: Any, rows: list[int] | None, non_blocking: bool = False
+) -> None:
     """`apply_bitmask` for checked, two-dimensional arguments. On CUDA it never waits for the device."""
     if rows == [] or logits.numel() == 0:
         return
+    if non_blocking and logits.is_cuda and isinstance(mask, torch.Tensor) and mask.is_pinned():
+        mask = mask.to(logits.device, non_blocking=True)
     indexes = None
     if rows is not None:
         rows = sorted(set(rows))
@@ -38,19 +42,28 @@ def suits_triton(logits: torch.Tensor) -> bool:
     return logits.is_cuda and not logits.requires_grad and _kernels() is not None
 
 
-def copy_on_cuda(scores: torch.Tensor, lines: Any) -> torch.Tensor:
-    """`copy_with_triton` for scores that suit it, and lines on the host. It never waits for the device."""
+def pinned_lines(shape: tuple[int, ...]) -> torch.Tensor:
+    """Memory to fill for one upload, and then to drop. It holds stale words.
+
+    torch's caching host allocator hands the same few blocks out again, each only once the copy from it is
+    done. So nothing waits, and no step overwrites a mask that the device has yet to read.
+    """
+    return torch.empty(shape, dtype=torch.int32, device="cpu", pin_memory=True)
+
+
+def copy_on_cuda(scores: torch.Tensor, lines: torch.Tensor) -> torch.Tensor:
+    """`copy_with_triton` for scores that suit it, and `pinned_lines`. It never waits for the device."""
     with torch.cuda.device(scores.get_device()):
-        masked: torch.Tensor = _kernels().copy_with_triton(scores.contiguous(), upload(lines, scores.device))
+        uploaded = lines.to(scores.device, non_blocking=True)
+        masked: torch.Tensor = _kernels().copy_with_triton(scores.contiguous(), uploaded)
     return masked
 
 
 def upload(array: Any, device: torch.device) -> torch.Tensor:
     """A numpy array or a tensor, as a contiguous tensor on the device.
 
-    A copy to CUDA does not block. A large one goes through pinned memory from torch's caching host allocator,
-    which hands the same blocks out again, each only once the copy from it is done. The caller's array is
-    never the source, pinned or not, since it is refilled while the copy may be waiting.
+    A copy to CUDA does not block. A large one is staged in memory like that of `pinned_lines`. The caller's
+    array is never the source, pinned or not, since it is refilled while the copy may be waiting.
     """
     if isinstance(array, torch.Tensor):
         if not array.is_cpu:

@@ -54,6 +54,16 @@ def test_a_pinned_mask_may_be_refilled_while_the_device_is_busy(words):
     assert steps.argmax(dim=2).flatten().tolist() == list(range(8))
 
 
+def test_new_pinned_masks_go_up_unstaged_while_the_device_is_busy():
+    steps = torch.zeros(8, 1, 1024, device="cuda")
+    gk.apply_bitmask(steps[0].clone(), random_mask(1, 32))
+    torch.cuda._sleep(10**9)
+    for step, logits in enumerate(steps):
+        mask = torch.empty(1, 2**15, dtype=torch.int32, pin_memory=True).fill_(1 << step)
+        gk.apply_bitmask(logits, mask, non_blocking=True)
+    assert steps.argmax(dim=2).flatten().tolist() == list(range(8))
+
+
 def test_it_never_waits_for_the_device():
     logits, mask = torch.zeros(4, 1000, device="cuda"), random_mask(4, 32)
     expected = expected_logits(logits, mask)
@@ -81,4 +91,4 @@ def test_a_masked_copy_restores_a_banned_row():
 
     if not suits_triton(torch.zeros(1, device="cuda")):
         pytest.skip("needs triton")
-    assert_copies(copy_on_cuda, "cuda")
+    assert_copies(lambda scores, lines: copy_on_cuda(scores, torch.from_numpy(lines).pin_memory()), "cuda")

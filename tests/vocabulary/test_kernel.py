@@ -43,6 +43,33 @@ def interpret_copying():
     assert_copies(lambda scores, lines: copy_with_triton(scores, torch.from_numpy(lines)), "cpu")
 
 
+def interpret_the_hook():
+    """The hook's path for CUDA, on a device so far behind that it reads no mask before the last step."""
+    import torch
+
+    import grammarkit as gk
+    from grammarkit.hosts.transformers import masker
+    from grammarkit.masking.kernel import copy_with_triton
+    from tests.serving.toy import END, SIZE, toy_vocabulary
+
+    compiled = gk.compile(gk.Grammar.from_regex("ab?[0-9]"), toy_vocabulary())
+    ids, scores = torch.tensor([[1, *b"ab7", END], [1, *b"a7", END, END], [1] * 5]), torch.randn(3, SIZE + 40)
+    scores[0, ord("a")] = -torch.inf
+
+    def run():
+        hook = gk.logits_processor([compiled, compiled, None])
+        return [hook(ids[:, :length], scores).clone() for length in range(1, 6)]
+
+    expected, pinned, queued = run(), [], []
+    masker.suits_triton = lambda scores: True
+    masker.pinned_lines = lambda shape: pinned.append(torch.from_numpy(random_mask(*shape))) or pinned[-1]
+    masker.copy_on_cuda = lambda scores, lines: queued.append(lines) or scores
+    run()
+    for own, lines, masked in zip(pinned, queued, expected, strict=True):
+        assert lines is own
+        assert torch.equal(copy_with_triton(scores, lines), masked)
+
+
 def compile_for_sm_90():
     import triton
     from triton.backends.compiler import GPUTarget
@@ -80,6 +107,11 @@ def test_the_interpreted_kernel_agrees_with_plain_torch():
 
 def test_the_interpreted_copy_restores_a_banned_row():
     run_alone(interpret_copying, TRITON_INTERPRET="1")
+
+
+def test_the_hook_fills_new_pinned_memory_at_each_step():
+    pytest.importorskip("transformers")
+    run_alone(interpret_the_hook, TRITON_INTERPRET="1")
 
 
 def test_the_kernel_compiles_for_sm_90(tmp_path):

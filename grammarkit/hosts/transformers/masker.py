@@ -14,7 +14,7 @@ from grammarkit.hosts.transformers.rows import Prefix, RowTracker
 from grammarkit.hosts.transformers.scores import ScoreCopier
 from grammarkit.masking import allocate_bitmask, apply_bitmask, fill_bitmasks
 from grammarkit.masking.bitmask import WORD_BITS, set_bits
-from grammarkit.masking.devices import copy_on_cuda, suits_triton
+from grammarkit.masking.devices import copy_on_cuda, pinned_lines, suits_triton
 from grammarkit.matcher import Matcher
 
 
@@ -37,15 +37,19 @@ class Masker:
 
     def mask(self, scores: torch.Tensor) -> torch.Tensor:
         """New scores, in which each row has only what may follow its prefix, and at least one such token."""
+        pinned = pinned_lines(self._lines.shape) if suits_triton(scores) else None
+        if pinned is not None:  # The masks are written where CUDA reads them, in new memory at each step.
+            self._lines = pinned.numpy()
+            self._mask = self._lines[:, 1:]
         fill_bitmasks([prefix.matcher for prefix in self.rows.prefixes], self._mask)
         for row, prefix in enumerate(self.rows.prefixes):
             if prefix.is_over:
                 self._mask[row] = self._only_ends
         # One allowed token that has a score clears its row, which spares nearly every row a full scan.
         probes = self._probes()
-        if suits_triton(scores) and None not in probes:
+        if pinned is not None and None not in probes:
             self._lines[:, 0] = cast("list[int]", probes)
-            return copy_on_cuda(scores, self._lines)
+            return copy_on_cuda(scores, pinned)
         masked, probed = self._copier.masked_copy(scores, self._mask, probes)
         banned = torch.finfo(scores.dtype).min  # `remove_invalid_values` writes this for minus infinity
         for row, score in enumerate(probed):
