@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ctypes
+import functools
+import inspect
+import warnings
 import weakref
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from grammarkit.compiled import CompiledGrammar, compile
+from grammarkit.compiled import CompiledGrammar
 from grammarkit.errors import GrammarkitError
-from grammarkit.hosts._serving.output import Output
+from grammarkit.hosts.adapter import Output, compile_for_model
 from grammarkit.masking import allocate_bitmask, apply_bitmask
 from grammarkit.vocabulary import Vocabulary
 
@@ -24,6 +27,7 @@ __all__ = ["LogitsProcessor", "vocabulary"]
 _DETOKENIZER_BYTES = 32
 
 _vocabularies: weakref.WeakKeyDictionary[Llama, Vocabulary] = weakref.WeakKeyDictionary()
+_refusing: set[object] = set()  # the methods that `_refuse_logit_bias` has put in place
 
 
 def vocabulary(llama: Llama) -> Vocabulary:
@@ -71,10 +75,10 @@ class LogitsProcessor:
             raise ValueError(
                 "a Llama with a `draft_model` cannot be constrained: it hides which drafts it kept"
             )
-        if isinstance(source, CompiledGrammar) and not options:
-            self._compiled = source
-        else:
-            self._compiled = compile(source, vocabulary(llama), **options)
+        is_compiled = isinstance(source, CompiledGrammar)
+        self._compiled = compile_for_model(
+            source, None if is_compiled else vocabulary(llama), None, **options
+        )
         size = len(self._compiled.vocabulary)
         if size > llama.n_vocab():
             raise ValueError(
@@ -88,19 +92,40 @@ class LogitsProcessor:
         # The prompt and the tokens that `_output` has accepted.
         self._seen: NDArray[np.intc] = np.zeros(0, np.intc)
         self._output: Output | None = None
+        self._prompt_length = 0
+        self._was_called = False
+        specials = self._compiled.vocabulary.special_tokens
+        self._markers = {token: name for name, token in specials.items() if token not in self._stop_ids}
+        _refuse_logit_bias(type(llama))
         self.error: BaseException | None = None
         """The fault that cut an output short, until the end of a `with` block raises it."""
 
+    @property
+    def text(self) -> str:
+        """The last output, with the special tokens that the host drops. If cut off, it lacks one token."""
+        spell, tokens = self._compiled.vocabulary.token_bytes, self._seen[self._prompt_length :].tolist()
+        return b"".join(spell(token) or self._markers.get(token, "").encode() for token in tokens).decode(
+            errors="replace"
+        )
+
     def __enter__(self) -> LogitsProcessor:
         self._output = self.error = None
+        self._was_called = False
         return self
 
     def __exit__(self, *_: object) -> None:
+        has_raised = any(_)
         error, self.error = self.error, None
         if error is not None:
             raise error
+        if not self._was_called and not has_raised:
+            raise GrammarkitError(
+                "the processor was never called, so nothing was constrained: "
+                "pass it in `logits_processor`, and read a stream inside the `with` block"
+            )
 
     def __call__(self, input_ids: NDArray[np.intc], scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        self._was_called = True
         try:
             return self._constrain(self._follow(input_ids), scores)
         except BaseException as error:  # Ctrl-C would be ignored too.
@@ -115,13 +140,18 @@ class LogitsProcessor:
         seen, self._seen = self._seen, input_ids.copy()
         token = int(input_ids[-1])
         if self._output is None or token in self._stop_ids or not np.array_equal(input_ids[:-1], seen):
-            self._output = Output(self._compiled, self._stop_ids)
+            self._output, self._prompt_length = Output(self._compiled, self._stop_ids), len(input_ids)
             if self._max_new_tokens is not None:
                 self._output.restart(min(self._max_new_tokens, self._context_length - len(input_ids)))
         elif not self._output.accept([token]):
             raise self._output.error or GrammarkitError(
                 f"token {token} was sampled, but the grammar forbids it"
             )
+        elif token in self._markers:
+            dropped = (
+                f"llama-cpp-python drops {self._markers[token]} from its text: read the processor's `text`"
+            )
+            warnings.warn(dropped, stacklevel=1)
         return self._output
 
     def _constrain(self, output: Output, scores: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -134,3 +164,27 @@ class LogitsProcessor:
             masked.fill(0)
             apply_bitmask(masked, self._mask)
         return masked
+
+
+def _refuse_logit_bias(llama_class: Any) -> None:
+    """Given any `logit_bias`, even `{}`, the host drops all processors. Every completion comes by here."""
+    complete = getattr(llama_class, "create_completion", None)
+    if complete is None or complete in _refusing:
+        return
+    signature = inspect.signature(complete)
+
+    @functools.wraps(complete)
+    def create_completion(*arguments: Any, **keywords: Any) -> Any:
+        given = signature.bind(*arguments, **keywords).arguments
+        is_ours = any(
+            isinstance(processor, LogitsProcessor) for processor in given.get("logits_processor") or ()
+        )
+        if is_ours and given.get("logit_bias") is not None:
+            raise GrammarkitError(
+                "with a `logit_bias`, llama-cpp-python would never call the grammar's processor: "
+                "add the bias in a processor of your own, before that one"
+            )
+        return complete(*arguments, **keywords)
+
+    llama_class.create_completion = create_completion
+    _refusing.add(create_completion)

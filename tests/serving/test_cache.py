@@ -1,12 +1,12 @@
 import random
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import grammarkit as gk
-from grammarkit.hosts._serving.cache import GrammarCache, model_vocabulary
-from grammarkit.hosts._serving.constraint import Constraint
-from grammarkit.hosts._serving.settings import Settings
+from grammarkit.hosts.adapter import Constraint, GrammarCache, Settings, model_vocabulary
 from tests.serving.toy import END, SIZE, ids_in, stale_mask, toy_vocabulary
 
 
@@ -57,6 +57,30 @@ def test_threads_share_a_starved_cache():
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(serve, random.Random(0).choices(range(10), k=400)))
     assert cache._size == sum(entry.size for entry in cache._entries.values()) <= cache.settings.cache_bytes
+
+
+@pytest.mark.parametrize("pattern", ["a", "(a"])
+def test_sequences_that_arrive_together_share_one_reading(monkeypatch, pattern):
+    cache, readings, read, arrived = cache_for(0), [], gk.Grammar.from_regex, threading.Barrier(4)
+
+    def read_slowly(*arguments, **keywords):
+        readings.append(1)
+        (future,) = cache._compiling.values()
+        for _ in range(5000):
+            if len(future._condition._waiters) == 3:
+                break
+            time.sleep(0.002)
+        return read(*arguments, **keywords)
+
+    def start():
+        arrived.wait()
+        return cache.start(Constraint("regex", pattern))
+
+    monkeypatch.setattr(gk.Grammar, "from_regex", read_slowly)
+    with ThreadPoolExecutor(4) as pool:
+        outputs = [pool.submit(start) for _ in range(4)]
+    assert {isinstance(output.exception(), gk.GrammarError) for output in outputs} == {pattern == "(a"}
+    assert readings == [1] and not cache._compiling
 
 
 def test_stop_tokens_belong_to_the_request():

@@ -1,8 +1,9 @@
+import json
+
 import pytest
 
 import grammarkit as gk
-from grammarkit.hosts._serving.constraint import Constraint
-from grammarkit.hosts._serving.settings import Settings
+from grammarkit.hosts.adapter import Constraint, Settings
 
 
 @pytest.mark.parametrize(
@@ -51,6 +52,42 @@ def test_a_request_cannot_read_the_server_s_files(tmp_path, monkeypatch):
     ]:
         with pytest.raises(gk.GrammarError):
             Constraint(kind, text).grammar(Settings())
+
+
+BAD = {"type": "json_schema", "json_schema": {"properties": {"a": {"type": "strnig"}}}}
+NAME_THEN_BAD = {"type": "sequence", "elements": [{"type": "const_string", "value": "lookup>"}, BAD]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "source"),
+    [
+        ("structural_tag", {"format": {"type": "tag", "begin": "<f=lookup>", "content": BAD, "end": "</f>"}}),
+        (
+            "structural_tag",
+            {"format": {"type": "tag", "begin": "<f=", "content": NAME_THEN_BAD, "end": "</f>"}},
+        ),
+        (
+            "structural_tag",
+            {
+                "structures": [{"begin": "<f=lookup>", "schema": BAD["json_schema"], "end": "."}],
+                "triggers": ["<f"],
+            },
+        ),
+        (
+            "json",
+            {
+                "items": {
+                    "anyOf": [
+                        {"properties": {"name": {"enum": ["lookup"]}, "parameters": BAD["json_schema"]}}
+                    ]
+                }
+            },
+        ),
+    ],
+)
+def test_a_fault_names_its_tool_and_place(kind, source):
+    with pytest.raises(gk.GrammarError, match=r"/properties/a/type: .*lookup.*strnig"):
+        Constraint(kind, json.dumps(source)).grammar(Settings())
 
 
 def test_the_digest_tells_kinds_apart():

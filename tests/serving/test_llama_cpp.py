@@ -56,6 +56,13 @@ def test_a_limit_ends_the_output_and_is_raised_after_the_call():
     assert processor.error is None
 
 
+def test_a_processor_that_was_never_called_says_so():
+    with pytest.raises(gk.GrammarkitError, match="never called"), processor_for("ab"):
+        pass
+    with pytest.raises(KeyError), processor_for("ab"):
+        raise KeyError
+
+
 def test_ctrl_c_is_not_swallowed(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

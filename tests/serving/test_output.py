@@ -1,9 +1,10 @@
 import pytest
 
 import grammarkit as gk
-from grammarkit.hosts._serving.output import Output
+from grammarkit.hosts.adapter import Output
 from grammarkit.masking.bitmask import set_bits
 from tests.serving.toy import AMBIGUOUS, END, SIZE, TIGHT, ids_in, stale_mask, toy_vocabulary
+from tests.vocabulary.real_tokenizers import real
 
 A, B = b"ab"
 
@@ -84,6 +85,33 @@ def test_too_small_a_budget_finishes_as_soon_as_possible():
 
 def test_forced_text_stops_before_half_a_character():
     assert output_of("x[éè]").forced_text() == "x"
+
+
+def test_a_fork_goes_its_own_way():
+    output = output_of("a?b")
+    twin = output.fork()
+    assert twin.accept([A])
+    assert (allowed(output), allowed(twin)) == ({A, B}, {B})
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("{", '"city": "'),
+        ('{"city": "a,', ""),
+        ('{"city": "a",', ' "unit": "C"'),
+        ('{"city": "a"', ', "unit": "C"'),
+    ],
+)
+def test_a_draft_crosses_open_white_space_where_more_is_forced(written, expected):
+    subject = real("gpt2")
+    keys = {"city": {"type": "string"}, "unit": {"const": "C"}}
+    schema = {"type": "object", "properties": keys, "required": [*keys], "additionalProperties": False}
+    output = Output(gk.compile(schema, subject.vocabulary), subject.vocabulary.eos_token_ids)
+    tokens = subject.encode(written)
+    assert output.accept(tokens)
+    assert output.draft(tokens[-1], 16) == subject.encode(expected)
+    assert output.draft(tokens[-1], 2) == subject.encode(expected)[:2]
 
 
 def test_set_bits_reaches_the_sign_bit():

@@ -1,8 +1,8 @@
 import pytest
 
 import grammarkit as gk
-from grammarkit.hosts._serving.constraint import Constraint
-from grammarkit.hosts._serving.settings import Settings
+from grammarkit.hosts.adapter.constraint import Constraint
+from grammarkit.hosts.adapter.settings import Settings
 
 TWO_KEYS = '{"properties": {"a": {}, "b": {}}, "type": "object"}'
 

@@ -1,15 +1,16 @@
 """The objects that SGLang calls, in the scheduler of every parallel rank.
 
-SGLang caches a `copy()` of each new grammar object, and weighs it once, before any matching has made it
-grow. So a copy holds only its text until it is used, and compiled grammars stay in our own cache. That also
-gives every rank the same weights, so their caches hit and miss together, as SGLang needs.
+SGLang's own cache of grammars is left empty, so every request goes through its thread pool, where ours is
+asked. Its cache weighs a grammar once, before matching has made it grow, and so cannot bound ours. Nor can it
+follow ours: the ranks must hit and miss together, and what ours has dropped differs from rank to rank.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -25,15 +26,10 @@ from sglang.srt.runtime_context import get_serving
 from sglang.srt.utils.device import is_pin_memory_available
 
 from grammarkit.errors import GrammarError
-from grammarkit.hosts._serving.cache import GrammarCache, model_vocabulary
-from grammarkit.hosts._serving.constraint import Constraint
-from grammarkit.hosts._serving.output import Output
-from grammarkit.hosts._serving.settings import Settings
+from grammarkit.hosts.adapter import Constraint, GrammarCache, Output, Settings, model_vocabulary
 from grammarkit.masking import apply_bitmask
 from grammarkit.masking.bitmask import set_bits
-
-_TEXT_CACHE_BYTES = 64 * 2**20
-_UNUSED_COPY_BYTES = 1024
+from grammarkit.vocabulary import Vocabulary
 
 
 def create_backend(tokenizer: Any, width: int, eos_token_ids: set[int] | None) -> BaseGrammarBackend:
@@ -48,9 +44,7 @@ def create_backend(tokenizer: Any, width: int, eos_token_ids: set[int] | None) -
     parser = ReasoningParser(model_type=serving.reasoning_parser, stream_reasoning=False, tokenizer=tokenizer)
     if not parser.detector.get_think_end_token_ids(tokenizer):
         return backend
-    return ReasonerGrammarBackend(
-        backend, parser, tokenizer, enable_strict_thinking=serving.enable_strict_thinking
-    )
+    return ReasoningBackend(backend, parser, tokenizer, enable_strict_thinking=serving.enable_strict_thinking)
 
 
 class _Masks:
@@ -75,11 +69,20 @@ class _Masks:
         apply_bitmask(logits, vocab_mask)
 
 
-class Backend(_Masks, BaseGrammarBackend):
+class _Uncached:
+    def set_cache(self, key: tuple[str, str], value: BaseGrammarObject) -> None:
+        pass
+
+
+class ReasoningBackend(_Uncached, ReasonerGrammarBackend):
+    pass
+
+
+class Backend(_Uncached, _Masks, BaseGrammarBackend):
     is_support_token_filter = True
 
     def __init__(self, grammars: GrammarCache) -> None:
-        super().__init__(cache_limit_bytes=_TEXT_CACHE_BYTES)
+        super().__init__()
         self._grammars = grammars
 
     def dispatch_json(self, key_string: str) -> BaseGrammarObject:
@@ -99,7 +102,22 @@ class Backend(_Masks, BaseGrammarBackend):
             output = self._grammars.start(constraint)
         except GrammarError as error:
             return InvalidGrammarObject(str(error))
-        return RequestGrammar(self._grammars, constraint, output)
+        return RequestGrammar(constraint, output)
+
+    def reserve_framing_tokens(self, token_ids: Sequence[int]) -> None:
+        """At start-up: make these tokens special, so that they frame a reply and never stand in its text."""
+        old = self._grammars.vocabulary
+        tokens = [old.token_bytes(token) for token in range(len(old))]
+        texts = {token: tokens[token] for token in token_ids if token < len(tokens)}
+        if names := {text.decode(errors="replace"): token for token, text in texts.items() if text}:
+            vocabulary = Vocabulary(tokens, old.eos_token_ids, {**old.special_tokens, **names})
+            self._grammars = GrammarCache(vocabulary, self._grammars.settings)
+
+    def compile_framed_grammar(
+        self, grammar: RequestGrammar, frame: Callable[[dict[str, Any]], dict[str, Any]]
+    ) -> BaseGrammarObject:
+        """The reply inside the messages of a model that reasons in messages of its own."""
+        return self._compile(Constraint("structural_tag", json.dumps(frame(_as_format(grammar.constraint)))))
 
     @staticmethod
     def set_token_filter(
@@ -120,27 +138,35 @@ class Backend(_Masks, BaseGrammarBackend):
         self._grammars.clear()
 
 
-class RequestGrammar(_Masks, BaseGrammarObject):
-    def __init__(self, grammars: GrammarCache, constraint: Constraint, output: Output | None) -> None:
-        super().__init__()
-        self.grammar_stats = GrammarStats(dispatch_type=constraint.kind, is_cache_hit=output is None)
-        self.current_token: int | None = None
-        self._grammars = grammars
-        self._constraint = constraint
-        self._started = output
+def _as_format(constraint: Constraint) -> Any:
+    """As a part of a structural tag."""
+    match constraint.kind:
+        case "json":
+            return {"type": "json_schema", "json_schema": json.loads(constraint.text)}
+        case "regex":
+            return {"type": "regex", "pattern": constraint.text}
+        case "grammar":
+            return {
+                "type": "grammar",
+                "grammar": constraint.text,
+                "syntax": "ebnf" if constraint.is_ebnf else "lark",
+            }
+    return json.loads(constraint.text)["format"]
 
-    @property
-    def _output(self) -> Output:
-        if self._started is None:
-            self._started = self._grammars.start(self._constraint)
-        return self._started
+
+class RequestGrammar(_Masks, BaseGrammarObject):
+    def __init__(self, constraint: Constraint, output: Output) -> None:
+        super().__init__()
+        self.grammar_stats = GrammarStats(dispatch_type=constraint.kind)
+        self.current_token: int | None = None
+        self.constraint = constraint
+        self._output = output
 
     def copy(self) -> RequestGrammar:
         """The same grammar at its beginning."""
-        return RequestGrammar(self._grammars, self._constraint, None)
-
-    def memory_size_bytes(self) -> int:
-        return _UNUSED_COPY_BYTES
+        output = self._output.fork()
+        output.restart()
+        return RequestGrammar(self.constraint, output)
 
     def fill_vocab_mask(self, vocab_mask: torch.Tensor, idx: int) -> None:
         self._output.fill(vocab_mask.numpy(), idx)

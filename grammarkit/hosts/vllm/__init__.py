@@ -11,7 +11,7 @@ def register() -> None:
     """
     if os.environ.get("GRAMMARKIT_VLLM", "").strip().lower() in ("", "0", "false", "no", "off"):
         return
-    from grammarkit.hosts._serving.settings import Settings
+    from grammarkit.hosts.adapter import Settings
     from grammarkit.hosts.vllm._patch import install
 
     install(Settings.from_environment(os.environ))

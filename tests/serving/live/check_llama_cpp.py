@@ -108,6 +108,22 @@ def test_a_fault_ends_the_output_and_is_raised(llama):
     assert re.fullmatch("[0-9]{2}x", reply["choices"][0]["text"])
 
 
+@pytest.mark.parametrize("bias", [{}, {504: 1.0}])
+def test_a_logit_bias_is_refused_and_never_drops_the_grammar(llama, bias):
+    options = {"max_tokens": 2, "logit_bias": bias}
+    with pytest.raises(gk.GrammarkitError, match="logit_bias"):
+        llama.create_chat_completion(ASK, logits_processor=[LogitsProcessor(llama, STORY)], **options)
+    assert llama("Hi", **options)["choices"]
+
+
+def test_special_tokens_that_the_host_drops_are_warned_of_and_kept(llama):
+    parts = [{"type": "token", "token": "<|im_start|>"}, {"type": "const_string", "value": "hi"}]
+    grammar = gk.Grammar.from_structural_tag({"format": {"type": "sequence", "elements": parts}})
+    with pytest.warns(UserWarning, match="im_start"), LogitsProcessor(llama, grammar) as processor:
+        reply = llama("Say", max_tokens=8, logits_processor=[processor])
+    assert (reply["choices"][0]["text"], processor.text) == ("hi", "<|im_start|>hi")
+
+
 def test_the_manual_s_example(gguf, monkeypatch, capsys):
     manual = (Path(__file__).parents[3] / "docs" / "serving.md").read_text()
     example = re.search(r"## llama-cpp-python\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]

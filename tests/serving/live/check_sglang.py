@@ -8,6 +8,8 @@ import contextlib
 import json
 import re
 import sys
+import threading
+from types import SimpleNamespace
 from unittest import mock
 
 import jsonschema
@@ -22,12 +24,24 @@ from transformers import AutoTokenizer
 if not transformers.utils.is_torchvision_available():
     for name in ("torchvision", "torchvision.transforms", "torchvision.transforms.functional"):
         sys.modules[name] = mock.MagicMock(__spec__=None)
+    # Through these, its tokenizer manager would import image processors and GPU kernels.
+    for name in (
+        "managers.multimodal_processor",
+        "managers.utils",
+        "disaggregation.encoder.receiver",
+        "layers.joint_schema_head",
+    ):
+        sys.modules[f"sglang.srt.{name}"] = mock.MagicMock(__spec__=None)
 
 from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend
+from sglang.srt.parser.answer_frame import InklingAnswerFrame
+from sglang.srt.parser.inkling_tokenizer import INKLING_SPECIAL_TOKEN_IDS
 from sglang.srt.plugins import load_plugins
 from sglang.srt.runtime_context import get_context
 from sglang.srt.sampling.grammar_mask import build_grammar_mask, traverse_tree
 from sglang.srt.server_args import ServerArgs
+
+import grammarkit as gk
 
 WIDTH = 49216  # Models pad their logits past the tokenizer's last id.
 END = 2
@@ -134,13 +148,77 @@ def test_a_bad_grammar_is_invalid_with_our_message(backend):
     assert "line 1, column 10" in grammar.error_message
 
 
-def test_cached_copies_are_independent_and_other_rows_stay_free(backend, tokenizer):
-    first, second, third = (request(backend, "regex", "ab") for _ in range(3))
+def test_requests_and_copies_are_independent_and_other_rows_stay_free(backend, tokenizer):
+    first, second = (request(backend, "regex", "ab") for _ in range(2))
     write(second, tokenizer, "ab")
+    third = second.copy()
     rows = allowed(first, second, None, third)
     assert rows[1].nonzero().tolist() == [[END]]
     assert rows[2].all()
     assert torch.equal(rows[0], rows[3]) and not rows[0, END]
+
+
+@pytest.mark.parametrize("parser", [None, "deepseek-r1"])
+def test_nothing_is_compiled_on_the_scheduler_s_thread(tokenizer, monkeypatch, parser):
+    threads, read = [], gk.Grammar.from_regex
+    monkeypatch.setenv("GRAMMARKIT_CACHE_BYTES", "0")
+    monkeypatch.setattr(
+        gk.Grammar,
+        "from_regex",
+        lambda *given, **named: threads.append(threading.get_ident()) or read(*given, **named),
+    )
+    with launched(tokenizer, reasoning_parser=parser) as backend:
+        for seed in range(3):
+            assert sample(request(backend, "regex", "ab"), tokenizer, seed) == "ab"
+    assert len(threads) == 3 and threading.get_ident() not in threads
+
+
+@pytest.mark.parametrize(("ours", "seen"), [("grammarkit", "xgrammar"), ("llguidance", "llguidance")])
+def test_the_chat_route_writes_us_the_tool_grammars_that_it_writes_for_xgrammar(tokenizer, ours, seen):
+    from sglang.srt.managers.tokenizer_manager import TokenizerManager
+
+    with get_context().override_server_args(grammar_backend=ours, tool_call_parser="grammarkit"):
+        assert TokenizerManager.config_value(SimpleNamespace(), "grammar_backend") == seen
+        assert TokenizerManager.config_value(SimpleNamespace(), "tool_call_parser") == "grammarkit"
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [("json", '{"type": "string"}'), ("regex", '"[^"]*"'), ("ebnf", 'root ::= ["] [^"]* ["]')],
+)
+def test_an_answer_frame_owns_its_tokens(kind, text):
+    """Inkling's markers are text to its tokenizer. Here they are all that follows the bytes."""
+    ids = INKLING_SPECIAL_TOKEN_IDS
+    tokens = [bytes([byte]) for byte in range(256)] + [None] * (max(ids.values()) - 255)
+    for name, token in ids.items():
+        tokens[token] = name.encode()
+    stop, close = ids["<|content_model_end_sampling|>"], ids["<|end_message|>"]
+
+    from grammarkit.hosts.adapter import GrammarCache, Settings
+    from grammarkit.hosts.sglang._backend import Backend
+
+    backend, frame = Backend(GrammarCache(gk.Vocabulary(tokens, [stop]), Settings())), InklingAnswerFrame()
+    backend.reserve_framing_tokens(frame.framing_token_ids())
+    grammar = backend.compile_framed_grammar(
+        request(backend, kind, text),
+        lambda content: frame.structural_tag(content, in_answer_block=False, max_think_tokens=-1),
+    )
+    assert not grammar.try_accept_tokens(b'"')
+    assert grammar.try_accept_tokens([ids["<|message_model|>"], ids["<|content_thinking|>"], *b"Hm", close])
+    assert grammar.try_accept_tokens([ids["<|message_model|>"], ids["<|content_text|>"], *b'"a'])
+    assert not grammar.try_accept_tokens([close])
+    assert grammar.try_accept_tokens([*b'"', close, stop]) and grammar.is_terminated()
+
+
+def test_sglang_s_tiktoken_tokenizer(tmp_path):
+    from sglang.srt.tokenizer.tiktoken_tokenizer import TiktokenTokenizer
+
+    regular = [{"bytes": [byte], "token": byte + 2} for byte in range(256)]
+    special = [{"bytes": list(name), "token": token} for token, name in enumerate([b"<|pad|>", b"<|eos|>"])]
+    path = tmp_path / "tokenizer.tok.json"
+    path.write_text(json.dumps({"regular_tokens": regular, "special_tokens": special, "word_split": "V1"}))
+    vocabulary = gk.Vocabulary.from_tokenizer(TiktokenTokenizer(str(path)))
+    assert (vocabulary.eos_token_ids, vocabulary.token_bytes(ord("a") + 2)) == ([1], b"a")
 
 
 def test_a_forbidden_token_is_a_value_error_that_changes_nothing(backend, tokenizer):

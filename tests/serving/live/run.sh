@@ -2,12 +2,14 @@
 # Checks grammarkit inside real hosts, in an environment that this script builds and then removes.
 #
 #   tests/serving/live/run.sh [PYTEST OPTIONS]              vLLM's server, and SGLang's grammar classes
+#   tests/serving/live/run.sh others [PYTEST OPTIONS]       mlx-lm, JAX, ONNX Runtime GenAI and fastokens
 #   tests/serving/live/run.sh llama_cpp [PYTEST OPTIONS]    llama-cpp-python, which it compiles first
 #
 # It needs Linux, Python 3.11, a C++ compiler, 5 GB of disk and 6 GB of memory, but no GPU.
 #   PYTHON=PROGRAM         that Python, if `python3` is another version
 #   GRAMMARKIT_WHEEL=FILE  check this wheel, and spare building one
 #   HOSTS_ENV=FOLDER       keep the environment there, for a quicker next run
+#   VLLM_SETUPS=all        check vLLM with each set of asynchronous scheduling, drafts and reasoning
 #   VLLM_VERSION=0.34.0    check that version in place of the pinned one
 set -euo pipefail
 
@@ -39,10 +41,15 @@ install=("${pip[@]}" install --no-compile)
 
 install_servers() {
     # Without their GPU dependencies. The pins list all the rest.
-    cp -r "$here/standin" "$scratch/standin"
     run "${install[@]}" --no-deps --requirement "$here/pins.txt" \
-        "vllm==${VLLM_VERSION:-0.35.0}" sglang==1.0.1 "$scratch/standin"
-    checks=("$here/check_sglang.py" "$here/check_vllm.py")
+        "vllm==${VLLM_VERSION:-0.35.0}" sglang==1.0.1
+    checks=("$here"/check_{formats,sglang,vllm}.py)
+}
+
+install_others() {
+    run "${install[@]}" --constraint "$here/pins.txt" "mlx[cpu]==0.32.5" mlx-lm==0.32.2 jax==0.10.2 \
+        onnxruntime-genai==0.18.0 onnx onnx_ir fastokens==0.3.5 jsonschema pytest torch transformers
+    checks=("$here/check_others.py" "$project/tests/vocabulary/test_other_arrays.py")
 }
 
 install_llama_cpp() {
@@ -63,9 +70,9 @@ install_llama_cpp() {
 }
 
 "${PYTHON:-python3}" -m venv "$environment"
-if [[ ${1:-} == llama_cpp ]]; then
+if [[ ${1:-} == llama_cpp || ${1:-} == others ]]; then
+    "install_$1"
     shift
-    install_llama_cpp
 else
     install_servers
 fi

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from grammarkit.errors import GrammarkitError
 from grammarkit.limits import DEFAULT_LIMITS, Limits
@@ -19,9 +19,12 @@ class Settings:
     token_budget: bool = True
     cache_bytes: int = 512 * 2**20
     limits: Limits = DEFAULT_LIMITS
+    lark_dialect: Literal["auto", "lark", "llguidance"] = "auto"
+    forced_drafts: bool = False
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str]) -> Settings:
+        """Raises `GrammarkitError`, which names the variable, for a value that is not valid."""
         values = {}
         for name, read in _READERS.items():
             variable = f"GRAMMARKIT_{name.upper()}"
@@ -74,4 +77,6 @@ _READERS: dict[str, Callable[[str], Any]] = {
     "token_budget": _read_switch,
     "cache_bytes": _read_bytes,
     "limits": _read_limits,
+    "lark_dialect": _one_of("auto", "lark", "llguidance"),
+    "forced_drafts": _read_switch,
 }

@@ -1,1 +1,0 @@
-"""What the adapters for vLLM, SGLang and llama-cpp-python share. Nothing here imports a host."""
