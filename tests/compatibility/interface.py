@@ -12,8 +12,8 @@ from importlib.metadata import entry_points
 import grammarkit as gk
 from grammarkit.cli.arguments import _parsers
 from grammarkit.files.builtin import builtin_paths
-from grammarkit.hosts import llama_cpp
-from grammarkit.hosts._serving.settings import _READERS, Settings
+from grammarkit.hosts import adapter, llama_cpp
+from grammarkit.hosts.adapter.settings import _READERS, Settings
 from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
 
 _PROTOCOLS = (
@@ -34,6 +34,7 @@ _SETTINGS_TRIED = ("0", "1", "on", "off", "flexible", "compact", "spaced", "any"
 def describe():
     public = {f"grammarkit.{name}": getattr(gk, name) for name in gk.__all__ if not name.startswith("_")}
     public |= {f"llama_cpp.{name}": getattr(llama_cpp, name) for name in llama_cpp.__all__}
+    public |= {f"adapter.{name}": getattr(adapter, name) for name in adapter.__all__}
     public["hook"] = GrammarLogitsProcessor
     classes = {name: value for name, value in public.items() if inspect.isclass(value)}
     members = {f"{name}.{key}": value for name, cls in classes.items() for key, value in _members(cls)}
