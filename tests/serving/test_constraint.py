@@ -39,6 +39,20 @@ def test_nonsense_is_a_grammar_error(kind, text):
         Constraint(kind, text).grammar(Settings())
 
 
+@pytest.mark.parametrize(("dialect", "accepts"), [("auto", True), ("lark", True), ("llguidance", False)])
+def test_the_setting_chooses_the_dialect_of_a_text_that_is_in_both(dialect, accepts):
+    """llguidance's lexer is greedy."""
+    settings = Settings.from_environment({"GRAMMARKIT_LARK_DIALECT": dialect})
+    assert Constraint("grammar", 'start: A ("a" | "b")\nA: /a+/').grammar(settings).accepts("aa") == accepts
+
+
+def test_llguidance_s_syntax_chooses_its_dialect_unless_the_setting_forbids_it():
+    constraint = Constraint("grammar", 'start: "n" %json {"type": "integer"}')
+    assert constraint.grammar(Settings()).accepts("n12")
+    with pytest.raises(gk.GrammarError, match="line 1"):
+        constraint.grammar(Settings(lark_dialect="lark"))
+
+
 def test_a_request_cannot_read_the_server_s_files(tmp_path, monkeypatch):
     (tmp_path / "private.json").write_text('{"const": 1}')
     (tmp_path / "private.lark").write_text('WORD: "a"')

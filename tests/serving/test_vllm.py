@@ -1,5 +1,6 @@
 """What can be checked without vLLM. `live/run.sh` checks the rest, against its real server."""
 
+import asyncio
 import enum
 import json
 import os
@@ -11,7 +12,7 @@ import pytest
 
 import grammarkit as gk
 from grammarkit.hosts.adapter import Settings
-from grammarkit.hosts.vllm import _backend, _drafts, _replies
+from grammarkit.hosts.vllm import _backend, _drafts, _replies, _streams
 from tests.serving.toy import END, SIZE, THINK_END, ids_in, toy_vocabulary
 
 pytest.importorskip("torch")
@@ -137,6 +138,7 @@ FORMAT, REWRITTEN = SimpleNamespace(structural_tag=None), SimpleNamespace(struct
     ("asked", "written", "tools", "tool_choice", "is_steered"),
     [
         (FORMAT, FORMAT, ["tool"], "auto", True),
+        (FORMAT, FORMAT, ["tool"], "required", False),
         (FORMAT, REWRITTEN, None, "auto", True),
         (FORMAT, REWRITTEN, ["tool"], "none", True),
         (FORMAT, REWRITTEN, ["tool"], "required", False),
@@ -184,6 +186,33 @@ def test_forced_drafts_refuse_a_server_that_cannot_verify_them(method, is_asynch
     )
     with pytest.raises(gk.GrammarkitError, match=needed):
         _drafts.check_config(config)
+
+
+@pytest.mark.parametrize("leaves", [False, True], ids=["stays", "leaves"])
+def test_a_stream_that_waits_in_the_queue_begins_anyway(monkeypatch, leaves):
+    monkeypatch.setattr(_streams, "_PATIENCE_SECONDS", 0)
+    ended = []
+
+    async def events(scheduled):
+        try:
+            await scheduled.wait()
+            yield "first"
+            yield "second"
+        finally:
+            ended.append(True)
+
+    async def read(stream):
+        return [event async for event in stream]
+
+    async def serve():
+        scheduled = asyncio.Event()
+        reading = asyncio.create_task(read(await _streams.stream_or_error(events(scheduled), None)))
+        await asyncio.sleep(0)
+        reading.cancel() if leaves else scheduled.set()
+        await asyncio.wait([reading])
+        assert ended and (reading.cancelled() if leaves else reading.result() == ["first", "second"])
+
+    asyncio.run(serve())
 
 
 def test_too_few_tokens_are_refused():

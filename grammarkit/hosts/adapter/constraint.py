@@ -12,6 +12,7 @@ from grammarkit.errors import GrammarError, Location, restated
 from grammarkit.grammar import Grammar
 from grammarkit.hosts.adapter.settings import Settings
 from grammarkit.pointers import steps_of
+from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
 from grammarkit.syntax.source import EBNF_RULE
 
 Kind = Literal["json", "json_object", "regex", "choice", "grammar", "structural_tag"]
@@ -59,7 +60,10 @@ class Constraint(NamedTuple):
             case "grammar" if self.is_ebnf:
                 return Grammar.from_ebnf(self.text, limits=limits)
             case "grammar":
-                return Grammar.from_lark(self.text, limits=limits)
+                dialect = settings.lark_dialect
+                if dialect == "auto":
+                    dialect = "llguidance" if uses_llguidance_syntax(self.text) else "lark"
+                return Grammar.from_lark(self.text, dialect=dialect, limits=limits)
 
 
 def _call_around(location: Location | None, text: str) -> str:

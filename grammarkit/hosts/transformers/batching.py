@@ -45,6 +45,7 @@ def continuous_batching(
     unset = {
         name: False for name in ("use_async_batching", "use_cuda_graph") if getattr(config, name) is None
     }
+    attention = model.config._attn_implementation  # noqa: SLF001
     manager = model.init_continuous_batching(generation_config, dataclasses.replace(config, **unset))
     if manager.batch_processor is not None:
         raise GrammarkitError(
@@ -59,6 +60,7 @@ def continuous_batching(
     finally:
         manager.stop(block=True)
         manager.destroy()
+        model.set_attn_implementation(attention)  # A manager that never started would leave its own.
 
 
 def _check_steps_are_plain(manager: Any) -> None:

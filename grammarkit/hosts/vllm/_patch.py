@@ -20,11 +20,13 @@ from grammarkit.hosts.vllm import _drafts
 from grammarkit.hosts.vllm._backend import NAME, Backend, OfflineValidator, request_fault
 from grammarkit.hosts.vllm._grammar import RequestGrammar
 from grammarkit.hosts.vllm._replies import noting_changes
+from grammarkit.hosts.vllm._streams import stream_or_error
 
 _TESTED_VERSIONS = "0.34 and 0.35"
 _MANAGER = "vllm.v1.structured_output:StructuredOutputManager"
 _PARAMS = "vllm.sampling_params:SamplingParams"
 _RENDERER = "vllm.renderers.online_renderer:OnlineRenderer"
+_CHAT = "vllm.entrypoints.openai.chat_completion.serving:OpenAIServingChat"
 _OFFLINE_ENGINE = "vllm.v1.engine.llm_engine:LLMEngine"
 _XGRAMMAR = "vllm.v1.structured_output.backend_xgrammar"
 _RUNNER = "vllm.v1.worker.gpu.model_runner:GPUModelRunner"
@@ -41,6 +43,7 @@ def install(settings: Settings) -> None:
     _require(f"{_MANAGER}._create_grammar", "request")
     _require(f"{_RENDERER}.preprocess_chat", "request")
     _require(f"{_RENDERER}.adjust_harmony_request", "request")
+    _require(f"{_CHAT}.create_chat_completion", "request")
     _require(f"{_OFFLINE_ENGINE}.add_request", "request_id", "prompt", "params")
     _require(f"{_XGRAMMAR}:validate_xgrammar_grammar")
     _require("vllm.v1.structured_output.request:StructuredOutputRequest.reasoning_ended")
@@ -49,6 +52,7 @@ def install(settings: Settings) -> None:
         _require(f"{_RUNNER}.update_requests", "scheduler_output")
     read_key = _require("vllm.v1.structured_output.request:get_structured_output_key")
     bad_request = _require("vllm.exceptions:VLLMValidationError")
+    error_response = _require("vllm.entrypoints.serve.engine.protocol:ErrorResponse")
     interface = _require("vllm.v1.structured_output.backend_types:StructuredOutputGrammar")
     if unknown := sorted(interface.__abstractmethods__ - set(dir(RequestGrammar))):
         raise _unsupported(f"its grammars must have {', '.join(unknown)}")
@@ -60,6 +64,7 @@ def install(settings: Settings) -> None:
     _require(_XGRAMMAR).validate_xgrammar_grammar = lambda sampling_params: None
     _wrap_offline_engine(_require(_OFFLINE_ENGINE), OfflineValidator(settings, read_key), bad_request)
     _wrap_renderer(_require(_RENDERER))
+    _wrap_chat(_require(_CHAT), error_response)
     _wrap_manager(_require(_MANAGER), settings)
     if settings.forced_drafts:
         _wrap_drafting(_require(_MANAGER), _require(_RUNNER))
@@ -115,6 +120,15 @@ def _wrap_renderer(renderer_class: Any) -> None:
     def adjust_harmony_request(adjust: Any, self: Any, request: Any) -> None:
         with noting_changes(request):
             adjust(self, request)
+
+
+def _wrap_chat(chat_class: Any, error_class: Any) -> None:
+    @_wrapping(chat_class, "create_chat_completion")
+    async def create_chat_completion(create: Any, self: Any, request: Any, *rest: Any, **named: Any) -> Any:
+        reply = await create(self, request, *rest, **named)
+        if inspect.isasyncgen(reply) and request.extract_structured_outputs() is not None:
+            return await stream_or_error(reply, error_class)
+        return reply
 
 
 def _wrap_drafting(manager_class: Any, runner_class: Any) -> None:

@@ -31,13 +31,14 @@ def noting_changes(request: Any) -> Iterator[None]:
     read = getattr(request, "extract_structured_outputs", lambda: None)
     asked = read()
     yield
-    if read() == asked:
+    written = read()
+    if written is None:
         return
     choice = request.tool_choice if request.tools else "none"
     if asked is None or _holds_calls_or_text(asked.structural_tag) or choice not in ("none", "auto", None):
         steers = "nothing"
     else:
-        steers = "all" if choice == "none" else "last option"
+        steers = "all" if written == asked or choice == "none" else "last option"
     # A request that comes by again, as after a built-in tool's turn, no longer shows what the client asked.
     request.vllm_xargs = {_NOTE: steers} | (request.vllm_xargs or {})
 

@@ -25,12 +25,8 @@ if not transformers.utils.is_torchvision_available():
     for name in ("torchvision", "torchvision.transforms", "torchvision.transforms.functional"):
         sys.modules[name] = mock.MagicMock(__spec__=None)
     # Through these, its tokenizer manager would import image processors and GPU kernels.
-    for name in (
-        "managers.multimodal_processor",
-        "managers.utils",
-        "disaggregation.encoder.receiver",
-        "layers.joint_schema_head",
-    ):
+    unwanted = ["managers.multimodal_processor", "managers.utils", "layers.joint_schema_head"]
+    for name in [*unwanted, "disaggregation.encoder.receiver"]:
         sys.modules[f"sglang.srt.{name}"] = mock.MagicMock(__spec__=None)
 
 from sglang.srt.constrained.base_grammar_backend import InvalidGrammarObject, create_grammar_backend

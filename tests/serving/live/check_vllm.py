@@ -87,6 +87,9 @@ class Host:
         if not set(features) <= set(self.features):
             pytest.skip(f"needs {' and '.join(features)}")
 
+    def accepted_drafts(self):
+        return self.server.count("spec_decode_num_accepted_tokens_total")
+
     def body(self, wish, think=False, **extra):
         return {
             "vllm_xargs": {"wish": self.encode(wish)},
@@ -163,6 +166,7 @@ def test_parse_gives_a_nested_pydantic_model(host):
         ({"json_object": True}, r"(?s)\{.*\}"),
         ({"regex": r"[0-9]{3}-[A-F]{2}"}, r"\d{3}-[A-F]{2}"),
         ({"choice": ["oui", 'say "no"', "也许"]}, 'oui|say "no"|也许'),
+        ({"grammar": 'start: "n=" %json {"enum": [1, 22]}'}, "n=(1|22)"),
         ({"grammar": 'root ::= "(" root ")" | [a-c]'}, r"\(*[a-c]\)*"),
         ({"grammar": 'start: "n=" INT ("," INT)?\n%import common.INT'}, r"n=\d+(,\d+)?"),
         (
@@ -170,7 +174,7 @@ def test_parse_gives_a_nested_pydantic_model(host):
             "x+y",
         ),
     ],
-    ids=["json_object", "regex", "choice", "gbnf", "lark", "structural_tag"],
+    ids=["json_object", "regex", "choice", "llguidance", "gbnf", "lark", "structural_tag"],
 )
 def test_each_kind(host, constraint, pattern):
     assert re.fullmatch(pattern, host.text(constraint=constraint, max_tokens=10))
@@ -278,6 +282,7 @@ BAD_REQUESTS = [
     ({"constraint": {"grammar": "root ::= greting"}}, "greting"),
     ({"tools": [*TOOLS, *strict_tools(lookup=closed(a={"type": "strnig"}))]}, "/properties/a/type.*lookup"),
     ({"tools": strict_tools(lookup=closed(a={"$ref": "#/b"})), "tool_choice": "required"}, "/a.*lookup"),
+    ({"tools": strict_tools(lookup=closed(a={"pattern": "(a"})), "stream": True}, "/a/pattern.*lookup"),
     ({"response_format": {"type": "structural_tag", "format": BAD_TAG}}, "#/format/content.*lookup"),
 ]
 
@@ -293,7 +298,7 @@ def test_bad_requests_get_400_and_disturb_no_other(host):
         with pytest.raises(openai.BadRequestError, match=f"grammarkit: .*{cause}"):
             host.chat(**options)
 
-    with ThreadPoolExecutor(16) as pool:
+    with ThreadPoolExecutor(2 * len(BAD_REQUESTS)) as pool:
         pairs = [
             (pool.submit(ask_well, index), pool.submit(ask_badly, *bad))
             for index, bad in enumerate(BAD_REQUESTS)
@@ -308,9 +313,9 @@ def test_speculation_rolls_back_across_the_end_token(host, words):
     host.needs("drafts")
     text = "one two three four five" + "".join([" six", " seven", " eight"][:words])
     options = {"prompt": f"{text}{END} and then some more", "constraint": {"regex": "[a-z ]+"}}
-    before = host.server.accepted_drafts()
+    before = host.accepted_drafts()
     assert host.text(text + END, **options) == text
-    assert host.server.accepted_drafts() > before
+    assert host.accepted_drafts() > before
     # The end is drafted as before, but not taken, and the grammar must still hold after it.
     assert re.fullmatch(f"{text} more[a-z ]*", host.text(f"{text} more 123", max_tokens=22, **options))
 
@@ -341,12 +346,12 @@ def test_the_answer_gets_the_tokens_that_reasoning_left(host, thought):
 
 def test_forced_text_is_drafted_and_the_output_stays_the_model_s(tuned):
     """Nothing in the prompt could be drafted. The last two wishes split or lay out forced text otherwise."""
-    before = tuned.server.accepted_drafts()
+    before = tuned.accepted_drafts()
     constraint = {"regex": "Once upon a time, one two three four five [0-9]"}
     assert tuned.text("Once upon a time, one two three four five 7" + END, constraint=constraint).endswith(
         "7"
     )
-    assert tuned.server.accepted_drafts() - before >= 6
+    assert tuned.accepted_drafts() - before >= 6
     spelled = [token for character in "Once upon a time" for token in tuned.encode(character)]
     body = {"vllm_xargs": {"wish": spelled}, "return_token_ids": True}
     assert tuned.choice(constraint=constraint, extra=body).token_ids[: len(spelled)] == spelled

@@ -2,6 +2,7 @@
 # Checks grammarkit inside real hosts, in an environment that this script builds and then removes.
 #
 #   tests/serving/live/run.sh [PYTEST OPTIONS]              vLLM's server, and SGLang's grammar classes
+#   tests/serving/live/run.sh passes -s                     a real model's passes, with forced text as drafts
 #   tests/serving/live/run.sh others [PYTEST OPTIONS]       mlx-lm, JAX, ONNX Runtime GenAI and fastokens
 #   tests/serving/live/run.sh llama_cpp [PYTEST OPTIONS]    llama-cpp-python, which it compiles first
 #
@@ -46,6 +47,11 @@ install_servers() {
     checks=("$here"/check_{formats,sglang,vllm}.py)
 }
 
+install_passes() {
+    install_servers
+    checks=("$here/check_passes.py")
+}
+
 install_others() {
     run "${install[@]}" --constraint "$here/pins.txt" "mlx[cpu]==0.32.5" mlx-lm==0.32.2 jax==0.10.2 \
         onnxruntime-genai==0.18.0 onnx onnx_ir fastokens==0.3.5 jsonschema pytest torch transformers
@@ -70,7 +76,7 @@ install_llama_cpp() {
 }
 
 "${PYTHON:-python3}" -m venv "$environment"
-if [[ ${1:-} == llama_cpp || ${1:-} == others ]]; then
+if [[ ${1:-} =~ ^(passes|others|llama_cpp)$ ]]; then
     "install_$1"
     shift
 else

@@ -99,8 +99,8 @@ class Server:
         with _DIRECT.open(self._url + path, timeout=60) as response:
             return response.read().decode()
 
-    def accepted_drafts(self):
-        pattern = r"^vllm:spec_decode_num_accepted_tokens_total\S* (\S+)"
+    def count(self, metric):
+        pattern = rf"^vllm:{metric}\S* (\S+)"
         found = re.search(pattern, self.get("/metrics"), re.MULTILINE)
         return int(float(found[1])) if found else 0
 
