@@ -11,7 +11,7 @@ from typing import Any
 _PATIENCE_SECONDS = 10
 
 
-async def stream_or_error(events: AsyncGenerator[str, None], error_class: Any) -> Any:
+async def stream_or_error(events: AsyncGenerator[Any, Any], error_class: Any) -> Any:
     """Waits for the first event. If that is an error it is returned, and vLLM answers with its status."""
     first = asyncio.ensure_future(anext(events))
     try:
