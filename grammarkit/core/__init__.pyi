@@ -101,6 +101,16 @@ class MultiplesNode(TypedDict):
     begun: bool
 
 @type_check_only
+class StretchesNode(TypedDict):
+    """A `Pool.stretches` of a source of so many `bytes`. If `begun`, the node is the rest of one."""
+
+    kind: Literal["stretches"]
+    bytes: int
+    low: int
+    high: int | None
+    begun: bool
+
+@type_check_only
 class MembersNode(TypedDict):
     """One or more further entries of a `Pool.members`."""
 
@@ -145,6 +155,7 @@ Node: TypeAlias = (
     | DfaNode
     | ExceptNode
     | MultiplesNode
+    | StretchesNode
     | MembersNode
     | OpenKeyNode
     | UnknownNode
@@ -163,7 +174,7 @@ class Pool:
     def include(self, other: Pool, expr: Expr) -> Expr:
         """Rebuild an expression of another pool, with its rules, in this one."""
     def include_with_parts(self, other: Pool, expr: Expr, parts: Sequence[Expr]) -> list[Expr]:
-        """`include`, and then what became of each part: `NOTHING` for one that `expr` does not reach."""
+        """`include`, and then what became of each part: `NOTHING` for one that this pool then lacks."""
     def include_narrowed(
         self,
         other: Pool,
@@ -187,6 +198,8 @@ class Pool:
         """
     def words(self, texts: Sequence[bytes]) -> Expr:
         """One of the texts. Cheap however many there are."""
+    def prefix_tree(self, options: Sequence[tuple[str, Expr]], shortcuts: Mapping[str, Expr]) -> Expr:
+        """One of the texts and its tail, as a trie. In a text, a shortcut may stand for its letters."""
     def concat(self, parts: Sequence[Expr]) -> Expr: ...
     def alt(self, options: Sequence[Expr]) -> Expr: ...
     def repeat(self, item: Expr, low: int, high: int | None) -> Expr:
@@ -223,6 +236,12 @@ class Pool:
         at least `scale`). All three numbers are below 10**36. Decided by arithmetic, with a state for each
         prefix, so do not pass the result to an operation that explores it unless the range is small.
         """
+    def stretches(self, pieces: Sequence[bytes], units: Sequence[int], low: int, high: int | None) -> Expr:
+        """One or more neighbouring pieces, whose units add up to between `low` and `high`. It is regular.
+
+        No piece is empty, and equal ones have equal units. The size is in step with that of the pieces, but
+        there is a state for each prefix, so only a short source can be explored.
+        """
     def members(
         self,
         keys: Sequence[bytes],
@@ -254,6 +273,8 @@ class Pool:
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
         """
 
+    @property
+    def memory_bytes(self) -> int: ...
     @property
     def explored(self) -> int:
         """The steps of this pool's explorations, failed ones too. `Limits.step_work` bounds the sum."""
@@ -312,6 +333,9 @@ class Cursor:
     def fork(self) -> Cursor: ...
     @property
     def can_stop(self) -> bool: ...
+    @property
+    def state(self) -> tuple[int, int]:
+        """A fingerprint. Forks of one cursor that have the same one take the same texts from here on."""
     def next_bytes(self) -> bytes: ...
     def completion(self) -> bytes:
         """A shortest text that finishes the output (whole tokens are left out of it)."""

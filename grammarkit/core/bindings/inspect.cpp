@@ -12,6 +12,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/stretches.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
 
@@ -111,6 +112,13 @@ nb::object describe(const Pool& pool, nb::handle handle) {
                     "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
                     "fraction_digits"_a = decimals.fraction_digits, "begun"_a = has_begun(node.multiples()));
     }
+    case Kind::Stretches: {
+      const Node::Stretches& range = node.stretches();
+      const Source& source = pool.sources[range.source];
+      return record("stretches", "bytes"_a = source.bytes_before.back(), "low"_a = source.low,
+                    "high"_a = source.high < kMostUnits ? bound(source.high) : bound(kUnbounded),
+                    "begun"_a = range.depth + range.offset > 0);
+    }
     case Kind::Members:
       return describe_members(pool.member_states[node.members().state]);
     case Kind::OpenKey: {
@@ -152,12 +160,14 @@ struct Frames {
 
 // This and `mask_split` make no Python object under the mutex: a finaliser could run, and use the same arena.
 auto stack_of(Arena& arena, const StackRef& stack) {
+  NativeCall call;
   std::unique_lock lock = arena.begin_task();
   return std::pair(arena.pool, Frames(stack.get()).rows);
 }
 
 auto mask_split(const Matcher& matcher) {
   Arena& arena = matcher.arena();
+  NativeCall call;
   std::unique_lock lock = arena.begin_task();
   StackRef stack = matcher.live_stack();
   Frames frames(stack.get());

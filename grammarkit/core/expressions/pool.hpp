@@ -24,6 +24,7 @@ namespace grammarkit {
 struct Dfa;
 struct Decimals;
 struct MemberState;
+struct Source;
 struct WordList;
 
 // About how many entries one output adds to each table. Starting that large spares its steps the growing.
@@ -103,11 +104,13 @@ class Pool {
 
   const Limits& limits() const { return meter.limits; }
 
+  mutable TaskMutex mutex;  // held by each call from outside
   Meter meter;
   SideTable<TokenClass> token_classes;
   SideTable<WordList> word_lists;
   SideTable<Dfa> dfas;
   SideTable<Decimals> decimals;
+  SideTable<Source> sources;
   SideTable<MemberState> member_states;
 
  private:

@@ -64,6 +64,7 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
+    case Kind::Stretches:
     case Kind::Unknown:
       return search_next_byte(pool, expr);
   }
@@ -170,6 +171,7 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
     case Kind::Except:
     case Kind::Multiples:
     case Kind::Members:
+    case Kind::Stretches:
     case Kind::OpenKey:
     case Kind::Unknown:
       return false;
