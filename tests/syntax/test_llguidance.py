@@ -258,7 +258,7 @@ def test_all_faults_are_found():
         ('%llguidance {"ignore_onse": true}\nstart: "a"', "did you mean `ignore_once`"),
         ('start: "a"\nother: missing', "`other` is never used"),
         ('start: "a" | /b+/ "b"', "never ends `/b+/`"),
-        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', "depth of recursion"),
+        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', "because of recursion"),
     ],
 )
 def test_warning(text, warning):

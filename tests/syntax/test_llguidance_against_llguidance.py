@@ -107,7 +107,7 @@ def test_random_grammars(recursive):
     for seed in range(60 * THOROUGH):
         grammar = random_grammar(random.Random(seed), recursive)
         ours, theirs = accepted(read, grammar, texts), set(filter(judge(grammar), texts))
-        if ours and any("depth of recursion" in warning for warning in read(grammar).warnings):
+        if ours and any("llguidance may differ" in warning for warning in read(grammar).warnings):
             continue
         # In a recursive grammar, a last gap that only some outputs may have is left out.
         lost = {text for text in theirs - ours if not (recursive and text.endswith((" ", "cc")))}

@@ -216,6 +216,7 @@ def test_a_fault_in_the_right_notation_names_no_other():
 
 def test_silent_misreadings_are_warned_of():
     assert 'notation="w3c"' in Grammar.from_ebnf("root ::= [#x41#x5A]").warnings[0]
+    assert "counts on a lexer" in read("a ::= B B\n@terminals\nB ::= 'b'", "w3c").warnings[0]
     assert "no escapes" in read('a = "\\n";', "iso").warnings[0]
 
 

@@ -17,8 +17,8 @@ _COST_OF_TERM = 10
 
 def with_own_beginnings(
     source: Source, bodies: Mapping[str, Node], start: str
-) -> tuple[dict[str, Node], str]:
-    """More rules, and the name of the new start."""
+) -> tuple[dict[str, Node], bool]:
+    """The rules with their copies, which lack the empty text; and whether the start has that."""
     nullable = nullable_nodes(bodies)
 
     def below(node: Node) -> list[Node]:
@@ -49,5 +49,4 @@ def with_own_beginnings(
         if (name := pending.pop()) not in rules:
             rules[name] = fold(bodies[name.removesuffix(LEADING)], copy, below=below)
             pending += references(rules[name])
-    rules["%start"] = repeat(Reference(start + LEADING), int(bodies[start] not in nullable), 1)
-    return rules, "%start"
+    return rules, bodies[start] in nullable

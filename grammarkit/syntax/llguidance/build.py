@@ -25,21 +25,22 @@ def build_grammar(source: Source, start: str, grammars: Spans | None, build_json
     pool = Pool(source.limits)
     with paying_for(pool):
         lowering = Lowering(pool, source, found, build_json)
-        bodies, first = lowering.rules(start), start
+        bodies, first, may_be_empty = lowering.rules(start), start, False
         scopes = dict.fromkeys(found.scopes.values())
         leading = None
         if any(scope.options.get("allow_initial_skip") for scope in scopes):
             leading = lowering.gaps(found.scopes[start])[0]
         elif any(scope.ignored for scope in scopes):
-            bodies, first = with_own_beginnings(source, bodies, start)
+            (bodies, may_be_empty), first = with_own_beginnings(source, bodies, start), start + LEADING
         greedy = Greedy(pool, source, bodies, first, leading)
         exprs = build_rules(pool, without_bars(pool, greedy.rules(), ROOT), [ROOT])
-    if pool.is_empty(exprs[ROOT]) and greedy.warnings:
+        root = pool.repeat(exprs[ROOT], 0, 1) if may_be_empty else exprs[ROOT]
+    if pool.is_empty(root) and greedy.warnings:
         cause = greedy.warnings[0]
         raise GrammarError(f"the grammar matches no text: {cause.message}", cause.location, cause.hint)
     named = {name.removesuffix(LEADING): expr for name, expr in exprs.items() if name.endswith(LEADING)}
-    named |= {**exprs, start: exprs[ROOT]}
-    return finish(source, pool, exprs[ROOT], named, rules, start, [*warnings, *greedy.warnings])
+    named |= {**exprs, start: root}
+    return finish(source, pool, root, named, rules, start, [*warnings, *greedy.warnings])
 
 
 def _checked(source: Source, found: Definitions, start: str) -> tuple[dict[str, Rule], list[GrammarWarning]]:

@@ -95,9 +95,9 @@ class Greedy:
         }
         self._warn_of_endless(readings)
         self._warn_of_stops()
-        endings = {self._ending(self._contexts[row]) for row in self._moves if row.can_end}
+        ends = [self._contexts[row] for row in self._moves if row.can_end]
         uneven = [lexeme for lexeme, found in readings.items() if len(found) > 1]
-        if (uneven or len(endings) > 1) and self._rows.is_exact:
+        if (uneven or len(set(map(self._ending, ends))) > 1) and self._rows.is_exact:
             return self._rows_as_rules()
         chosen = {lexeme: next(iter(found)) for lexeme, found in readings.items()}
         chosen |= {lexeme: self._settle(lexeme, list(contexts[lexeme]), follows[lexeme]) for lexeme in uneven}
@@ -110,7 +110,10 @@ class Greedy:
 
         known: dict[Node, Node] = {}
         rules = {name: fold(body, replace, known) for name, body in self._bodies.items()}
-        ending = self._gap_node(*endings.pop()) if len(endings) == 1 else EMPTY_TEXT
+        # A last gap is allowed if it always is.
+        last = _Context((frozenset().union(*(end.expected[0] for end in ends)),), ends[0].gaps) if ends else None
+        is_alike = last and all(end.gaps == last.gaps for end in ends)
+        ending = self._gap_node(*self._ending(last)) if last and is_alike else EMPTY_TEXT
         return {**rules, ROOT: series([Reference(self._start), ending])}
 
     def _rows_as_rules(self) -> dict[str, Node]:
@@ -224,14 +227,13 @@ class Greedy:
             self.warnings.append(self._source.warning(message, offset, "use `suffix`, which keeps that text"))
 
     def _warn_of_uneven(self, uneven: list[Lexeme]) -> None:
-        if uneven:
-            uneven = sorted(uneven, key=lambda lexeme: lexeme.offset or 0)
-            names = list(dict.fromkeys(map(_shown, uneven)))
-            listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
-            message = (
-                f"what may touch {listed} depends on the depth of recursion, and may differ in llguidance"
-            )
-            self.warnings.append(self._source.warning(message, uneven[0].offset))
+        uneven = sorted(uneven, key=lambda lexeme: lexeme.offset or 0)
+        names = list(dict.fromkeys(map(_shown, uneven)))
+        listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
+        if uneven or not self._rows.is_precise:
+            cause = "recursion or a long count" if self._rows.is_precise else "the size of this grammar"
+            message = f"because of {cause}, llguidance may differ on what can touch {listed or 'a terminal'}"
+            self.warnings.append(self._source.warning(message, uneven[0].offset if uneven else 0))
 
 
 def _shown(lexeme: Lexeme) -> str:

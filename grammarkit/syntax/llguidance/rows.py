@@ -24,6 +24,7 @@ from grammarkit.syntax.rules.nodes import references, repeat
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series
 
 _MOST_UNROLLED = 100
+_MOST_APART = 6  # nested calls that each get a row, beside the one for them all
 _PRECISE_STEPS = 150_000
 _STEPS_PER_RULE = 200
 _COST_OF_POINT = 4
@@ -76,7 +77,7 @@ class Rows:
 
     def __init__(self, bodies: Mapping[str, Node], start: str, lexer: Lexer, *, precise: bool) -> None:
         self._lexer = lexer
-        self._precise = precise
+        self.is_precise = precise
         self._steps = 0
         self._nullable = nullable_nodes(bodies)
         groups = list(components([start], lambda name: references(bodies[name])))
@@ -138,7 +139,7 @@ class Rows:
     def _spend(self, steps: int) -> None:
         spend(steps)
         self._steps += steps
-        if self._precise and self._steps > _PRECISE_STEPS + _STEPS_PER_RULE * len(self._group):
+        if self.is_precise and self._steps > _PRECISE_STEPS + _STEPS_PER_RULE * len(self._group):
             raise TooManyRows
 
     def _add_rule(self, name: str, body: Node) -> int:
@@ -184,7 +185,7 @@ class Rows:
         if node.high is None and node.low == 0:
             return node
         low, high = max(node.low - 1, 0), node.high and node.high - 1
-        if max(low, high or 0) > (_MOST_UNROLLED if self._precise else 0):
+        if max(low, high or 0) > (_MOST_UNROLLED if self.is_precise else 0):
             low, high, self.is_exact = 0, None, False
         rest = repeat(node.item, low, high)
         if low == 0 or node.item in self._nullable:
@@ -260,7 +261,8 @@ class Rows:
                             nested[call.after, stack] = self._opening((call.after, stack))
                     if name == entered or group not in self._returning:
                         (leaving if group in self._nesting else pending).append((after, below))
-            for opening in [frozenset().union(*nested.values()), *nested.values()] if nested else ():
+            apart = list(nested.values()) if len(nested) <= _MOST_APART else []
+            for opening in [frozenset().union(*nested.values()), *apart] if nested else ():
                 self._spend((len(waiting) + len(opening)) // 2)
                 yield opening | waiting
             if not leaving:

@@ -21,7 +21,9 @@ class W3c(Notation):
     # `[ WFC: ... ]` and its like name constraints that the text of a specification states in words.
     PIECES = re.compile(
         rf"""(?P<empty>/\*\s*(?i:empty|nothing|epsilon)\s*\*/)
-          | (?P<layout>{SPACE} | /\*.*?\*/ | (?://|\#(?!x))[^\n]* | @terminals\b | <\?TOKENS\?>
+          | (?P<lexer>@terminals\b | @pass\b[^\n]*(?:\n\s{{0,80}}\|[^\n]*){{0,20}}
+                    | <\?TOKENS\?> | /\*\s*ws:[^*]{{0,80}}\*/)
+          | (?P<layout>{SPACE} | /\*.*?\*/ | (?://|\#(?!x))[^\n]*
                      | \[\s{{0,20}}(?i:wfc|vc|nsc)\s?:[^\]]{{0,200}}\])
           | (?P<number>\[[1-9][0-9]{{0,4}}[a-z]?\](?=\s{{0,200}}{_HEAD.replace("?P<rule>", "?:")}))
           | (?P<head>{_HEAD})
@@ -47,8 +49,11 @@ class W3c(Notation):
 
     def is_layout(self, piece: Piece, body: list[Piece]) -> bool:
         """`[12]` before a rule is its number, unless it stands as the last class of the rule before."""
+        if piece.lastgroup == "lexer" and not self.warnings:
+            message = "this grammar counts on a lexer, but white space is allowed only where a rule has it"
+            self.warnings.append(self.source.warning(message, piece.start()))
         if piece.lastgroup != "number":
-            return piece.lastgroup == "layout"
+            return piece.lastgroup in ("layout", "lexer")
         if body is self.preamble:
             return True
         if not body or body[-1][0] in ("|", "-", "("):
