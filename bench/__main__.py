@@ -12,7 +12,7 @@ def main():
     options = parser.parse_args()
     commands = [
         ["maskbench", options.data, "--plot", options.plot],
-        *([name] for name in ("grammars", "cliffs", "free_text", "batch", "apply", "hook")),
+        *([name] for name in ("grammars", "dialect", "cliffs", "free_text", "batch", "apply", "hook")),
         ["budget", options.data],
         ["stress"],
         ["long_life"],

@@ -35,6 +35,8 @@ class Grammarkit(Engine):
     def load(self, kind, source):
         if kind == "json_schema":
             return self.api.compile(source, self.vocabulary, **self.options)
+        if kind == "llguidance":
+            return self.api.compile(self.api.Grammar.from_lark(source, dialect=kind), self.vocabulary)
         return self.api.compile(getattr(self.api.Grammar, f"from_{kind}")(source), self.vocabulary)
 
     def start(self, compiled):
