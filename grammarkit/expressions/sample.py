@@ -47,7 +47,7 @@ def sample_text(built: Built, seed: int | None, limits: Limits) -> str:
         raise UnsupportedError("every output of this grammar holds a special token, so it has no plain text")
     if pool.shortest(root) > limits.source_size:
         raise limit_error("source_size", pool.shortest(root), limits.source_size)
-    return _Sampler(pool, random.Random(seed), limits).text(root).decode()
+    return _Sampler(pool, random.Random(seed), limits).text(root).decode(errors="replace")
 
 
 class _Sampler:
