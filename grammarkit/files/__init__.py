@@ -21,14 +21,17 @@ EXTENSIONS = {
     ".ebnf": "ebnf",
     ".gbnf": "ebnf",
     ".w3c": "w3c",
-    ".iso": "iso",
+    ".bnf": "w3c",
+    ".isoebnf": "iso",
     ".abnf": "abnf",
     ".lark": "lark",
     ".regex": "regex",
 }
+# This one counts only for a file that is named: in a folder it is more likely the image of a disc.
+_ALL_EXTENSIONS = {**EXTENSIONS, ".iso": "iso"}
 # These two are written in JSON or YAML. Naming one settles what such a file is read as.
 DATA_KINDS = ("json_schema", "structural_tag")
-KINDS = (*DATA_KINDS, *(extension[1:] for extension in EXTENSIONS), "llguidance")
+KINDS = (*DATA_KINDS, *(extension[1:] for extension in _ALL_EXTENSIONS), "llguidance")
 # The notations that a front end reads when it is given an option: the front end, and that option.
 _VARIANTS = {
     **dict.fromkeys(("w3c", "iso", "abnf"), ("ebnf", "notation")),
@@ -105,7 +108,7 @@ def read_text(stream: BinaryIO, limits: Limits) -> str:
 
 def make_source(text: str, kind: str | None, path: Path | None) -> GrammarFile:
     """`kind` is one of `KINDS`, or `None` to go by the extension of `path`."""
-    notation = None if path is None else EXTENSIONS.get(path.suffix.lower())
+    notation = None if path is None else _ALL_EXTENSIONS.get(path.suffix.lower())
     if kind is None:
         if notation is None:
             raise UnreadableError(

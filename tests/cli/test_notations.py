@@ -34,3 +34,10 @@ def test_llguidance_by_a_flag(cli, write):
     assert cli("match", "g.lark", "-", "--dialect", "llguidance", stdin=b" ab").status == 1
     assert not Grammar.from_file("g.lark", dialect="llguidance").accepts(" ab")
     assert not Grammar.from_file("g.lark", "llguidance").accepts(" ab")
+
+
+def test_the_image_of_a_disc_in_a_folder_is_no_grammar(cli, write):
+    write("all/disc.iso", b"\xff\0")
+    write("all/a.isoebnf", 'a = "x";')
+    write("all/b.bnf", "b ::= 'x'")
+    assert cli("check", "all").out == "Checked 2 files: ok\n"

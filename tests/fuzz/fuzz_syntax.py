@@ -2,9 +2,9 @@
 
     pip install atheris
     pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
-    python -m tests.fuzz.fuzz_syntax regex|ebnf|lark CORPUS_FOLDER -max_total_time=600
+    python -m tests.fuzz.fuzz_syntax KIND CORPUS_FOLDER -max_total_time=600
 
-An empty folder is seeded with the sources in tests/data/cases.jsonl.
+KIND is regex, ebnf, w3c, iso, abnf, lark or llguidance. An empty folder is seeded with sources of the tests.
 """
 
 import json
@@ -16,8 +16,13 @@ import atheris
 
 with atheris.instrument_imports(include=["grammarkit"]):
     import grammarkit.expressions.sample
-    import grammarkit.syntax.ebnf
+    import grammarkit.llguidance
+    import grammarkit.syntax.ebnf.standards
     import grammarkit.syntax.lark
+
+from tests.syntax.support import READERS
+from tests.syntax.test_llguidance import CASES
+from tests.syntax.test_standards import SAMPLES
 
 LIMITS = grammarkit.Limits(source_size=2000, nodes=50_000, states=1000, threads=2000, step_work=200_000)
 MORE_SEEDS = {
@@ -31,6 +36,8 @@ MORE_SEEDS = {
         'start: t{A, "a".."c"}\nt{x, y}: x~2..3 y\n'
         'A: /a\\b/i | "b"\n%extend A: "c"\n%ignore /#.*/\n%declare B'
     ],
+    "llguidance": [text for text, _, _ in CASES.values()],
+    **{notation: [text, *text.strip().split("\n")] for notation, (text, _, _) in SAMPLES.items()},
 }
 
 
@@ -43,9 +50,9 @@ def seed(kind, folder):
 
 def check(kind, data):
     try:
-        grammar = getattr(grammarkit.Grammar, f"from_{kind}")(data.decode(errors="replace"), limits=LIMITS)
+        grammar = READERS[kind](data.decode(errors="replace"), limits=LIMITS)
         sample = grammar.sample(0)
-        assert grammar.accepts(sample), sample
+        assert grammar.accepts(sample) or "\ufffd" in sample, sample  # A grammar may ask for invalid UTF-8.
     except grammarkit.GrammarError as error:
         assert len(str(error)) < 500
 

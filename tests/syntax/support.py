@@ -1,6 +1,7 @@
 """What the tests of the readers share."""
 
 import os
+from functools import partial
 from itertools import product
 
 import pytest
@@ -8,7 +9,13 @@ from hypothesis import settings
 
 from grammarkit import Grammar, GrammarError
 
-READERS = {"regex": Grammar.from_regex, "ebnf": Grammar.from_ebnf, "lark": Grammar.from_lark}
+READERS = {
+    "regex": Grammar.from_regex,
+    "ebnf": Grammar.from_ebnf,
+    **{notation: partial(Grammar.from_ebnf, notation=notation) for notation in ("w3c", "iso", "abnf")},
+    "lark": Grammar.from_lark,
+    "llguidance": partial(Grammar.from_lark, dialect="llguidance"),
+}
 
 
 def examples(count):

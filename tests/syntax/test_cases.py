@@ -1,6 +1,7 @@
 """The regex, EBNF and Lark rows of tests/data/cases.jsonl, and the stress inputs of those kinds."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ with (Path(__file__).parents[1] / "data" / "cases.jsonl").open(encoding="utf-8")
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["id"])
 def test_case(row):
-    read = READERS[row["kind"]]
+    read = partial(READERS[row["kind"]], **row.get("options", {}))
     if row.get("error"):
         assert refusal(read, row["source"]).location is not None
         return

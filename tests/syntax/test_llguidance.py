@@ -111,6 +111,12 @@ CASES = {
     "no preferred match": ('start: /[1-9]|[12][0-9]/ /".*?"/', ['17"a"b"'], ['37""']),
     "names do not fuse": ('start: NAME NAME\nNAME: /[a-z]+/\n%ignore " "', ["a b"], ["ab"]),
     "a keyword fuses": ('start: "let" NAME\nNAME: /[a-z]+/\n%ignore " "', ["letx", "let x"], ["let"]),
+    "long counts": (
+        'start: ("if" "!" | N) N\nN: /\\w{1,64}/\n%ignore " "',
+        ["if!a", "if é", "iffy b"],
+        ["ab", "a!b", "a " + "b" * 65],
+    ),
+    "short counts fill up": ("start: /[0-9]{1,3}/ /[0-9]+/", ["1234"], ["123"]),
     "no stepping back": ('start: ("a" | "abc") "b"? "d"', ["ad", "abcd", "abcbd"], ["abd"]),
     "rivals differ by row": ('start: "ab"? "a" "b"', ["abab"], ["ab"]),
     "rivals of another reading": ('start: "x" "a" "b" | "x" "abc"', ["xabc"], ["xab"]),
@@ -284,7 +290,7 @@ def test_rules_that_double_at_each_level():
 def test_the_dialect_is_told_by_its_syntax():
     plain = [
         'start: "%json" /<a>&/ A~2..3 -> b  // x{2} <t>\nA.2: "a-b"\n%import common.WS',
-        'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\p{/',
+        'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\x{\\p{L}/',
         'root ::= "a"{2}',
         '{"type": "object"}',
     ]

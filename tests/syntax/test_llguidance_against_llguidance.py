@@ -10,7 +10,7 @@ import pytest
 import grammarkit as gk
 from tests.syntax.support import accepted, all_texts
 from tests.syntax.test_llguidance import CASES, read
-from tests.vocabulary.support import allowed
+from tests.vocabulary.support import allowed, random_output, toy_vocabulary
 
 llguidance = pytest.importorskip("llguidance")
 
@@ -51,6 +51,16 @@ def test_case(name):
     text, accept, reject = CASES[name]
     accepts = judge(text)
     assert [text for text in accept + reject if accepts(text)] == accept
+
+
+@pytest.mark.parametrize("name", ["names do not fuse", "words in recursion", "lazy beside greedy", "nested"])
+def test_walks_within_a_budget(name):
+    text, rng = CASES[name][0], random.Random(0)
+    pieces = [*(bytes([byte]) for byte in b"abcflorx()[]<>/=+_ "), b"or", b" a", b"<call", b")or", b"ab"]
+    compiled, accepts = gk.compile(read(text), toy_vocabulary(pieces)), judge(text)
+    for _ in range(40):
+        output = b"".join(pieces[token] for token in random_output(compiled.matcher(rng.randint(6, 30)), rng))
+        assert accepts(output), output
 
 
 # No terminal here may be empty, and no lazy one is a single byte: the manual says what differs for those.

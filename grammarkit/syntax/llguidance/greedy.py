@@ -18,7 +18,8 @@ from typing import NamedTuple
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.lexer import NO_BYTE, Lexer, Pieces, Terminal, Terminals, union
+from grammarkit.syntax.llguidance.automata import NO_BYTE, union
+from grammarkit.syntax.llguidance.lexer import Lexer, Pieces, Terminal, Terminals
 from grammarkit.syntax.llguidance.neighbours import Span
 from grammarkit.syntax.llguidance.nodes import shown
 from grammarkit.syntax.llguidance.rows import Gaps, Lexeme, Row, Rows, TooManyRows
@@ -110,11 +111,14 @@ class Greedy:
 
         known: dict[Node, Node] = {}
         rules = {name: fold(body, replace, known) for name, body in self._bodies.items()}
-        # A last gap is allowed if it always is.
-        last = _Context((frozenset().union(*(end.expected[0] for end in ends)),), ends[0].gaps) if ends else None
-        is_alike = last and all(end.gaps == last.gaps for end in ends)
-        ending = self._gap_node(*self._ending(last)) if last and is_alike else EMPTY_TEXT
-        return {**rules, ROOT: series([Reference(self._start), ending])}
+        return {**rules, ROOT: series([Reference(self._start), self._last_gap(ends)])}
+
+    def _last_gap(self, ends: list[_Context]) -> Node:
+        """There may be one only if every row that can end allows it."""
+        if len({end.gaps for end in ends}) != 1:
+            return EMPTY_TEXT
+        expected = frozenset().union(*(end.expected[0] for end in ends))
+        return self._gap_node(*self._ending(_Context((expected,), ends[0].gaps)))
 
     def _rows_as_rules(self) -> dict[str, Node]:
         names = {row: f"%row{number}" if number else ROOT for number, row in enumerate(self._moves)}

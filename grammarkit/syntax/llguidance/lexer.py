@@ -9,25 +9,21 @@ The lexer runs all the terminals that the parser expects side by side, and never
 So a text of a terminal counts only if the terminal wins it, and only before a byte that none of its rivals
 could have taken. With `"a"` and `"abc"` expected, `"a"` may not stand before `b`. `Lexer.pieces` sorts a
 terminal's texts by the bytes that they bar.
-
-A set of bytes is an integer with a bit for each, and the bit `NO_BYTE` for a whole token or the end.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache, reduce
-from operator import or_
-from typing import Literal, NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Literal, NamedTuple
 
-from grammarkit.core import EMPTY, NOTHING, Expr, Pool
+from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
+from grammarkit.syntax.llguidance.automata import Alone, automaton, reachable, union
 
-NO_BYTE = 1 << 256
+_FEW = 1000
 _COST_OF_STATE = 6
-
-T = TypeVar("T", bound=Hashable)
 
 
 class Terminal(NamedTuple):
@@ -56,52 +52,16 @@ class _Summary(NamedTuple):
     alone: dict[Terminal, set[Expr]]
 
 
-def byte_bits(members: Iterable[int]) -> int:
-    return sum(1 << byte for byte in set(members))
-
-
-def bytes_in(bits: int) -> bytes:
-    return bytes(byte for byte in range(256) if bits >> byte & 1)
-
-
-def union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
-
-
-def reachable(start: T, successors: Callable[[T], Iterable[T]]) -> list[T]:
-    found, seen = [start], {start}
-    for state in found:
-        fresh = [target for target in dict.fromkeys(successors(state)) if target not in seen]
-        spend(1 + len(fresh))
-        seen.update(fresh)
-        found += fresh
-    return found
-
-
-def automaton(
-    pool: Pool, start: T, moves: Callable[[T], Iterable[tuple[bytes, T]]], is_final: Callable[[T], bool]
-) -> Expr:
-    """The texts that lead to a final state."""
-    states = reachable(start, lambda state: (target for _, target in moves(state)))
-    calls = {state: pool.rule() for state in states}
-    for state, call in calls.items():
-        options = [pool.concat([pool.byte_set(members), calls[target]]) for members, target in moves(state)]
-        spend(_COST_OF_STATE * len(options))
-        pool.define(call, pool.alt([*options, EMPTY] if is_final(state) else options))
-    return pool.dfa(calls[start])
-
-
 class Lexer:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
+        self._alone = Alone(pool)
+        self._branches = self._alone.branches
+        self.first_bytes = self._alone.first_bytes
         # Rows share most of their states, so every answer is kept, for as long as this lexer lives.
-        self._branches = cache(pool.branches)
-        self.first_bytes = cache(self._first_bytes)
         self._moves = cache(self._find_moves)
         self._openings = cache(self._find_openings)
         self._summary = cache(self._summarise)
-        self._alphabet = cache(self._find_alphabet)
-        self._barred_alone = cache(self._find_barred_alone)
         self._sorted = cache(self._sort)
 
     def outcomes(self, expected: Terminals) -> set[Terminals]:
@@ -119,9 +79,6 @@ class Lexer:
     ) -> Pieces:
         """The texts that a terminal wins, or that exactly `winners` win, before one of the bytes `follow`."""
         return self._sorted(self._openings(expected)[terminal], terminal, follow, winners)
-
-    def _first_bytes(self, texts: Expr) -> int:
-        return byte_bits(b"".join(members for members, _ in self._branches(texts)))
 
     def _find_openings(self, expected: Terminals) -> dict[Terminal, frozenset[_State]]:
         """The states after one byte in which each terminal runs."""
@@ -169,53 +126,50 @@ class Lexer:
                     summary.endings[terminal].add(ending)
         return summary
 
-    def _rests(self, texts: Expr) -> list[Expr]:
-        return reachable(texts, lambda rest: (after for _, after in self._branches(rest)))
-
-    def _find_barred_alone(self, texts: Expr) -> set[int]:
-        return {self.first_bytes(rest) for rest in self._rests(texts) if self._pool.is_nullable(rest)}
-
-    def _find_alphabet(self, texts: Expr) -> int:
-        """The bytes that a terminal's texts may hold. A count is not unrolled for it."""
-
-        def parts(expr: Expr) -> list[Expr]:
-            node = self._pool.describe(expr)
-            if node["kind"] == "except":
-                return [node["whole"]]
-            kind, children, _, _ = self._pool.view(expr)
-            return [after for _, after in self._branches(expr)] if kind == "bytes" else children
-
-        return union(map(self.first_bytes, reachable(texts, parts)))
-
     def _sort(
         self, openings: frozenset[_State], terminal: Terminal, follow: int, wanted: Terminals | None
     ) -> Pieces:
+        pool = self._pool
+
         def sort_of(winners: Terminals, barred: int) -> int | None:
             """The bytes that such a text bars; `None` if it does not count, or nothing could follow it."""
             counts = terminal in winners if wanted is None else winners == wanted
             return barred & follow if counts and follow & ~barred else None
 
-        def alone(rest: Expr) -> Iterator[int | None]:
-            is_harmless = terminal.kind == "lazy" or not self._alphabet(terminal.texts) & follow
-            for barred in (0,) if is_harmless else self._barred_alone(rest):
-                yield sort_of(frozenset([terminal]), barred)
-
-        sorts = set() if openings else {sort_of(frozenset([terminal]), terminal.bars)}
+        shared: set[int | None] = set() if openings else {sort_of(frozenset([terminal]), terminal.bars)}
+        alone: set[int | None] = set()
         for summary in map(self._summary, openings):
             spend(_COST_OF_STATE)
-            sorts.update(sort_of(*ending) for ending in summary.endings.get(terminal, ()))
-            sorts.update(sort for rest in summary.alone.get(terminal, ()) for sort in alone(rest))
-        kept = sorted(sort for sort in sorts if sort is not None)
-        if len(sorts) == 1:
+            shared.update(sort_of(*ending) for ending in summary.endings.get(terminal, ()))
+            for rest in summary.alone.get(terminal, ()):
+                bars = {0} if terminal.kind == "lazy" else self._alone.bars(terminal.texts, rest, follow)
+                alone.update(sort_of(frozenset([terminal]), barred) for barred in bars)
+        kept = sorted(sort for sort in shared | alone if sort is not None)
+        if len(shared | alone) == 1:
             return tuple((terminal.texts, sort) for sort in kept)
 
         # These are the rivals that begin as the terminal may, and no others matter.
         start = frozenset((rival, rival.texts) for state in openings for rival, _ in state)
 
-        def moves(state: _State) -> list[tuple[bytes, _State]]:
-            return [move for move in self._moves(state) if any(terminal == other for other, _ in move[1])]
+        def texts(counts: Callable[[int | None], bool], *, to_the_end: bool) -> Expr:
+            """Those of some sorts; all of them, or those that end while a rival still runs."""
 
-        def texts(sort: int) -> Expr:
-            return automaton(self._pool, start, moves, lambda state: sort_of(*self._ending(state)) == sort)
+            def moves(state: _State) -> list[tuple[bytes, _State]]:
+                found = (move for move in self._moves(state) if to_the_end or len(move[1]) > 1)
+                return [move for move in found if any(terminal == other for other, _ in move[1])]
 
-        return tuple((texts(sort), sort) for sort in kept)
+            def is_final(state: _State) -> bool:
+                matches = any(other == terminal and pool.is_nullable(rest) for other, rest in state)
+                return matches and counts(sort_of(*self._ending(state)))
+
+            return automaton(pool, start, moves, is_final)
+
+        def piece(sort: int) -> Expr:
+            if alone == {sort} and all(rival.kind != "lazy" for rival, _ in start):
+                # A name less a few keywords needs no exploring, and shares the name's masks.
+                others = texts(lambda other: other != sort, to_the_end=False)
+                if pool.longest(others) is not None and len(few := pool.texts(others, _FEW)) < _FEW:
+                    return pool.excluding(terminal.texts, few)
+            return texts(lambda other: other == sort, to_the_end=sort in alone)
+
+        return tuple((piece(sort), sort) for sort in kept)

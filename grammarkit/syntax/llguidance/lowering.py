@@ -10,7 +10,8 @@ from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.languages import any_bytes, first_matches, substrings
-from grammarkit.syntax.llguidance.lexer import Terminal, automaton, byte_bits, reachable
+from grammarkit.syntax.llguidance.automata import automaton, byte_bits, reachable
+from grammarkit.syntax.llguidance.lexer import Terminal
 from grammarkit.syntax.llguidance.nodes import (
     Conditional,
     Definitions,

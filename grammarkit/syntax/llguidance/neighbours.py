@@ -18,7 +18,7 @@ from functools import cache
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.lexer import byte_bits, bytes_in
+from grammarkit.syntax.llguidance.automata import byte_bits, bytes_in
 from grammarkit.syntax.rules.analysis import nullable_nodes
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,

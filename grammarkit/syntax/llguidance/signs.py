@@ -14,7 +14,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 # What Python refuses, or reads as nobody would mean it.
-_RUST = re.compile(r"\\(?:(?P<escape>[xuU]\{|[pP][{A-Z]|z)|.)|(?P<brackets>\[:\^?[a-z]{4,6}:\]|(?:&&|--)\[)")
+_RUST = re.compile(r"\\(?:(?P<escape>[xuU]\{)|.)|(?P<brackets>\[:\^?[a-z]{4,6}:\]|(?:&&|--)\[)")
 
 
 def is_grammar_list(text: str) -> bool:
