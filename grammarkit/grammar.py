@@ -155,7 +155,7 @@ class Grammar:
 
         kind: "json_schema", "structural_tag", "regex", "ebnf", "w3c", "iso", "abnf", "lark" or "llguidance".
             By default the extension tells: .json .yaml .yml (a schema, unless it holds a structural tag),
-            .regex, .ebnf .gbnf, .w3c, .iso, .abnf or .lark.
+            .regex, .ebnf .gbnf, .w3c .bnf, .iso .isoebnf, .abnf or .lark.
         options: those of the `from_*` method of that kind.
 
         A relative `$ref` reads the file that it names. For a stranger's schema use `from_json_schema`, which
