@@ -23,7 +23,7 @@ from grammarkit.report import brief, place_of, raise_all
 from grammarkit.syntax.llguidance.build import build_grammar
 from grammarkit.syntax.llguidance.build import build_regex as build_rust_regex
 from grammarkit.syntax.llguidance.nodes import Json
-from grammarkit.syntax.llguidance.reader import Spans, read_definitions
+from grammarkit.syntax.llguidance.reader import Given, Spans, read_definitions
 from grammarkit.syntax.llguidance.signs import is_grammar_list
 from grammarkit.syntax.llguidance.uses import ignored_in, used_names
 from grammarkit.syntax.source import Source
@@ -38,11 +38,13 @@ _CHARACTER = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.|.", re.
 _COST_OF_SCHEMA = 300
 
 
-def build_llguidance(text: str, start: str, limits: Limits, options: SchemaOptions = JSON_OPTIONS) -> Built:
-    """`options` are for the schemas after `%json`."""
+def build_llguidance(
+    text: str, start: str, limits: Limits, options: SchemaOptions = JSON_OPTIONS, given: Given | None = None
+) -> Built:
+    """`options` are for the schemas after `%json`. Terminals that are `given` replace those of the text."""
     source, grammars = _open_source(text, limits)
     schemas = _Schemas(source, options)
-    built = build_grammar(source, start, grammars, schemas.build)
+    built = build_grammar(source, start, grammars, given or {}, schemas.build)
     warnings = tuple(sorted([*built.warnings, *schemas.warnings], key=place_of))
     return built._replace(warnings=warnings, names=[*built.names, *schemas.names])
 
@@ -50,7 +52,7 @@ def build_llguidance(text: str, start: str, limits: Limits, options: SchemaOptio
 def read_llguidance(text: str, start: str, limits: Limits) -> RuleSet:
     """The rules that are used, as they were written."""
     source, grammars = _open_source(text, limits)
-    found = read_definitions(source, start, grammars)
+    found = read_definitions(source, start, grammars, {})
     used = used_names(found, start)
     return RuleSet(
         {name: rule for name, rule in found.rules.items() if name in used}, tuple(ignored_in(found))

@@ -10,7 +10,8 @@ import pytest
 
 import grammarkit as gk
 from grammarkit import Grammar, LimitError, Limits, UnsupportedError
-from grammarkit.llguidance import build_rust_regex
+from grammarkit.expressions.meter import metered
+from grammarkit.llguidance import build_llguidance, build_rust_regex
 from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
 from tests.syntax.support import assert_verdicts, refusal
 from tests.vocabulary.support import allowed, toy_vocabulary
@@ -63,6 +64,11 @@ CASES = {
         'start: A %lark {\n  start: A A\n  A: "x"\n  %ignore "_"\n} A\nA: "a"\n%ignore " "',
         ["axxa", "ax_x a"],
         ["a xxa", "a_xxa", "axx_a", "ax xa", "aaaa"],
+    ),
+    "nested and recursive": (
+        'start: "a" %lark {\nstart: "(" start* ")"\n%ignore " "\n} "b"',
+        ["a( () ( ) )b"],
+        ["a ()b", "a() b"],
     ),
     "chunks": ('start: %regex {"substring_chunks": ["ab", "c", "de"]}', ["", "abc", "cde"], ["a", "abde"]),
     "words": ('start: %regex {"substring_words": "é b_1.. c"}', ["é b_1", ".. c"], ["b", ". c"]),
@@ -173,6 +179,17 @@ def test_language(name):
 def test_a_regex_by_itself():
     built = build_rust_regex("[[:digit:]]+|a/b", Limits())
     assert [built.pool.matches(built.root, text) for text in (b"12", b"a/b", b"d]")] == [True, True, False]
+
+
+def test_given_terminals():
+    given = {"TABLE": ["a b", "c"], "ID": r"[^\W\d]+", "SPARE": ["x"]}
+    with metered(Limits()):
+        built = build_llguidance(
+            'start: TABLE "." ID\nID: "x"\n%declare TABLE', "start", Limits(), given=given
+        )
+    texts = ["a b.é", "c.xy", "a.x", "c.1"]
+    assert [built.pool.matches(built.root, text.encode()) for text in texts] == [True, True, False, False]
+    assert built.warnings == ("the terminal `SPARE` is never used",)
 
 
 def test_tokens():
@@ -291,7 +308,7 @@ def test_the_dialect_is_told_by_its_syntax():
     plain = [
         'start: "%json" /<a>&/ A~2..3 -> b  // x{2} <t>\nA.2: "a-b"\n%import common.WS',
         'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\x{\\p{L}/',
-        'root ::= "a"{2}',
+        'my-rule ::= "a"{2}',
         '{"type": "object"}',
     ]
     special = ["json", "nested", "chunks", "lazy", "and not", "complement", "permutation", "counts", "names"]

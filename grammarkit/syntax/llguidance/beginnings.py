@@ -1,13 +1,15 @@
 """Copies of the rules with which a grammar begins, so that its first lexemes stand nowhere else.
 
-Ignored text may not lead. With the copies, a lexeme has a gap before it in all its rows or in none.
+Ignored text may not lead, nor lead into a nested grammar.
+With the copies, a lexeme has a gap before it in all its rows or in none.
 """
 
 from collections.abc import Mapping
 
+from grammarkit.syntax.llguidance.nodes import Subgrammar
 from grammarkit.syntax.llguidance.rows import Lexeme
 from grammarkit.syntax.rules.analysis import nullable_nodes
-from grammarkit.syntax.rules.nodes import choice, references, repeat, series
+from grammarkit.syntax.rules.nodes import choice, references, repeat, series, with_children
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series, fold
 
@@ -43,10 +45,19 @@ def with_own_beginnings(
             rest = series([child, rest])
         return choice(reversed(options))
 
-    rules = dict(bodies)
+    def enter(node: Node, parts: list[Node]) -> Node:
+        if isinstance(node, Subgrammar):
+            return repeat(Reference(node.name + LEADING), int(node not in nullable), 1)
+        return with_children(node, parts)
+
+    rules: dict[str, Node] = {}
+    entered: dict[Node, Node] = {}
     pending = [start + LEADING]
     while pending:
         if (name := pending.pop()) not in rules:
-            rules[name] = fold(bodies[name.removesuffix(LEADING)], copy, below=below)
+            body = bodies[name.removesuffix(LEADING)]
+            rules[name] = fold(
+                fold(body, copy, below=below) if name.endswith(LEADING) else body, enter, entered
+            )
             pending += references(rules[name])
     return rules, bodies[start] in nullable

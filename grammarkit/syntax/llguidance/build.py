@@ -11,7 +11,7 @@ from grammarkit.syntax.llguidance.greedy import ROOT, Greedy
 from grammarkit.syntax.llguidance.lowering import JsonBuilder, Lowering
 from grammarkit.syntax.llguidance.neighbours import without_bars
 from grammarkit.syntax.llguidance.nodes import Definitions, is_terminal, shown
-from grammarkit.syntax.llguidance.reader import Spans, read_definitions
+from grammarkit.syntax.llguidance.reader import Given, Spans, read_definitions
 from grammarkit.syntax.llguidance.rust_regex import UNICODE, compile_rust_regex, read_rust_regex
 from grammarkit.syntax.llguidance.uses import used_names
 from grammarkit.syntax.rules.lowering import build_rules
@@ -19,9 +19,11 @@ from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Rule
 
 
-def build_grammar(source: Source, start: str, grammars: Spans | None, build_json: JsonBuilder) -> Built:
-    found = read_definitions(source, start, grammars)
-    rules, warnings = _checked(source, found, start)
+def build_grammar(
+    source: Source, start: str, grammars: Spans | None, given: Given, build_json: JsonBuilder
+) -> Built:
+    found = read_definitions(source, start, grammars, given)
+    rules, warnings = _checked(source, found, start, given)
     pool = Pool(source.limits)
     with paying_for(pool):
         lowering = Lowering(pool, source, found, build_json)
@@ -43,7 +45,9 @@ def build_grammar(source: Source, start: str, grammars: Spans | None, build_json
     return finish(source, pool, root, named, rules, start, [*warnings, *greedy.warnings])
 
 
-def _checked(source: Source, found: Definitions, start: str) -> tuple[dict[str, Rule], list[GrammarWarning]]:
+def _checked(
+    source: Source, found: Definitions, start: str, given: Given
+) -> tuple[dict[str, Rule], list[GrammarWarning]]:
     """The rules that are used, and the warnings about all."""
     used = used_names(found, start)
     warnings = [
@@ -51,7 +55,7 @@ def _checked(source: Source, found: Definitions, start: str) -> tuple[dict[str, 
             f"the {'terminal' if is_terminal(name) else 'rule'} {shown(name)} is never used", rule.offset
         )
         for name, rule in found.rules.items()
-        if name not in used and rule.offset is not None
+        if name not in used and (rule.offset is not None or name in given)
     ]
     rules = {
         name: rule._replace(offset=None) if is_terminal(name) else rule

@@ -177,6 +177,8 @@ class Greedy:
             return self._reading(lexeme, _Context(expected, gaps), follow)
 
         strict, lenient = among(frozenset.union(*rivals)), among(frozenset.intersection(*rivals))
+        if strict.at_once == lenient.at_once:
+            return strict
         separators = self._lexer.first_bytes(own.ignored.texts) & follow
         kept = self._pool.alt([texts for texts, barred in strict.at_once if separators & ~barred])
         wanted = [texts for texts, _ in lenient.at_once]

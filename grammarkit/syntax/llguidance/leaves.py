@@ -1,13 +1,18 @@
 """What the strings, regexes, tokens and `%regex` of llguidance's dialect stand for."""
 
 import re
+from collections.abc import Sequence
 from itertools import groupby
 
+from grammarkit.errors import GrammarError
 from grammarkit.report import suggestion
-from grammarkit.syntax.llguidance.nodes import Json, Literal
+from grammarkit.syntax.llguidance.nodes import Json, Literal, PythonPattern
 from grammarkit.syntax.llguidance.rust_regex import any_case, read_rust_regex
 from grammarkit.syntax.llguidance.scanner import Piece
-from grammarkit.syntax.source import Source, quoted
+from grammarkit.syntax.regex.classes import Mode
+from grammarkit.syntax.regex.measures import looks_outside
+from grammarkit.syntax.regex.reader import read_tree
+from grammarkit.syntax.source import Source, Words, quoted
 from grammarkit.syntax.tree import Characters, Node, Pattern, Series, Substring, Tokens
 
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)")
@@ -41,6 +46,20 @@ def read_leaf(source: Source, piece: Piece, flags: frozenset[str]) -> Node | Non
         shown = source.text[offset : piece.end]
         return Pattern(Substring(_chunks(source, piece), shown), shown, offset)
     return None
+
+
+def given_terminal(source: Source, name: str, value: Sequence[str] | str) -> Node:
+    """A terminal that the caller defines, by its texts or by the source of a regex."""
+    if not isinstance(value, str):
+        source.spend(Words.COST * len(value), None)
+        return Words(value)
+    try:
+        regex = read_tree(Source(value, source.limits), Mode(python=True))
+    except GrammarError as error:
+        raise source.relocated(error, None, f"in the terminal {quoted(name)}, ") from None
+    if looks_outside(regex):
+        raise source.unsupported(f"the terminal {quoted(name)} looks at the text around it", None)
+    return PythonPattern(regex, f"/{value}/", None)
 
 
 def read_string(source: Source, written: str, offset: int) -> str:

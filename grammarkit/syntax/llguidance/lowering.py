@@ -17,6 +17,7 @@ from grammarkit.syntax.llguidance.nodes import (
     Definitions,
     Json,
     Literal,
+    PythonPattern,
     Scope,
     Whole,
     is_terminal,
@@ -25,6 +26,7 @@ from grammarkit.syntax.llguidance.parameters import instances
 from grammarkit.syntax.llguidance.rows import Gaps, Lexeme
 from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
 from grammarkit.syntax.llguidance.uses import above_terminals, used_names
+from grammarkit.syntax.regex.lowering import compile_tree
 from grammarkit.syntax.rules.nodes import (
     NO_TEXT,
     choice,
@@ -32,6 +34,7 @@ from grammarkit.syntax.rules.nodes import (
     literal,
     repeat,
     with_children,
+    word_list,
 )
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import (
@@ -147,6 +150,8 @@ class Lowering:
         pool = self._pool
         if isinstance(node, Text):
             return literal(pool, node.value)
+        if isinstance(node, PythonPattern):
+            return compile_tree(pool, node.regex, self._source.limits)
         if isinstance(node, Pattern):
             if isinstance(node.regex, Substring):
                 return substrings(pool, node.regex.chunks)
@@ -158,11 +163,10 @@ class Lowering:
         if isinstance(node, Whole) and len(parts) > 1:
             return self._before(*parts)
         if isinstance(node, Choice) and len(parts) >= _MANY_WORDS:
-            words = [child.value.encode() for child in node.children if isinstance(child, Text)]
             others = [
                 part for child, part in zip(node.children, parts, strict=True) if not isinstance(child, Text)
             ]
-            return pool.alt([pool.words(words), *others])
+            return pool.alt([word_list(pool, node), *others])
         return joined(pool, node, parts)
 
     def _before(self, body: Expr, stop: Expr) -> Expr:

@@ -8,13 +8,17 @@ from typing import Any, NamedTuple
 
 from grammarkit.errors import GrammarWarning
 from grammarkit.syntax.source import quoted
-from grammarkit.syntax.tree import Node, Reference, Rule, Text
+from grammarkit.syntax.tree import Node, Pattern, Reference, Rule, Text
 
 
 class Literal(Text):
     def __init__(self, value: str, offset: int) -> None:
         super().__init__(value)
         self.offset = offset
+
+
+class PythonPattern(Pattern):
+    """A regex that the caller gave, which is Python's and not Rust's."""
 
 
 class Json(Node):

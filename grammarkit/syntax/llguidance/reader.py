@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from grammarkit.errors import GrammarError
@@ -11,7 +11,7 @@ from grammarkit.report import raise_all, suggestion
 from grammarkit.syntax.bodies import OPTION, PARENTHESES, counted, read_body
 from grammarkit.syntax.checks import Faults, missing_start
 from grammarkit.syntax.llguidance.common import COMMON
-from grammarkit.syntax.llguidance.leaves import read_leaf
+from grammarkit.syntax.llguidance.leaves import given_terminal, read_leaf
 from grammarkit.syntax.llguidance.nodes import (
     Application,
     Conditional,
@@ -50,10 +50,14 @@ _ONLY_IN_LARK = 'dialect="lark" reads it'
 _COST_OF_STATEMENT = 40
 
 Spans = Mapping[str, tuple[int, int]]
+Given = Mapping[str, Sequence[str] | str]
 
 
-def read_definitions(source: Source, start: str, grammars: Spans | None = None) -> Definitions:
-    """`grammars` says where each grammar of a list stands in the source, by name. The first leads."""
+def read_definitions(source: Source, start: str, grammars: Spans | None, given: Given) -> Definitions:
+    """`grammars` says where each grammar of a list stands in the source, by name. The first leads.
+
+    The terminals that are `given` define or replace those of that one.
+    """
     spans = grammars or {"": (0, len(source.text))}
     reader = _Reader(source, {name: f"@{name}." if number else "" for number, name in enumerate(spans)})
     root = Scope("", None)
@@ -61,6 +65,8 @@ def read_definitions(source: Source, start: str, grammars: Spans | None = None) 
         prefix = reader.prefixes[name]
         reader.read(Scope(prefix, root) if prefix else root, statements(source, *span), span[0])
     found = reader.found
+    for name, value in given.items():
+        found.rules[name], found.scopes[name] = Rule(given_terminal(source, name, value), None), root
     if not reader.errors:
         reader.errors += missing_start(source, start, [name for name in found.rules if not is_terminal(name)])
     raise_all(reader.errors + check_uses(source, found, start))
@@ -95,10 +101,10 @@ class _Reader:
             self._options(scope, first)
             if rest:
                 self._statement(scope, rest)
-        elif first.written in ("%override", "%extend", "%declare"):
+        elif first.written in ("%override", "%extend"):
             message = f"llguidance has no {quoted(first.written)}"
             raise source.unsupported(message, first.offset, _ONLY_IN_LARK)
-        else:
+        elif first.written != "%declare":  # The caller may give those terminals.
             hint = "a line that continues a rule starts with `|`"
             raise source.error("expected a rule, as `name: ...`, or a whole directive", first.offset, hint)
 

@@ -3,12 +3,12 @@
 import re
 
 _LIST = re.compile(r'[\s\ufeff]*\{\s*"')
-# Strings, regexes and comments are passed over whole. One that is never closed ends the search.
+# Strings, regexes and comments are passed over whole. One that is never closed ends the search, as EBNF does.
 _PIECE = re.compile(
     r"""(?:\#|//)[^\n]*
       | "[^"\\\n]*(?:\\[^\n][^"\\\n]*)*"
       | (?P<regex>/[^/\\]*(?:\\.[^/\\]*)*/)
-      | (?P<unclosed>["/] | ::=)
+      | (?P<other>["/] | ::= | ^[ \t\ufeff]{0,50}[\w.-]{1,200}(?:\[[^\]\n]{0,500}\])?\s{0,50}::=)
       | (?P<sign>%(?:json|lark|regex|llguidance|if)\b | <[^<>\s]{1,200}> | @\w | & | :: | ~(?![ \t]*[-+0-9])
                | \{[ \t]*[0-9,] | \w-\w | ^[ \t?!]{0,50}\w{1,200}[ \t]{0,50}\[[^\]\n]{1,500}\][ \t]*:)""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
