@@ -153,11 +153,12 @@ class Llguidance(Step):
 
     text: str
     start: str
+    terminals: Mapping[str, Sequence[str] | str] = field(default_factory=dict)
 
     def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
         from grammarkit.llguidance import build_llguidance
 
-        return build_llguidance(self.text, self.start, limits), self
+        return build_llguidance(self.text, self.start, limits, given=self.terminals), self
 
 
 @dataclass
