@@ -98,6 +98,7 @@ class MultiplesNode(TypedDict):
     high: int
     scale: int
     fraction_digits: int
+    avoided: list[int]
     begun: bool
 
 @type_check_only
@@ -216,11 +217,14 @@ class Pool:
 
         `unit` is finite and none of its texts begins another, such as the spellings of one character.
         """
-    def multiples(self, step: int, low: int, high: int, scale: int, fraction_digits: int) -> Expr:
+    def multiples(
+        self, step: int, low: int, high: int, scale: int, fraction_digits: int, avoided: Sequence[int] = ()
+    ) -> Expr:
         """Unsigned plain decimals whose value times `10**scale` is a multiple of `step` in `[low, high]`.
 
+        It is a multiple of none of `avoided`.
         No leading zeros; optionally a point and 1 to `fraction_digits` digits (0 allows no point, otherwise
-        at least `scale`). All three numbers are below 10**36. Decided by arithmetic, with a state for each
+        at least `scale`). All the numbers are below 10**36. Decided by arithmetic, with a state for each
         prefix, so do not pass the result to an operation that explores it unless the range is small.
         """
     def members(

@@ -304,10 +304,10 @@ def _children(node: Node) -> list[Expr]:
 
 
 def _multiples(node: MultiplesNode) -> str:
-    step, low, high = (
-        f"{node[name]}e-{node['scale']}".removesuffix("e-0") for name in ("step", "low", "high")
-    )
-    return f"{'rest of ' * node['begun']}multiple(of {step}, from {low} to {high})"
+    numbers = (node["step"], node["low"], node["high"], *node["avoided"])
+    step, low, high, *avoided = (f"{number}e-{node['scale']}".removesuffix("e-0") for number in numbers)
+    steps = ", not of ".join([step, *avoided])
+    return f"{'rest of ' * node['begun']}multiple(of {steps}, from {low} to {high})"
 
 
 def _name_shown(name: str) -> str:

@@ -81,7 +81,7 @@ def test_a_dfa_counts_down(pool):
 
 
 def test_multiples_keep_all_their_digits(pool):
-    numbers = {"step": 25, "low": 50, "high": 10**30, "scale": 2, "fraction_digits": 3}
+    numbers = {"step": 25, "low": 50, "high": 10**30, "scale": 2, "fraction_digits": 3, "avoided": [75]}
     decimal = pool.multiples(**numbers)
     assert pool.describe(decimal) == node("multiples", **numbers, begun=False)
     assert pool.describe(derived(pool, decimal, b"1")) == node("multiples", **numbers, begun=True)

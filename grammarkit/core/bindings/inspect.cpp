@@ -107,9 +107,12 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("except", "whole"_a = node.except().whole, "removed"_a = node.except().removed);
     case Kind::Multiples: {
       const Decimals& decimals = pool.decimals[node.multiples().decimals];
-      return record("multiples", "step"_a = to_int(decimals.step), "low"_a = to_int(decimals.low),
-                    "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
-                    "fraction_digits"_a = decimals.fraction_digits, "begun"_a = has_begun(node.multiples()));
+      nb::list avoided;
+      std::ranges::for_each(decimals.avoided, [&](Uint128 other) { avoided.append(to_int(other)); });
+      return record("multiples", "avoided"_a = avoided, "step"_a = to_int(decimals.step),
+                    "low"_a = to_int(decimals.low), "high"_a = to_int(decimals.high),
+                    "scale"_a = decimals.scale, "fraction_digits"_a = decimals.fraction_digits,
+                    "begun"_a = has_begun(node.multiples()));
     }
     case Kind::Members:
       return describe_members(pool.member_states[node.members().state]);

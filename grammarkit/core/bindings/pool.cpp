@@ -234,11 +234,13 @@ void bind_constructors(nb::class_<Pool>& type) {
            "regular"_a, "unit"_a, "low"_a, "high"_a.none());
   type.def("multiples",
            task(+[](Pool& pool, nb::int_ step, nb::int_ low, nb::int_ high, uint32_t scale,
-                    uint32_t fraction_digits) {
-             return multiples(
-                 pool, {number_from(step), number_from(low), number_from(high), scale, fraction_digits});
+                    uint32_t fraction_digits, const std::vector<nb::int_>& avoided) {
+             Decimals decimals{number_from(step), number_from(low), number_from(high), scale,
+                               fraction_digits};
+             std::ranges::transform(avoided, std::back_inserter(decimals.avoided), number_from);
+             return multiples(pool, decimals);
            }),
-           "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a);
+           "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a, "avoided"_a = nb::tuple());
   type.def("members", task(members_of), "keys"_a, "tails"_a, "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
            "condition"_a = Condition());

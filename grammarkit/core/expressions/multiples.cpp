@@ -28,7 +28,21 @@ bool can_reach(const Decimals& decimals, Uint128 digits, uint32_t free, uint32_t
   Uint128 step = decimals.step / common;
   Uint128 low = std::max(digits * kPowersOfTen[free], (decimals.low + unit - 1) / unit);
   Uint128 high = std::min((digits + 1) * kPowersOfTen[free] - 1, decimals.high / unit);
-  return high / step * step >= low;
+  Uint128 candidate = high / step * step;
+  if (candidate < low || decimals.avoided.empty()) {
+    return candidate >= low;
+  }
+  auto is_avoided = [&](Uint128 value) {
+    return std::ranges::any_of(decimals.avoided, [&](Uint128 other) { return value * unit % other == 0; });
+  };
+  if (candidate == 0 || is_avoided(step)) {
+    return false;
+  }
+  // Now no multiple of `step` by a number that is prime to the avoided steps is avoided, and those are dense.
+  while (candidate >= low && is_avoided(candidate)) {
+    candidate -= step;
+  }
+  return candidate >= low;
 }
 
 Length shortest_in_fraction(const Decimals& decimals, Uint128 digits, uint32_t written) {
@@ -99,6 +113,10 @@ Expr multiples_state(Pool& pool, uint32_t number, uint32_t phase, Uint128 digits
   for (Uint128 part : {decimals.step, decimals.low, decimals.high, digits}) {
     print = with_number(print, part);
   }
+  for (Uint128 other : decimals.avoided) {
+    print = with_number(print, other);
+  }
+  pool.meter.spend(decimals.avoided.size());
   print = seal(print, Kind::Multiples);
   if (Expr known = pool.find(print)) {
     return known;
@@ -115,7 +133,8 @@ Expr multiples_state(Pool& pool, uint32_t number, uint32_t phase, Uint128 digits
 }  // namespace
 
 Expr multiples(Pool& pool, const Decimals& decimals) {
-  if (decimals.step == 0 || decimals.scale > kMostDecimalDigits ||
+  if (decimals.step == 0 || std::ranges::count(decimals.avoided, 0) > 0 ||
+      decimals.scale > kMostDecimalDigits ||
       std::max({decimals.step, decimals.low, decimals.high}) >= kPowersOfTen[kMostDecimalDigits] ||
       (decimals.fraction_digits != 0 && decimals.fraction_digits < decimals.scale)) {
     throw std::invalid_argument("the step, bounds or scale of a decimal are out of range");

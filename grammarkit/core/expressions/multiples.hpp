@@ -10,13 +10,14 @@ namespace grammarkit {
 
 constexpr unsigned kMostDecimalDigits = 36;  // leaves room in 128 bits for one more digit
 
-// Texts whose value times 10^scale is a multiple of `step` in `[low, high]`.
+// Texts whose value times 10^scale is a multiple of `step` in `[low, high]`, and of none of `avoided`.
 struct Decimals {
   Uint128 step;
   Uint128 low;
   Uint128 high;
   uint32_t scale;
   uint32_t fraction_digits;  // 0, or at least `scale`
+  std::vector<Uint128> avoided{};
 };
 
 Expr multiples(Pool& pool, const Decimals& decimals);
