@@ -4,18 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache
+from typing import Any, Protocol, TypeVar
 
-from grammarkit.core import NOTHING, Program
-from grammarkit.expressions.built import Built
+from grammarkit.core import NOTHING, Expr, Pool, Program
 from grammarkit.limits import DEFAULT_LIMITS
 
 _MOST_PARTS = 512
 _LARGEST_PART = 256 * 2**10  # so that strangers' schemas cannot fill a server's memory
 
 
-def cached_part(key: Hashable, build: Callable[[], Built]) -> Built:
+class _Rooted(Protocol):
+    @property
+    def pool(self) -> Pool: ...
+    @property
+    def root(self) -> Expr: ...
+
+
+_Part = TypeVar("_Part", bound=_Rooted)
+
+
+def cached_part(key: Hashable, build: Callable[[], _Part]) -> _Part:
     """What `build` returns, which is remembered under `key` if it is small."""
-    slot = _slot(key)
+    slot: list[_Part] = _slot(key)
     if slot:
         return slot[0]
     built = build()
@@ -28,5 +38,5 @@ def cached_part(key: Hashable, build: Callable[[], Built]) -> Built:
 
 
 @lru_cache(maxsize=_MOST_PARTS)
-def _slot(key: Hashable) -> list[Built]:
+def _slot(key: Hashable) -> list[Any]:
     return []
