@@ -2,6 +2,7 @@
 
 import json
 import math
+from decimal import Decimal
 from fractions import Fraction
 
 import pytest
@@ -115,10 +116,48 @@ def test_spellings(schema, accept, reject):
     assert [text for text in accept + reject if built.accepts(text)] == accept
 
 
+@pytest.mark.parametrize("step", [1, 3, 0.5, 0.25, 1.5, 0.1, 0.2, 0.07, 0.05])
+def test_what_is_no_multiple_is_exact_to_the_last_double(step):
+    """Only beside a point that is no double itself may its nearest neighbours be lost."""
+    exact = Fraction(repr(step))
+    built = grammar({"type": "number", "not": {"multipleOf": step}})
+
+    def is_allowed(text):
+        value = json.loads(text)
+        return all(Fraction(reading) % exact for reading in (text, repr(value), value))
+
+    wholes = {0, 6, 27, 10**15, *(2**power + offset for power in range(54) for offset in (-1, 0))}
+    for point in (whole + times * Fraction(1, exact.denominator) for whole in wholes for times in (0, 1, 3)):
+        for apart in range(-4, 5):
+            value = float(point) + apart * math.ulp(point)
+            if (
+                "e" not in repr(value)
+                and value < 2**52
+                and (exact.denominator in (1, 2, 4) or (abs(apart) > 2 and value < 1e12))
+            ):
+                assert built.accepts(repr(value)) == is_allowed(repr(value)), value
+        for thirds in range(-4, 5):
+            text = (
+                f"{Decimal(point.numerator) / point.denominator + Decimal(math.ulp(point)) * thirds / 3:.22f}"
+            )
+            assert is_allowed(text) or not built.accepts(text), text
+    assert all(map(is_allowed, walks(built, 20, steps=40)))
+
+
+def test_a_fraction_is_found_as_far_out_as_doubles_have_one():
+    schema = {"type": "number", "not": {"type": "integer"}}
+    check({**schema, "minimum": 2**52 - 1}, [2**52 - 0.5], [2**52, 2**52 - 1.5])
+    check({**schema, "maximum": -7, "multipleOf": 0.5}, [-7.5, -1e15 - 0.5], [-8, -7.1, -6.5])
+    assert "satisfies" in refusal({**schema, "minimum": 2**52}).message
+
+
 def test_steps_combine():
     check({"type": "number", "allOf": [{"multipleOf": 0.4}, {"multipleOf": 0.6}]}, [1.2, 6], [0.4, 0.6])
     check({"type": "integer", "multipleOf": 1.5}, [3, -6], [1.5, 2])
     check({"type": "integer", "multipleOf": 2, "not": {"multipleOf": 3}}, [2, -8], [0, 6, 3])
+    primes = [{"multipleOf": step} for step in (2, 3, 6.5, 7, 11, 37, 86399)]
+    check({"type": "number", "not": {"anyOf": primes}}, [1, 5, 17.0, 6.25, -25], [0, 19.5, 74, 86399])
+    check({"type": "integer", "minimum": 90, "maximum": 97, "not": {"anyOf": primes}}, [95, 97], [91, 93])
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def as_written(number: int | float) -> Fraction:
 
 def step_of(shape: Numbers) -> Fraction | None:
     """What every number of the shape is a multiple of."""
-    return _common_multiple(shape.step, _ONE) if shape.integer else shape.step
+    return common_multiple(shape.step, _ONE) if shape.integer else shape.step
 
 
 def cost_of_numbers(own: Numbers, other: Numbers) -> int:
@@ -55,7 +55,7 @@ def meet_numbers(left: Numbers, right: Numbers) -> Numbers | None:
     high, high_closed = min((left.high, not left.high_open), (right.high, not right.high_open))
     if low > high or (low == high and (low_open or not high_closed or abs(low) == inf)):
         return None
-    step = _common_multiple(left.step, right.step)
+    step = common_multiple(left.step, right.step)
     shape = Numbers(
         None, integer, low, low_open, high, not high_closed, step, left.not_steps | right.not_steps
     )
@@ -136,7 +136,7 @@ def _has_number(shape: Numbers, value: int | float) -> bool:
     return all(as_written(value) % step for step in shape.not_steps)
 
 
-def _common_multiple(left: Fraction | None, right: Fraction | None) -> Fraction | None:
+def common_multiple(left: Fraction | None, right: Fraction | None) -> Fraction | None:
     if left is None or right is None:
         return left or right
     return Fraction(lcm(left.numerator, right.numerator), gcd(left.denominator, right.denominator))

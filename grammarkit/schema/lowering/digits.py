@@ -21,6 +21,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.limits import DEFAULT_LIMITS
 
 DIGITS = b"0123456789"
+PLACES = 32  # after the point, so that a model cannot stall there; a step raises it
 
 _MANTISSA_PLACES = 16
 _LARGEST_MANTISSA = 10 - Fraction(1, 10**_MANTISSA_PLACES)
@@ -47,8 +48,8 @@ def integers(pool: Pool, low: int, high: int) -> Expr:
     return pool.alt(options)
 
 
-def decimals(pool: Pool, low: Fraction, high: Fraction, places: int) -> Expr:
-    """With a point, and one to `places` digits after it."""
+def decimals(pool: Pool, low: Fraction, high: Fraction, places: int, fewest: int = 1) -> Expr:
+    """With a point, and `fewest` to `places` digits after it."""
     unit = 10**places
     first, least = divmod(ceil(low * unit), unit)
     last, most = divmod(floor(high * unit), unit)
@@ -63,10 +64,15 @@ def decimals(pool: Pool, low: Fraction, high: Fraction, places: int) -> Expr:
     point = pool.literal(b".")
     return pool.alt(
         [
-            pool.concat([integers(pool, a, b), point, _span(pool, f"{c:0{places}}", f"{d:0{places}}", 1)])
+            pool.concat([integers(pool, a, b), point, fractions(pool, c, d, places, fewest)])
             for a, b, c, d in parts
         ]
     )
+
+
+def fractions(pool: Pool, low: int, high: int, places: int, fewest: int = 1) -> Expr:
+    """The digits after a point. The bounds count in units of the last place."""
+    return _span(pool, f"{low:0{places}}", f"{high:0{places}}", fewest) if low <= high else NOTHING
 
 
 def scientific(pool: Pool, low: Fraction, high: Fraction) -> Expr:

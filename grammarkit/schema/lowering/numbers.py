@@ -10,27 +10,26 @@ from __future__ import annotations
 import json
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from grammarkit.core import EMPTY, NOTHING, Expr, Pool
+from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import UnsupportedError
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
-from grammarkit.schema.algebra.scalars import EXACT_DIGITS, EXACT_DOUBLES, as_written, step_of
-from grammarkit.schema.lowering.digits import DIGITS, decimals, integers, scientific
+from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, common_multiple, step_of
+from grammarkit.schema.lowering.digits import DIGITS, PLACES, decimals, integers, scientific
+from grammarkit.schema.lowering.grids import Grid, between_points, scale_of
 from grammarkit.schema.values.shapes import ANY_NUMBER, Numbers
 
-# Digits before and after the point, so that a model cannot stall on them. Bounds and steps raise both.
-_WHOLE_DIGITS = 32
-_PLACES = 32
+_WHOLE_DIGITS = 32  # so that a model cannot stall on them; a bound raises it
 _ZERO = Fraction(0)
 _LARGEST = 10**400
 _LARGEST_DOUBLE = as_written(sys.float_info.max)
 _FIRST_EXPONENT = 5  # `json.dumps` writes 0.0001, but 1e-05
+_COST_OF_MARGINS = 500
 _MULTIPLES_BELOW = 10**36  # what `Pool.multiples` can count
-_MOST_REMAINDERS = 1000
 
 
 class _Magnitudes(NamedTuple):
@@ -59,12 +58,12 @@ def listed_numbers(pool: Pool, values: Iterable[int | float], integer: bool) -> 
 
 
 def cost_of_range(shape: Numbers) -> int:
-    """The steps that `ranged_numbers` takes: some for each digit of a bound, and more for each remainder."""
+    """The steps that `ranged_numbers` takes: some for each digit of a bound, and more for non-multiples."""
     bounds = (min(abs(bound), _LARGEST) for bound in (shape.low, shape.high) if abs(bound) != math.inf)
     digits = sum(int(bound).bit_length() for bound in bounds) // 3
     places = shape.step.denominator.bit_length() if shape.step else 0
-    remainders = sum(min(step.numerator * step.denominator, _MOST_REMAINDERS) for step in shape.not_steps)
-    return digits + places + 4 * remainders + (10 if shape.integer else 100)
+    margins = _COST_OF_MARGINS + 10 * len(shape.not_steps) if shape.not_steps and not shape.integer else 0
+    return digits + places + margins + (10 if shape.integer else 100)
 
 
 def ranged_numbers(shape: Numbers, limits: Limits) -> Built:
@@ -85,7 +84,7 @@ def ranged_numbers(shape: Numbers, limits: Limits) -> Built:
 
 def _any_number(pool: Pool) -> Expr:
     digit = pool.byte_set(DIGITS)
-    fraction = pool.concat([pool.literal(b"."), pool.repeat(digit, 1, _PLACES)])
+    fraction = pool.concat([pool.literal(b"."), pool.repeat(digit, 1, PLACES)])
     small = pool.concat([pool.literal(b"-"), pool.repeat(digit, 1, 3)])
     large = pool.concat([pool.words([b"", b"+", b"0", b"+0"]), pool.repeat(digit, 1, 2)])
     exponent = pool.concat([pool.byte_set(b"eE"), pool.alt([small, large])])
@@ -140,14 +139,14 @@ def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes) -> Expr:
     # Far from zero a double has no room for a fraction, nor for every multiple.
     plain_high = min(high, Fraction(EXACT_DOUBLES if step or shape.not_steps else most + 1))
     if plain_high == most + 1:
-        plain_high -= Fraction(1, 10**_PLACES)
-    if step is None:
-        plain = pool.alt([integers(pool, least, most), decimals(pool, low, plain_high, _PLACES)])
-    else:
-        plain = _multiples(pool, magnitudes._replace(high=plain_high), step, explorable=bool(shape.not_steps))
+        plain_high -= Fraction(1, 10**PLACES)
     if shape.not_steps:
-        plain = _without_multiples(pool, plain, shape.not_steps)
+        plain = _non_multiples(pool, magnitudes._replace(high=plain_high), step, shape.not_steps)
         high = min(high, min(shape.not_steps) / 2)
+    elif step is None:
+        plain = pool.alt([integers(pool, least, most), decimals(pool, low, plain_high, PLACES)])
+    else:
+        plain = _multiples(pool, magnitudes._replace(high=plain_high), step)
     if step is None:
         return pool.alt([plain, scientific(pool, low, high)])
     return plain if shape.not_steps else pool.alt([plain, _tiny_multiples(pool, low, high, step)])
@@ -155,7 +154,7 @@ def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes) -> Expr:
 
 def _tiny_multiples(pool: Pool, low: Fraction, high: Fraction, step: Fraction) -> Expr:
     """Those that `json.dumps` writes with an exponent, where the step is a power of ten."""
-    scale = _scale(step)
+    scale = scale_of(step)
     if scale < _FIRST_EXPONENT or step * 10**scale != 1:
         return NOTHING
     digit, options = pool.byte_set(DIGITS), []
@@ -165,71 +164,51 @@ def _tiny_multiples(pool: Pool, low: Fraction, high: Fraction, step: Fraction) -
     return pool.intersect(scientific(pool, low, high), pool.alt(options))
 
 
-def _scale(step: Fraction) -> int:
-    """How many digits after the point it takes to write the step."""
-    return next(scale for scale in range(step.denominator.bit_length()) if 10**scale % step.denominator == 0)
-
-
-def _multiples(pool: Pool, magnitudes: _Magnitudes, step: Fraction, explorable: bool) -> Expr:
+def _multiples(
+    pool: Pool, magnitudes: _Magnitudes, step: Fraction, avoided: Collection[Fraction] = ()
+) -> Expr:
+    """`avoided` are steps that they must not be multiples of."""
     least, most, low, high = magnitudes
-    scale = _scale(step)
+    scale = scale_of(step)
     units = int(step * 10**scale)
-    if units == 1 or explorable:
+    if units == 1 and not avoided:
         if scale:
             head = decimals(pool, low, high, scale)
         else:
             head = pool.concat([integers(pool, math.ceil(low), math.floor(high)), pool.literal(b".0")])
-        padded = pool.concat([head, pool.repeat(pool.literal(b"0"), 0, _PLACES)])
-        texts = pool.alt([integers(pool, least, most), padded])
-        return texts if units == 1 else pool.intersect(texts, _remainder_automaton(pool, step))
-    if max(units, max(least, 1) * 10**scale) >= _MULTIPLES_BELOW:
+        padded = pool.concat([head, pool.repeat(pool.literal(b"0"), 0, PLACES)])
+        return pool.alt([integers(pool, least, most), padded])
+    # An integer is a multiple of a fraction in lowest terms exactly if it is one of its numerator.
+    whole_steps = sorted({other.numerator for other in avoided})
+    scaled_steps = sorted({(other * 10**scale).numerator for other in avoided})
+    if max(units, max(least, 1) * 10**scale, *scaled_steps) >= _MULTIPLES_BELOW:
         raise UnsupportedError("`multipleOf` cannot be enforced on numbers of more than 36 digits")
-    whole_step, top = step.numerator, _MULTIPLES_BELOW - 1
-    options = [pool.multiples(whole_step, least, min(most, top), 0, 0)] if least <= most else []
+    top, options = _MULTIPLES_BELOW - 1, []
+    if least <= most:
+        options.append(pool.multiples(step.numerator, least, min(most, top), 0, 0, whole_steps))
     first, last = math.ceil(low * 10**scale), min(math.floor(high * 10**scale), top)
     if first <= last:
-        options.append(pool.multiples(units, first, last, scale, max(scale, _PLACES)))
+        options.append(pool.multiples(units, first, last, scale, max(scale, PLACES), scaled_steps))
     return pool.alt(options)
 
 
-def _without_multiples(pool: Pool, texts: Expr, steps: frozenset[Fraction]) -> Expr:
-    """Keeps only texts that are short or well clear of every multiple, since others could round to one."""
-    digit, point = pool.byte_set(DIGITS), pool.literal(b".")
-    safe = [pool.repeat(digit, 1, None), pool.repeat(pool.byte_set(DIGITS + b"."), 1, EXACT_DIGITS + 1)]
-    scale, window = max(map(_scale, steps)), EXACT_DIGITS // 2
-    if scale < window:
-        digits = pool.repeat(digit, window, window)
-        clear = pool.excluding(digits, [b"0" * window, b"9" * window])
-        whole = pool.repeat(digit, 1, EXACT_DIGITS - window - scale)
-        safe.append(
-            pool.concat([whole, point, pool.repeat(digit, scale, scale), clear, pool.repeat(digit, 0, None)])
-        )
-    texts = pool.intersect(texts, pool.alt(safe))
-    for step in sorted(steps):
-        texts = pool.subtract(texts, _remainder_automaton(pool, step))
-    return texts
-
-
-def _remainder_automaton(pool: Pool, step: Fraction) -> Expr:
-    """The plain decimals that are multiples of `step`, with a state for each remainder and decimal place."""
-    scale = _scale(step)
-    units = int(step * 10**scale)
-    if units * (scale + 1) > _MOST_REMAINDERS:
-        raise UnsupportedError("a `multipleOf` with this many digits cannot be negated")
-    digits = [pool.literal(bytes([digit])) for digit in DIGITS]
-    whole = [pool.rule() for _ in range(units)]
-    after = [[pool.rule() for _ in range(units)] for _ in range(scale)]
-    after.append([pool.repeat(digits[0], 0, None), *[NOTHING] * (units - 1)])
-
-    def state(remainder: int, place: int, following: list[Expr]) -> list[Expr]:
-        moves = [
-            pool.concat([digits[digit], following[(10 * remainder + digit) % units]]) for digit in range(10)
-        ]
-        return [*moves, NOTHING if remainder * 10 ** (scale - place) % units else EMPTY]
-
-    for remainder in range(units):
-        fraction = pool.concat([pool.literal(b"."), after[0][remainder]])
-        pool.define(whole[remainder], pool.alt([*state(remainder, 0, whole), fraction]))
-        for place in range(scale):
-            pool.define(after[place][remainder], pool.alt(state(remainder, place, after[place + 1])))
-    return pool.dfa(whole[0])
+def _non_multiples(
+    pool: Pool, magnitudes: _Magnitudes, step: Fraction | None, avoided: frozenset[Fraction]
+) -> Expr:
+    """The plain texts of multiples of `step`, if there is one, that are multiples of none of `avoided`."""
+    # Only the multiples of a power of ten are a pattern. The grid has to hold those of any other step.
+    held = [step] if step and step * 10 ** scale_of(step) != 1 else []
+    grid = Grid(math.lcm(*(other.denominator for other in (*avoided, *held))))
+    shared = common_multiple(step, grid.spacing) or grid.spacing
+    on_grid = NOTHING
+    if all(shared % other for other in avoided):
+        resolved = magnitudes._replace(high=min(magnitudes.high, grid.resolved_up_to))
+        on_grid = _multiples(pool, resolved, shared, avoided)
+    if shared == step:
+        return on_grid
+    between = pool.include(*between_points(grid)[:2])
+    if step is not None:
+        between = pool.intersect(_multiples(pool, magnitudes, step), between)
+    elif magnitudes.low > 0 or magnitudes.high < grid.resolved_up_to:
+        between = pool.intersect(decimals(pool, magnitudes.low, magnitudes.high, PLACES), between)
+    return pool.alt([on_grid, between])
