@@ -7,19 +7,23 @@ their `Patterns`, so a pattern is compiled and reported once, and an intersectio
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import TypeAlias
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import LimitError
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.limits import DEFAULT_LIMITS
-from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings, lesser
+from grammarkit.syntax.regex.lowering import Bounded
 
 _LINE_FEED = ((0x0A, 0x0A),)
+
+# A union of languages, each with its bounds on length.
+Texts: TypeAlias = list[Bounded]
 
 
 class Languages:
@@ -29,29 +33,51 @@ class Languages:
         self.pool = pool
         self.alphabet = alphabet
         self._patterns = patterns
-        self._matching: dict[tuple[Pattern, bool], Expr] = {}
+        self._matching: dict[tuple[Pattern, bool, bool], Bounded] = {}
         self._insides: dict[Strings, Expr] = {}
+        self._verdicts: dict[tuple[Pattern, str, bool], bool] = {}
+
+    @cached_property
+    def everything(self) -> Expr:
+        return self.pool.repeat(self._character, 0, None)
 
     def allows(self, pattern: Pattern, text: str, negated: bool = False) -> bool:
         """Whether the text matches the pattern, or fails it if `negated`. An unusable pattern allows all."""
-        expr = self.matching(pattern, negated)
-        if expr is None:
-            return True
-        longest = _longest(pattern)
-        fits = longest is None or len(text) <= longest
-        return (fits and self.pool.matches(expr, self.alphabet.encode(text))) != negated
+        if (verdict := self._verdicts.get((pattern, text, negated))) is None:
+            verdict = self._verdicts[pattern, text, negated] = not self.is_usable(pattern, negated) or (
+                any(self._holds(part, text) for part in self._matches(pattern, negated)) != negated
+            )
+        return verdict
 
-    def matching(self, pattern: Pattern, negated: bool = False) -> Expr | None:
-        """`negated` says that the caller wants the rest. `None` is a pattern that cannot be used."""
-        if (pattern, negated) not in self._matching:
-            if (built := self._patterns.compiled(pattern, negated, self.alphabet)) is None:
-                return None
-            pool = self.pool
-            expr = pool.include(built.pool, built.root)
-            if negated and "$" in pattern.text:
-                expr = pool.concat((expr, pool.repeat(self.alphabet.spell(pool, _LINE_FEED), 0, 1)))
-            self._matching[pattern, negated] = expr
-        return self._matching[pattern, negated]
+    def is_usable(self, pattern: Pattern, negated: bool) -> bool:
+        return self._patterns.compiled(pattern, negated, self.alphabet, bounded=True) is not None
+
+    def narrowed(self, texts: Texts, pattern: Pattern, negated: bool) -> Texts:
+        """Those that match a usable pattern, or fail it. The lengths stay apart, and multiply no states."""
+        for expr, low, high in self._matches(pattern, negated):
+            parts = []
+            for own in texts:
+                inside = self.intersect(own.expr, expr) if not negated or low or high is not None else NOTHING
+                if not negated:
+                    parts.append(Bounded(inside, max(own.low, low), lesser(own.high, high)))
+                    continue
+                parts.append(own._replace(expr=self.pool.subtract(own.expr, expr)))
+                parts.append(Bounded(inside, own.low, lesser(own.high, low - 1)))
+                parts += [Bounded(inside, max(own.low, high + 1), own.high)] if high is not None else []
+            texts = [
+                part
+                for part in parts
+                if part.expr != NOTHING and (part.high is None or part.low <= part.high)
+            ]
+        return texts
+
+    def intersect(self, left: Expr, right: Expr) -> Expr:
+        if self.everything in (left, right):
+            return right if left == self.everything else left
+        return self.pool.intersect(left, right)
+
+    def joined(self, texts: Texts) -> Expr:
+        return self.pool.alt([self._limited(*part) for part in texts])
 
     def inside(self, shape: Strings) -> Expr:
         """The strings of a shape, in one spelling each."""
@@ -71,25 +97,56 @@ class Languages:
         return self._insides[shape]
 
     def _constrained(self, shape: Strings) -> Expr:
-        pool, high = self.pool, shape.high
-        text: Expr | None = None
-        for pattern in shape.matched:
-            high = lesser(high, _longest(pattern))
-            if (expr := self.matching(pattern)) is not None:
-                text = expr if text is None else pool.intersect(text, expr)
-        for pattern in shape.unmatched:
-            if (expr := self.matching(pattern, negated=True)) is not None:
-                text = pool.subtract(pool.repeat(self._character(), 0, None) if text is None else text, expr)
-        if high is not None and shape.low > high:
-            return NOTHING
-        if text is None:
-            text = pool.repeat(self._character(), shape.low, high)
-        elif shape.low or high is not None:
-            text = pool.limit_length(text, self._character(), shape.low, high)
+        if len(shape.matched) == 1 and shape == Strings(matched=shape.matched):
+            # Nothing is intersected, so the pattern keeps its counts and needs no exploring.
+            texts = [
+                self._included(shape.matched[0], negated=False, bounded=False) or Bounded(self.everything)
+            ]
+        else:
+            texts = [Bounded(self.everything, shape.low, shape.high)]
+            for patterns, negated in ((shape.matched, False), (shape.unmatched, True)):
+                for pattern in patterns:
+                    texts = (
+                        self.narrowed(texts, pattern, negated) if self.is_usable(pattern, negated) else texts
+                    )
         if shape.excluded:
-            return pool.excluding(text, [self.alphabet.encode(value) for value in shape.excluded])
-        return text
+            return self.pool.excluding(
+                self.joined(texts), [self.alphabet.encode(text) for text in shape.excluded]
+            )
+        return self.joined(texts)
 
+    def _matches(self, pattern: Pattern, negated: bool) -> Texts:
+        """For one who wants the rest, that includes what matches only where `$` allows a last line feed."""
+        found = self._included(pattern, negated, bounded=True)
+        assert found is not None
+        if not negated or "$" not in pattern.text:
+            return [found]
+        expr, low, high = found
+        pool, line_feed = self.pool, self.alphabet.spell(self.pool, _LINE_FEED)
+        if not low and high is None:
+            return [Bounded(pool.concat((expr, pool.repeat(line_feed, 0, 1))))]
+        return [found, Bounded(pool.concat((expr, line_feed)), low + 1, None if high is None else high + 1)]
+
+    def _included(self, pattern: Pattern, negated: bool, bounded: bool) -> Bounded | None:
+        key = (pattern, negated, bounded)
+        if key not in self._matching:
+            if (found := self._patterns.compiled(pattern, negated, self.alphabet, bounded)) is None:
+                return None
+            self._matching[key] = Bounded(self.pool.include(found.pool, found.root), found.low, found.high)
+        return self._matching[key]
+
+    def _holds(self, texts: Bounded, text: str) -> bool:
+        fits = texts.low <= len(text) and (texts.high is None or len(text) <= texts.high)
+        return fits and self.pool.matches(texts.expr, self.alphabet.encode(text))
+
+    def _limited(self, expr: Expr, low: int, high: int | None) -> Expr:
+        if not low and high is None:
+            return expr
+        if expr == self.everything:
+            return self.pool.repeat(self._character, low, high)
+        return self.pool.limit_length(expr, self._character, low, high)
+
+    @cached_property
     def _character(self) -> Expr:
         return self.pool.include(*_any_character(self.alphabet)[:2])
 
@@ -98,7 +155,3 @@ class Languages:
 def _any_character(alphabet: Alphabet) -> Built:
     pool = Pool(DEFAULT_LIMITS)
     return Built(pool, alphabet.spell(pool, EVERYTHING))
-
-
-def _longest(pattern: Pattern) -> int | None:
-    return FORMATS[pattern.text].longest if pattern.is_format else None

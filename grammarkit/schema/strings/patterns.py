@@ -9,8 +9,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
+from typing import NamedTuple
 
-from grammarkit.core import Pool
+from grammarkit.core import Expr, Pool
 from grammarkit.errors import GrammarError, Position, UnsupportedError, restated
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.cache import cached_part
@@ -21,27 +22,38 @@ from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings
 from grammarkit.schema.values.terms import Subschema
-from grammarkit.syntax.regex import compile_pattern
+from grammarkit.syntax.regex import compile_pattern, compile_search
 
 _LONGEST_CACHED = 2000
 _POSIX_CLASS = re.compile(
     r"\[:(?:al(?:num|pha)|ascii|blank|cntrl|x?digit|graph|(?:low|upp)er|print|punct|space|word):\]"
 )
 _DISPUTED = re.compile(r"\.|\\[sS]|\(\?[a-z]*i")  # a dot, white space, or a flag that ignores case
+_COUNT = re.compile(r"\{[0-9,]*(?:9|[0-9]{2})[0-9,]*\}")  # one that may be worth keeping apart
 
 
-def _compiled(regex: str, search: bool, alphabet: Alphabet, limits: Limits, widest: bool = False) -> Built:
+class Compiled(NamedTuple):
+    """The texts of `root` that have `low` to `high` characters."""
+
+    pool: Pool
+    root: Expr
+    low: int = 0
+    high: int | None = None
+
+
+def _searching(regex: str, alphabet: Alphabet, limits: Limits, widest: bool, bounded: bool) -> Compiled:
     """The strings that match for every validator or, if `widest`, for any."""
-    pool = Pool(limits)
-    return Built(
-        pool, compile_pattern(pool, regex, limits, search=search, spell=alphabet.spell, widest=widest)
-    )
+    pool, spell = Pool(limits), alphabet.spell
+    if bounded:
+        return Compiled(pool, *compile_search(pool, regex, limits, spell=spell, widest=widest))
+    return Compiled(pool, compile_pattern(pool, regex, limits, search=True, spell=spell, widest=widest))
 
 
 @lru_cache(maxsize=128)
-def _format(regex: str, alphabet: Alphabet) -> Built:
+def _format(regex: str, alphabet: Alphabet, longest: int | None) -> Compiled:
+    pool = Pool(DEFAULT_LIMITS)
     with metered(DEFAULT_LIMITS):
-        return _compiled(regex, False, alphabet, DEFAULT_LIMITS)
+        return Compiled(pool, compile_pattern(pool, regex, DEFAULT_LIMITS, spell=alphabet.spell), 0, longest)
 
 
 class Patterns:
@@ -53,7 +65,7 @@ class Patterns:
         self._limits = limits
         self._report = report
         self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
-        self._compiled: dict[tuple[Pattern, bool, Alphabet], Built | None] = {}
+        self._compiled: dict[tuple[Pattern, bool, Alphabet, bool], Compiled | None] = {}
 
     def add(self, text: str, source: Subschema, keyword: str, name: str | None = None) -> Pattern:
         pattern = Pattern(text)
@@ -67,25 +79,32 @@ class Patterns:
         )
 
     def is_usable(self, pattern: Pattern) -> bool:
-        return self.compiled(pattern, False, JSON_ALPHABET) is not None
+        return self.compiled(pattern, False, JSON_ALPHABET, bounded=True) is not None
 
-    def compiled(self, pattern: Pattern, negated: bool, alphabet: Alphabet) -> Built | None:
-        """The strings that match, without quotes. `negated` says that the caller wants the rest."""
-        key = (pattern, negated, alphabet)
+    def compiled(self, pattern: Pattern, negated: bool, alphabet: Alphabet, bounded: bool) -> Compiled | None:
+        """The strings that match, without quotes.
+
+        `negated` says that the caller wants the rest, and `bounded` that it wants any length kept apart.
+        """
+        key = (pattern, negated, alphabet, bounded and _COUNT.search(pattern.text) is not None)
         if key not in self._compiled:
             self._compiled[key] = self._compile(*key)
         return self._compiled[key]
 
-    def _compile(self, pattern: Pattern, negated: bool, alphabet: Alphabet) -> Built | None:
+    def _compile(self, pattern: Pattern, negated: bool, alphabet: Alphabet, bounded: bool) -> Compiled | None:
         if pattern.is_format:
-            written, recognised = FORMATS[pattern.text][:2]
-            return _format(recognised if negated and recognised else written, alphabet)
+            written, recognised, longest, _ = FORMATS[pattern.text]
+            return (
+                _format(recognised or written, alphabet, None)
+                if negated
+                else _format(written, alphabet, longest)
+            )
         if posix := _POSIX_CLASS.search(pattern.text):
             source, keyword, name = self._places[pattern]
             message = f"`{posix[0]}` is no POSIX class in JSON Schema: it stands for those very characters"
             self._report.warn(message, source.pointer(keyword, name), "list the members, as in [A-Za-z]")
         widest = negated and _DISPUTED.search(pattern.text) is not None
-        build = partial(_compiled, pattern.text, True, alphabet, self._limits, widest)
+        build = partial(_searching, pattern.text, alphabet, self._limits, widest, bounded)
         try:
             return cached_part(build.args, build) if len(pattern.text) <= _LONGEST_CACHED else build()
         except GrammarError as error:

@@ -9,7 +9,7 @@ from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.classes import Mode
 from grammarkit.syntax.regex.explorer import Spell
-from grammarkit.syntax.regex.lowering import compile_tree
+from grammarkit.syntax.regex.lowering import Bounded, compile_bounded, compile_tree
 from grammarkit.syntax.regex.reader import read_tree
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Node
@@ -43,6 +43,15 @@ def compile_pattern(
     with paying_for(pool):
         tree = read_tree(Source(pattern, limits), Mode(negated=widest))
         return compile_tree(pool, tree, limits, search=search, spell=spell)
+
+
+def compile_search(
+    pool: Pool, pattern: str, limits: Limits, *, spell: Spell, widest: bool = False
+) -> Bounded:
+    """`compile_pattern` with `search`, for a caller who will intersect it, and so wants any length apart."""
+    with paying_for(pool):
+        tree = read_tree(Source(pattern, limits), Mode(negated=widest))
+        return compile_bounded(pool, tree, limits, search=True, spell=spell)
 
 
 def build_regex(pattern: str, limits: Limits) -> Built:

@@ -7,6 +7,8 @@ There are three ways, and the first that fits is taken. The first two never unro
    and `$` nothing of what follows. A look-ahead restricts what follows it: `x(?=y)z` is `x` and then the
    texts of `z` that begin with `y`. A look-behind does the same for what precedes it.
 3. The `Explorer` decides all else.
+
+A pattern that looks around first has its length taken out (see `lengths`).
 """
 
 from __future__ import annotations
@@ -16,6 +18,7 @@ from functools import cached_property
 from itertools import accumulate, product
 from math import prod
 from operator import mul
+from typing import NamedTuple
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
@@ -23,6 +26,7 @@ from grammarkit.expressions.ranges import Ranges
 from grammarkit.limits import Limits
 from grammarkit.syntax.regex.anchors import ANY_CHARACTER, ANY_TEXT, END, START
 from grammarkit.syntax.regex.explorer import Explorer, Spell
+from grammarkit.syntax.regex.lengths import measured, run_in
 from grammarkit.syntax.rules.nodes import (
     above_word_lists,
     children_of,
@@ -46,35 +50,85 @@ def utf8(pool: Pool, ranges: Ranges) -> Expr:
     return pool.characters(ranges)
 
 
+class Bounded(NamedTuple):
+    """The texts of `expr` that have `low` to `high` characters."""
+
+    expr: Expr
+    low: int = 0
+    high: int | None = None
+
+
 def compile_tree(
     pool: Pool, tree: Node, limits: Limits, *, search: bool = False, spell: Spell | None = None
 ) -> Expr:
-    expr = _Lowering(pool, spell).structural(tree, search)
-    if expr is not None:
-        return expr
-    if search:
-        tree = Series([ANY_TEXT, tree, ANY_TEXT])
-    explorer = Explorer([tree], limits)
-    dfa = explorer.explore(tree, explorer.beginning)
-    return dfa.texts(pool, (context for context in dfa.endings if context.can_end), spell or utf8)
+    lowering = _Lowering(pool, spell, limits)
+    if not lowering.looks_around(tree):
+        return lowering.texts(tree, search)
+    options = tree.children if isinstance(tree, Choice) and len(tree.children) <= _MOST_SEQUENCES else [tree]
+    return pool.alt([lowering.limited(lowering.bounded(option, search)) for option in options])
+
+
+def compile_bounded(pool: Pool, tree: Node, limits: Limits, *, search: bool, spell: Spell | None) -> Bounded:
+    """The same for a caller who will intersect it, and so wants any length apart."""
+    return _Lowering(pool, spell, limits).bounded(tree, search)
 
 
 class _Lowering:
-    def __init__(self, pool: Pool, spell: Spell | None) -> None:
+    def __init__(self, pool: Pool, spell: Spell | None, limits: Limits) -> None:
         self._pool = pool
         self._spell = spell
+        self._limits = limits
         self._spelt: dict[Ranges, Expr] = {}
         self._lowered: dict[Node, _Lowered] = {START: [(START,)], END: [(END,)]}
 
-    def structural(self, tree: Node, search: bool) -> Expr | None:
-        below = above_word_lists if self._spell is None else children_of
-        lowered = fold(tree, self._lower, self._lowered, below)
-        if lowered is None:
+    def looks_around(self, tree: Node) -> bool:
+        """Whether it has any assertion but `^` and `$`."""
+        lowered = self._fold(tree)
+        return lowered is None or any(
+            isinstance(item, Look) and item not in (START, END) for way in _ways(lowered) for item in way
+        )
+
+    def bounded(self, tree: Node, search: bool) -> Bounded:
+        """Each look-ahead at the start is a language of its own. Only their intersection is large."""
+        tree, looks, low, high = measured(tree, search)
+        expr = self.texts(tree, search)
+        for look in looks:
+            spend(_COST_OF_LOOK)
+            wanted = self.texts(Series([look.item, ANY_TEXT]), search=False)
+            expr = (self._pool.subtract if look.negated else self._pool.intersect)(expr, wanted)
+        return Bounded(expr, low, high) if high is None or low <= high else Bounded(NOTHING)
+
+    def limited(self, bounded: Bounded) -> Expr:
+        expr, low, high = bounded
+        if not low and high is None:
+            return expr
+        return self._pool.limit_length(expr, self._character(ANY_CHARACTER.ranges), low, high)
+
+    def texts(self, tree: Node, search: bool) -> Expr:
+        if (expr := self._structural(tree, search)) is not None:
+            return expr
+        if search:
+            tree = Series([ANY_TEXT, tree, ANY_TEXT])
+        explorer = Explorer([tree], self._limits)
+        dfa = explorer.explore(tree, explorer.beginning)
+        return dfa.texts(
+            self._pool, (context for context in dfa.endings if context.can_end), self._spell or utf8
+        )
+
+    def _fold(self, tree: Node) -> _Lowered:
+        return fold(
+            tree, self._lower, self._lowered, above_word_lists if self._spell is None else children_of
+        )
+
+    def _structural(self, tree: Node, search: bool) -> Expr | None:
+        if (lowered := self._fold(tree)) is None:
             return None
-        options = [self._resolve(sequence, search, search) for sequence in _ways(lowered)]
-        if None in options:
-            return None
-        return self._pool.alt([option for option in options if option is not None])
+        options = []
+        for sequence in _ways(lowered):
+            if (option := self._resolve(sequence, search, search)) is None:
+                return None
+            options.append(option)
+        return self._pool.alt(options)
 
     def _character(self, ranges: Ranges) -> Expr:
         if ranges not in self._spelt:
@@ -170,7 +224,8 @@ class _Lowering:
         if look.ahead != ahead:
             return None
         spend(_COST_OF_LOOK)
-        if run := _whole_run(look):
+        if not look.negated and (found := run_in(look)) and found[1]:
+            run = found[0]
             unit = self._lowered[run.item]
             assert isinstance(unit, int)
             texts = self._pool.intersect(texts, self._pool.repeat(unit, 0, None))
@@ -188,12 +243,3 @@ class _Lowering:
 
 def _ways(lowered: Expr | list[_Sequence]) -> list[_Sequence]:
     return [(lowered,)] if isinstance(lowered, int) else lowered
-
-
-def _whole_run(look: Look) -> Repeat | None:
-    """The count in `(?=.{1,253}$)`, which is a way to bound the length."""
-    if look.ahead and not look.negated and isinstance(look.item, Series) and len(look.item.children) == 2:
-        run, end = look.item.children
-        if isinstance(run, Repeat) and isinstance(run.item, Characters) and end.children == (END,):
-            return run if isinstance(end, Anchor) else None
-    return None

@@ -10,6 +10,7 @@ from grammarkit.expressions.ranges import complement, size
 from grammarkit.syntax.regex.anchors import anchor
 from grammarkit.syntax.regex.classes import Member, Mode, class_ranges
 from grammarkit.syntax.regex.escapes import as_member, read_class, read_escape
+from grammarkit.syntax.regex.references import BackReference, Group, without_references
 from grammarkit.syntax.source import OPERATORS, Parser, Source, Token, TreeBuilder, Words, quoted
 from grammarkit.syntax.tree import Atomic, Characters, Look, Node, Repeat, Text
 
@@ -27,7 +28,8 @@ _PIECE = re.compile(
       | (?P<brackets>\[)
       | (?P<count>(?:[*+?] | \{(?=[0-9,])(?P<low>[0-9]*)(?:,(?P<high>[0-9]*))?\}) (?P<manner>[?+]?))
       | (?P<anchor>[\^$] | \\[AZzbB])
-      | (?P<reference>\\(?![1-3][0-7]{2})[1-9][0-9]* | \\k[<{'] | \\g[<{0-9] | \(\?P[=>] | \(\?[(&R0-9])
+      | (?P<reference>\\(?![1-3][0-7]{2})[1-9][0-9]* | \\k<[\w$]+> | \(\?P=[\w$]+\))
+      | (?P<recursion>\\k[<{'] | \\g[<{0-9] | \(\?P[=>] | \(\?[(&R0-9])
       | (?P<escape>\\)
       | (?P<comment>\(\?\#[^)]*\))
       | (?P<flags>\(\?(?P<on>[a-zA-Z]*)(?:-(?P<off>[a-zA-Z]+))?(?P<scope>[:)]))
@@ -38,6 +40,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _LOOKS = {"(?=": (True, False), "(?!": (True, True), "(?<=": (False, False), "(?<!": (False, True)}
+_REFERS = re.compile(r"\\[1-9k]|\(\?P=")
 _FLAGS = "aimsux"
 _COST_OF_PIECE = 12
 _COST_OF_NEW_RANGE = 3
@@ -67,6 +70,9 @@ class _Scanner:
         self._open: list[tuple[int, Mode]] = []  # each unclosed group's place, and the mode outside it
         self._literal: list[str] = []  # characters that are waiting to become one token
         self._classes: dict[tuple[str, Mode], Characters] = {}
+        self.captures = _REFERS.search(source.text) is not None  # whether groups have to be kept
+        self._groups: dict[str, int] = {}  # the number of each so far, by that number and by any name
+        self._group_count = 0
 
     def tokens(self) -> Iterator[Token]:
         text = self._source.text
@@ -146,6 +152,8 @@ class _Scanner:
             return self._read_flags(match)
         if kind == "open":
             return self._read_open(written, start)
+        if kind == "reference":
+            return self._read_reference(written, start)
         if kind == "mark":
             return self._read_mark(written, start)
         if kind == "loose":
@@ -174,12 +182,29 @@ class _Scanner:
         return token
 
     def _read_open(self, written: str, start: int) -> Token:
+        if written == "(?>":
+            return self._enter(Atomic, start)
         if written not in _LOOKS:
-            return self._enter(Atomic if written == "(?>" else None, start)
+            self._group_count = number = self._group_count + 1
+            self._groups |= {str(number): number, written.partition("<")[2][:-1]: number}
+            return self._enter(partial(Group, number=number) if self.captures else None, start)
         ahead, negated = _LOOKS[written]
         token = self._enter(partial(Look, ahead=ahead, negated=negated), start)
         self._mode = self._mode._replace(negated=self._mode.negated != negated)
         return token
+
+    def _read_reference(self, written: str, start: int) -> Token:
+        number = self._groups.get(written[1:] if written[1].isdigit() else written[3:-1].removeprefix("="), 0)
+        use = BackReference(number, written, start, ignores_case="i" in self._mode.flags)
+        if not number:
+            raise self.refuse(use, "no such group comes before it")
+        if any(self._source.text.startswith(("(?<=", "(?<!"), place) for place, _ in self._open):
+            raise self.refuse(use, "it is in a look-behind")
+        return Token("ATOM", use, start)
+
+    def refuse(self, use: BackReference, reason: str) -> GrammarError:
+        message = f"{quoted(use.source)} is a back-reference, which cannot be enforced: {reason}"
+        return self._source.unsupported(message, use.offset, "list the alternatives instead")
 
     def _enter(self, wrap: Callable[[Node], Node] | None, start: int) -> Token:
         self._open.append((start, self._mode))
@@ -217,4 +242,4 @@ class _Scanner:
 def read_tree(source: Source, mode: Mode) -> Node:
     scanner = _Scanner(source, mode)
     tree: Node = _PARSER.parse(scanner.tokens(), scanner.misplaced)
-    return tree
+    return without_references(tree, scanner.refuse) if scanner.captures else tree
