@@ -202,6 +202,8 @@ class SchemaRules:
         yield from _counts(shape, "Properties")
         if shape.presence is not ALWAYS:
             yield f"with the keys {shape.presence!r}"
+        if shape.choices:
+            yield "with conditions between its keys"
         if shape.names is not TRUE:
             yield f"propertyNames {shape.names!r}"
         for witness in shape.witnesses:

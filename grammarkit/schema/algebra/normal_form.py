@@ -8,6 +8,7 @@ all its keywords do and fails if any does, so a negation is never taken of anyth
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from grammarkit.errors import LimitError
 from grammarkit.limits import Limits
@@ -17,13 +18,18 @@ from grammarkit.schema.algebra.on_demand import OnDemand
 from grammarkit.schema.algebra.one_of import exactly_one, not_exactly_one
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.unevaluated import Unevaluated
-from grammarkit.schema.dialects import APPLICATORS, UNEVALUATED
+from grammarkit.schema.dialects import ANNOTATIONS, APPLICATORS, UNEVALUATED
 from grammarkit.schema.reading.references import References
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.shapes import ANY_VALUE, Shape, Shapes, Term
 from grammarkit.schema.values.terms import Conjunction, Constant, Either, Subschema
 
 _COMBINING = APPLICATORS | UNEVALUATED
+_CONDITIONAL = ANNOTATIONS | {"if", "then", "else"}
+
+
+def _is_only_if(source: Subschema) -> bool:
+    return "if" in source.keywords and _CONDITIONAL.issuperset(source.keywords)
 
 
 class Normaliser:
@@ -82,12 +88,7 @@ class Normaliser:
 
         if keyword == "oneOf":
             branches = self._reader.branches(source, keyword)
-            return exactly_one(
-                self.algebra,
-                self._forms,
-                branches,
-                [meet(shapes, self._forms.shapes(branch)) for branch in branches],
-            )
+            return exactly_one(self.algebra, self._forms, branches, partial(meet, shapes))
         if keyword == "allOf" and not before:
             for branch in self._reader.branches(source, keyword):
                 shapes = self._narrowed(shapes, branch)
@@ -116,9 +117,7 @@ class Normaliser:
         elif keyword == "not":
             yield self._forms.failing(self._reader.tested(source, keyword))
         elif keyword == "if":
-            yield self._conditional(
-                source, self._reader.child(source, "then"), self._reader.child(source, "else")
-            )
+            yield self._conditional(source, negated=False)
         elif keyword in ("dependencies", "dependentSchemas"):
             for having, without, term in self._reader.dependents(source, keyword):
                 yield self.algebra.join(without + self.algebra.meet(having, self._forms.shapes(term)))
@@ -144,8 +143,7 @@ class Normaliser:
         if keyword == "not":
             return self._forms.shapes(self._reader.tested(source, keyword))
         if keyword == "if":
-            then, otherwise = self._reader.child(source, "then"), self._reader.child(source, "else")
-            return self._conditional(source, then.negated(), otherwise.negated())
+            return self._conditional(source, negated=True)
         if keyword in ("dependencies", "dependentSchemas"):
             dependents = self._reader.dependents(source, keyword)
             return tuple(
@@ -159,14 +157,23 @@ class Normaliser:
         values = [source.keywords["const"]] if keyword == "const" else self._reader.sequence(source, keyword)
         return ANY_VALUE if values is None else self._reader.constants(values, source)
 
-    def _conditional(self, source: Subschema, then: Term, otherwise: Term) -> Shapes:
-        if then is otherwise:
-            return self._forms.shapes(then)
-        test = self._reader.tested(source, "if")
-        passed = self.algebra.meet(self._forms.shapes(test), self._forms.shapes(then))
-        return self.algebra.join(
-            passed + self.algebra.meet(self._forms.failing(test), self._forms.shapes(otherwise))
-        )
+    def _conditional(self, source: Subschema, negated: bool) -> Shapes:
+        """A chain of `else` and `if` is followed from its top, so that each test is failed once for all."""
+        algebra, forms = self.algebra, self._forms
+        shapes_of = forms.failing if negated else forms.shapes
+        shapes: list[Shape] = []
+        rest, chain = ANY_VALUE, {source}
+        while True:
+            then, otherwise = self._reader.child(source, "then"), self._reader.child(source, "else")
+            if then is otherwise:
+                break
+            test = self._reader.tested(source, "if")
+            shapes += algebra.meet(algebra.meet(rest, forms.shapes(test)), shapes_of(then))
+            rest = algebra.meet(rest, forms.failing(test))
+            if not isinstance(otherwise, Subschema) or otherwise in chain or not _is_only_if(otherwise):
+                break
+            chain.add(source := otherwise)
+        return algebra.join([*shapes, *algebra.meet(rest, shapes_of(otherwise))])
 
     def _any_of(self, terms: Sequence[Term]) -> Shapes:
         return self.algebra.join([shape for term in terms for shape in self._forms.shapes(term)])

@@ -4,28 +4,44 @@
 
 is the integers above 5 and those below 2. Taking every branch from every other is exact, but needs n² meets,
 with complements that multiply. Taking away what is disjoint changes nothing, so only a shape's *rivals* are
-tried. They may include a branch that does not overlap it, but never leave out one that does.
+tried. They may include a branch that does not overlap it, but never leave out one that does. Objects with
+many rivals are not taken from one another at all, but left as one exclusive `Choice`.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial, reduce
 from types import MappingProxyType
 
 from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.schema.algebra.on_demand import OnDemand
-from grammarkit.schema.algebra.operations import Algebra
-from grammarkit.schema.values.shapes import ANY_VALUE, Arrays, Objects, Shape, Shapes, Term
+from grammarkit.schema.algebra.operations import Algebra, objects_in
+from grammarkit.schema.values.shapes import (
+    ANY_VALUE,
+    Arrays,
+    Choice,
+    Objects,
+    Shape,
+    Shapes,
+    Term,
+    is_keywise,
+)
+
+_MOST_RIVALS = 16
 
 
 def exactly_one(
-    algebra: Algebra, forms: OnDemand, branches: Sequence[Term], passing: Sequence[Shapes]
+    algebra: Algebra, forms: OnDemand, branches: Sequence[Term], within: Callable[[Shapes], Shapes]
 ) -> Shapes:
-    """`passing[i]` is the values of `branches[i]` that the keywords beside `oneOf` allow."""
+    """`within` keeps the values that the keywords beside `oneOf` allow."""
+    passing = [within(forms.shapes(branch)) for branch in branches]
     rivals = _Rivals(forms, passing)
     result: list[Shape] = []
+    if len(branches) > _MOST_RIVALS and (choice := _exclusive_choice(forms, rivals, branches, passing)):
+        result += within((Objects(origin=choice.options[0].origin, choices=MappingProxyType({choice: 0})),))
+        passing = [tuple(shape for shape in shapes if type(shape) is not Objects) for shapes in passing]
     for index, shapes in enumerate(passing):
         for shape in shapes:
             rest: Shapes = (shape,)
@@ -34,6 +50,19 @@ def exactly_one(
                     rest = _without(algebra, forms, rivals, rest, branches[rival])
             result += rest
     return algebra.join(result)
+
+
+def _exclusive_choice(
+    forms: OnDemand, rivals: _Rivals, branches: Sequence[Term], passing: Sequence[Shapes]
+) -> Choice | None:
+    """The objects of many branches with no tag, if they only speak of single keys."""
+    objects = [shape for shapes in passing for shape in objects_in(shapes)]
+    if not objects or min(len(rivals.of(shape)) for shape in (objects[0], objects[-1])) <= _MOST_RIVALS:
+        return None
+    options = [objects_in(forms.shapes(branch)) for branch in branches]
+    if all(len(shapes) < 2 and all(map(is_keywise, shapes)) for shapes in options):
+        return Choice(tuple(shape for shapes in options for shape in shapes), is_exclusive=True)
+    return None
 
 
 def not_exactly_one(algebra: Algebra, forms: OnDemand, branches: Sequence[Term]) -> Shapes:
@@ -58,6 +87,7 @@ def _without(algebra: Algebra, forms: OnDemand, rivals: _Rivals, shapes: Shapes,
     So for an untagged branch among tagged ones, their ways to fail add up, and do not multiply.
     """
     rest: list[Shape] = []
+    overlapping: list[Shape] = []
     for shape in shapes:
         if not algebra.meet((shape,), forms.shapes(branch)):
             rest.append(shape)
@@ -65,7 +95,9 @@ def _without(algebra: Algebra, forms: OnDemand, rivals: _Rivals, shapes: Shapes,
             rest += algebra.meet((shape,), algebra.complement(tagged))
             rest += algebra.meet(algebra.meet((shape,), tagged), forms.failing(branch))
         else:
-            rest += algebra.meet((shape,), forms.failing(branch))
+            overlapping.append(shape)
+    if overlapping:
+        rest += algebra.meet(tuple(overlapping), forms.failing(branch))
     return algebra.join(rest)
 
 

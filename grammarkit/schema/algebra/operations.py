@@ -13,10 +13,11 @@ sound: an empty shape adds no value to a union, and the pool finds that it has n
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import accumulate
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from grammarkit.core import Pool
 from grammarkit.expressions.meter import ALGEBRA, spend
@@ -43,6 +44,7 @@ from grammarkit.schema.values.shapes import (
     NO_OTHER_KEYS,
     TRUE,
     Arrays,
+    Choice,
     Count,
     KeyRule,
     Literals,
@@ -58,9 +60,13 @@ from grammarkit.schema.values.shapes import (
     Witness,
     lesser,
 )
-from grammarkit.schema.values.terms import Conjunction
+from grammarkit.schema.values.terms import Conjunction, Listed
 
 _KINDS = len(ANY_VALUE)  # Tuples compare their items before their lengths, which is slower.
+_MOST_MULTIPLIED = 8  # a product of more objects is left as a `Choice` for each factor
+
+# A listed value, with the kind of shape that lists it.
+Scalar: TypeAlias = tuple[Any, Any]
 
 
 class Bearers(NamedTuple):
@@ -84,6 +90,7 @@ class Algebra:
         self._limits = limits
         self._peek = peek
         self._languages: Languages | None = None
+        self._lists: dict[frozenset[Scalar], Term] = {}
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
 
     @property
@@ -123,9 +130,77 @@ class Algebra:
             return rights
         if len(rights) == _KINDS and rights == ANY_VALUE:
             return lefts
+        product = self._product(lefts, rights)
+        # `join` puts the objects last.
+        if len(product) < 2 or type(product[-2]) is not Objects:
+            return product
+        count = len(objects_in(product))
+        left_objects, right_objects = objects_in(lefts), objects_in(rights)
+        is_wide = count > max(_MOST_MULTIPLIED, len(left_objects), len(right_objects))
+        if is_wide and len(left_objects) > 1 and len(right_objects) > 1:
+            deferred = self._product((self._deferred(left_objects),), (self._deferred(right_objects),))
+        elif count > len(left_objects) and all(shape.choices for shape in left_objects):
+            deferred = self._product(left_objects, (self._deferred(right_objects),))
+        elif count > len(right_objects) and all(shape.choices for shape in right_objects):
+            deferred = self._product((self._deferred(left_objects),), right_objects)
+        else:
+            return product
+        return product[:-count] + deferred
+
+    def _product(self, lefts: Shapes, rights: Shapes) -> Shapes:
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
+
+    def _deferred(self, shapes: Sequence[Objects]) -> Objects:
+        """A union as one shape: what all have in common, and a choice of the rest."""
+        first = shapes[0]
+        spend(sum(2 + len(shape.properties) // 8 for shape in shapes), ALGEBRA)
+        common = set(first.required).intersection(*(shape.required for shape in shapes))
+        shared = {
+            name: value
+            for name, value in first.properties.items()
+            if all(shape.properties.get(name) is value for shape in shapes)
+        }
+        hull, options = Objects(origin=first.origin), shapes
+        if all(_frame(shape) == _frame(first) for shape in shapes):
+            # The hull's rules must not reach a key that some option declares.
+            names = {name: TRUE for shape in shapes for name in shape.properties} if first.rules else {}
+            hull = Objects(
+                rules=first.rules, origin=first.origin, names=first.names, witnesses=first.witnesses
+            )
+            hull = hull._replace(low=first.low, high=first.high)
+            options = [self._beyond(shape, names, shared, common) for shape in shapes]
+            shared = names | shared
+        return hull._replace(
+            properties=MappingProxyType(shared),
+            required=tuple(name for name in first.required if name in common),
+            mentions=_shared_mentions(shapes),
+            choices=MappingProxyType({Choice(tuple(options)): 0}),
+        )
+
+    def _beyond(
+        self, shape: Objects, names: Iterable[str], shared: Container[str], common: set[str]
+    ) -> Objects:
+        """What a shape asks of single keys, beyond its hull. It still lists them all, for their order."""
+        values = {
+            name: TRUE if name in shared else self.value_of(shape, name)
+            for name in (*shape.properties, *names)
+        }
+        return Objects(
+            MappingProxyType(values),
+            tuple(name for name in shape.required if name not in common),
+            origin=shape.origin,
+            presence=shape.presence,
+            mentions=shape.mentions,
+            choices=shape.choices,
+        )
+
+    def listed(self, values: frozenset[Scalar]) -> Term:
+        """The same values give the same term, which keeps the terms of a recursive schema finite."""
+        if values not in self._lists:
+            self._lists[values] = Listed(self.join([kind(frozenset({value})) for kind, value in values]))
+        return self._lists[values]
 
     def meet_all(self, factors: Iterable[Shapes]) -> Shapes:
         return reduce(self.meet, factors, ANY_VALUE)
@@ -247,7 +322,8 @@ class Algebra:
         presence = self.presence.both(left.presence, right.presence)
         if presence is NEVER or (high is not None and max(low, len(required)) > high):
             return None
-        spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6, ALGEBRA)
+        copied = len(left.properties) // (6 if right.rules else 64)
+        spend(2 + copied + (len(right.properties) + len(required)) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
         if absent:
             presence = self.presence.both(presence, self.presence.exactly((), absent))
@@ -263,6 +339,7 @@ class Algebra:
             high,
             tuple(dict.fromkeys(left.witnesses + right.witnesses)),
             _all_mentions([left, right]),
+            choices=_all_choices(left, right) if right.choices else left.choices,
         )
         if shape.witnesses:
             shape = self._settled(shape)
@@ -352,7 +429,7 @@ class Algebra:
         groups: dict[object, list[Objects]] = {}
         for shape in shapes:
             values = tuple(shape.properties.items())
-            rest = (shape.rules, shape.names, shape.low, shape.high, frozenset(shape.witnesses))
+            rest = (_frame(shape), tuple(shape.choices))
             groups.setdefault((values, rest, shape.mentions and shape.mentions[1:]), []).append(shape)
         for group in groups.values():
             if len(group) == 1:
@@ -393,6 +470,31 @@ class Algebra:
                 yield Objects(origin=origin, witnesses=(witness,))
         for failure in _failures(shape.names):
             yield Objects(origin=origin, witnesses=(Witness(KeyRule(TRUE), name=failure),))
+
+
+def objects_in(shapes: Shapes) -> tuple[Objects, ...]:
+    return tuple([shape for shape in shapes if type(shape) is Objects])
+
+
+def _frame(shape: Objects) -> object:
+    """All that it asks of no key in particular."""
+    return shape.rules, shape.names, shape.low, shape.high, frozenset(shape.witnesses)
+
+
+def _all_choices(left: Objects, right: Objects) -> MappingProxyType[Choice, int]:
+    """In a meet, the keys that only the right side declares come after those of the left."""
+    is_new = (name not in left.properties for name in right.properties)
+    places = list(accumulate(is_new, initial=len(left.properties)))
+    spend(len(left.choices) // 256 + len(right.choices) // 16, ALGEBRA)
+    choices = left.choices.copy()
+    for choice, place in right.choices.items():
+        choices.setdefault(choice, places[place])
+    return MappingProxyType(choices)
+
+
+def _shared_mentions(shapes: Sequence[Objects]) -> Mentions | None:
+    mentions = [shape.mentions for shape in shapes if shape.mentions is not None]
+    return reduce(Mentions.intersection, mentions) if len(mentions) == len(shapes) else None
 
 
 def _failures(term: Term) -> list[Term]:

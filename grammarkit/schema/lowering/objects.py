@@ -1,4 +1,4 @@
-"""The text of objects: each is one `Pool.members`, or one for each way in which its witnesses can be met."""
+"""The text of objects: each is one `Pool.members`, or one for each case of its choices and witnesses."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import Protocol
 
 from grammarkit.core import NOTHING, Expr
 from grammarkit.report import brief
+from grammarkit.schema.algebra.choices import decided
+from grammarkit.schema.algebra.entries import allows_no_keys, declared_entries
 from grammarkit.schema.algebra.key_kinds import key_kinds
 from grammarkit.schema.algebra.objects import with_keys_declared, witnessed
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
-from grammarkit.schema.values.presence import ALWAYS
 from grammarkit.schema.values.shapes import (
     FALSE,
     TRUE,
@@ -62,30 +63,38 @@ def lower_object(lowering: Lowering, shape: Objects, term: Term) -> Expr:
 
 def lower_entries(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term) -> tuple[Expr, bool]:
     """One or more entries, and whether there may also be none. `term` is where the shape comes from."""
+    if shape.choices:
+        cases = decided(lowering.normaliser, shape, lowering.ordered)
+        parts = [_lower_case(lowering, syntax, case, TRUE) for case in cases]
+        return lowering.pool.alt([entries for entries, _ in parts]), any(empty for _, empty in parts)
+    return _lower_case(lowering, syntax, shape, term)
+
+
+def _lower_case(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term) -> tuple[Expr, bool]:
     shape = with_keys_declared(lowering.normaliser, shape)
     if shape.witnesses:
-        variants = witnessed(lowering.normaliser, shape)
-        return lowering.pool.alt([_members(lowering, syntax, variant, TRUE) for variant in variants]), False
-    may_be_empty = not shape.required and not shape.low and shape.presence.allows_no_keys
-    return _members(lowering, syntax, shape, term), may_be_empty
+        ways = witnessed(lowering.normaliser, shape)
+        return lowering.pool.alt([_members(lowering, syntax, way, TRUE) for way in ways]), False
+    return _members(lowering, syntax, shape, term), allows_no_keys(shape)
 
 
 def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term) -> Expr:
     if shape.high == 0:
         return NOTHING
-    pool, names, formula = lowering.pool, shape.properties, shape.presence
-    tails = syntax.tails(names.values())
+    pool = lowering.pool
+    if (entries := declared_entries(lowering.normaliser, shape)) is None:
+        return NOTHING
+    tails = syntax.tails(entries.values)
     if NOTHING in tails:
         _warn_of_impossible(lowering, shape, tails, term)
-    indexes = {name: index for index, name in enumerate(names)}
     others = _others(lowering, syntax, shape)
     marks = (1 << len(shape.witnesses)) - 1
     # With a few names to choose from, a model that may repeat them can go round for ever.
     few_names = shape.names is not TRUE and all(pool.longest(key) is not None for key, _, _ in others)
     return pool.members(
-        syntax.keys(names),
+        syntax.keys(entries.names),
         tails,
-        [indexes[name] for name in shape.required],
+        entries.required,
         syntax.separator,
         lowering.ordered,
         others,
@@ -93,7 +102,7 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
         shape.low,
         shape.high,
         marks,
-        () if formula is ALWAYS else lowering.normaliser.algebra.presence.layers(formula, indexes),
+        entries.condition,
     )
 
 

@@ -9,7 +9,7 @@ equal formulas are one object, and a formula that nothing satisfies is `NEVER` i
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Final, TypeAlias
 
 from grammarkit.expressions.meter import ALGEBRA, spend
@@ -106,31 +106,39 @@ class Presence:
         once, and on a stack of our own, since a formula may test more keys than Python's stack has frames.
         """
         goal = (test, then, otherwise)
-        pending = [goal]
-        while (result := self._known(goal)) is None:
-            top = pending[-1]
-            level = min(formula.level for formula in top)
-            absent, present = _given(top, level, False), _given(top, level, True)
-            if (if_absent := self._known(absent)) is None:
+        if (result := self._known(goal)) is not None:
+            return result
+        known, choices, pending = self._known, self._choices, [goal]
+        while pending:
+            test, then, otherwise = pending[-1]
+            level = min(test.level, then.level, otherwise.level)
+            test_0, test_1 = (test.absent, test.present) if test.level == level else (test, test)
+            then_0, then_1 = (then.absent, then.present) if then.level == level else (then, then)
+            is_split = otherwise.level == level
+            absent = test_0, then_0, otherwise.absent if is_split else otherwise
+            present = test_1, then_1, otherwise.present if is_split else otherwise
+            if (if_absent := known(absent)) is None:
                 pending.append(absent)
-            elif (if_present := self._known(present)) is None:
+            elif (if_present := known(present)) is None:
                 pending.append(present)
             else:
                 spend(1, ALGEBRA)
-                self._choices[pending.pop()] = self._node(level, if_absent, if_present)
-        return result
+                choices[pending.pop()] = self._node(level, if_absent, if_present)
+        return choices[goal]
+
+    def substituted(self, formula: Formula, meaning: Callable[[str], Formula]) -> Formula:
+        """The formula, which may be of another `Presence`, with each key's test replaced by its `meaning`."""
+        rebuilt = {NEVER: NEVER, ALWAYS: ALWAYS}
+        for node in sorted(_tests_in(formula), key=lambda node: -node.level):
+            rebuilt[node] = self.choose(meaning(node.key), rebuilt[node.present], rebuilt[node.absent])
+        return rebuilt[formula]
 
     def names(self, formula: Formula) -> list[str]:
         """The keys that a formula depends on, in the order in which it tests them."""
         if formula not in self._supports:
-            seen, pending = {NEVER, ALWAYS}, [formula]
-            while pending:
-                if (node := pending.pop()) not in seen:
-                    seen.add(node)
-                    pending += (node.absent, node.present)
-            spend(len(seen) // 8, ALGEBRA)
-            levels = sorted({node.level for node in seen} - {_LAST})
-            self._supports[formula] = [self._names[level] for level in levels]
+            tests = _tests_in(formula)
+            spend(len(tests) // 8, ALGEBRA)
+            self._supports[formula] = [self._names[level] for level in sorted({node.level for node in tests})]
         return self._supports[formula]
 
     def layers(self, formula: Formula, indexes: Mapping[str, int]) -> list[Layer]:
@@ -175,9 +183,11 @@ class Presence:
         return self._choices.get(choice)
 
 
-def _given(choice: _Choice, level: int, present: bool) -> _Choice:
-    """What is left of three formulas once the key at `level` is decided. None tests an earlier one."""
-    test, then, otherwise = (
-        part if part.level != level else part.present if present else part.absent for part in choice
-    )
-    return test, then, otherwise
+def _tests_in(formula: Formula) -> dict[Formula, None]:
+    seen: dict[Formula, None] = {}
+    pending = [formula]
+    while pending:
+        if (node := pending.pop()).level != _LAST and node not in seen:
+            seen[node] = None
+            pending += (node.absent, node.present)
+    return seen

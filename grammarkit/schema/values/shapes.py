@@ -218,11 +218,31 @@ class Mentions(NamedTuple):
             self.speaks_of_others or other.speaks_of_others,
         )
 
+    def intersection(self, other: Mentions) -> Mentions:
+        return Mentions(
+            self.names & other.names,
+            self.patterns & other.patterns,
+            self.declares and other.declares,
+            self.speaks_of_others and other.speaks_of_others,
+        )
+
+
+@_printed
+@_by_identity
+class Choice(NamedTuple):
+    """A union of objects that is not multiplied out. One of the options holds and, if exclusive, no other."""
+
+    options: tuple[Objects, ...]
+    is_exclusive: bool = False
+
 
 @_printed
 @_by_identity
 class Objects(NamedTuple):
-    """`properties` holds all that is asked of its keys' values, in key order; `rules` govern the rest."""
+    """`properties` says what is asked of its keys' values, in key order; `rules` govern the rest.
+
+    `choices` may ask more of any key. Each maps to how many of `properties` come before the keys that it adds.
+    """
 
     properties: MappingProxyType[str, Term] = MappingProxyType({})
     required: tuple[str, ...] = ()
@@ -236,6 +256,7 @@ class Objects(NamedTuple):
     mentions: Mentions | None = None  # kept only under `extra_keys=False`
     constant: object = None  # the object itself, if this is just a value of `const` or `enum`
     relaxed: bool = False  # a keyword was dropped, so these are more objects than the schema allows
+    choices: MappingProxyType[Choice, int] = MappingProxyType({})
 
 
 Shape: TypeAlias = Literals | Numbers | Strings | Arrays | Objects
@@ -266,6 +287,14 @@ TYPES: dict[str, Shape] = {
     "array": ANY_ARRAY,
     "object": ANY_OBJECT,
 }
+
+
+def is_keywise(shape: Objects) -> bool:
+    """Whether it only asks which of some keys are present, and what values each of those has."""
+    is_counted = shape.low or shape.high is not None
+    return shape.names is TRUE and not (
+        shape.rules or is_counted or shape.witnesses or shape.choices or shape.relaxed
+    )
 
 
 def lesser(left: int | None, right: int | None) -> int | None:

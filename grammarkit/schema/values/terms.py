@@ -13,7 +13,7 @@ from typing import Any, Final
 from grammarkit.pointers import escape, steps_of
 from grammarkit.report import brief
 from grammarkit.schema.dialects import Dialect
-from grammarkit.schema.values.shapes import Term
+from grammarkit.schema.values.shapes import Shapes, Term
 
 
 class Conjunction(Term):
@@ -61,6 +61,19 @@ class Constant(Term):
 
     def __repr__(self) -> str:
         return f"const {brief(self.value)}"
+
+
+class Listed(Term):
+    """Some scalars, gathered from several subschemas."""
+
+    __slots__ = ()
+
+    def __init__(self, shapes: Shapes) -> None:
+        super().__init__()
+        self.shapes = shapes
+
+    def __repr__(self) -> str:
+        return " | ".join(map(repr, self.shapes or ()))
 
 
 class Scope:
