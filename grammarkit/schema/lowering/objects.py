@@ -11,6 +11,7 @@ from grammarkit.schema.algebra.choices import decided
 from grammarkit.schema.algebra.entries import allows_no_keys, declared_entries
 from grammarkit.schema.algebra.key_kinds import key_kinds
 from grammarkit.schema.algebra.objects import with_keys_declared, witnessed
+from grammarkit.schema.lowering.all_keys import with_all_keys
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
 from grammarkit.schema.values.shapes import (
@@ -72,6 +73,8 @@ def lower_entries(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term:
 
 def _lower_case(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term) -> tuple[Expr, bool]:
     shape = with_keys_declared(lowering.normaliser, shape)
+    if lowering.all_keys:
+        shape = with_all_keys(lowering.normaliser, shape)
     if shape.witnesses:
         ways = witnessed(lowering.normaliser, shape)
         return lowering.pool.alt([_members(lowering, syntax, way, TRUE) for way in ways]), False

@@ -16,6 +16,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.schema.strings.patterns import Patterns
+from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings, lesser
 from grammarkit.syntax.regex.lowering import Bounded
@@ -97,23 +98,20 @@ class Languages:
         return self._insides[shape]
 
     def _constrained(self, shape: Strings) -> Expr:
-        if len(shape.matched) == 1 and shape == Strings(matched=shape.matched):
+        pool, matched = self.pool, shape.matched
+        if len(matched) == 1 and shape == Strings(matched=matched):
             # Nothing is intersected, so the pattern keeps its counts and needs no exploring.
-            texts = [
-                self._included(shape.matched[0], negated=False, bounded=False) or Bounded(self.everything)
-            ]
-        else:
-            texts = [Bounded(self.everything, shape.low, shape.high)]
-            for patterns, negated in ((shape.matched, False), (shape.unmatched, True)):
-                for pattern in patterns:
-                    texts = (
-                        self.narrowed(texts, pattern, negated) if self.is_usable(pattern, negated) else texts
-                    )
-        if shape.excluded:
-            return self.pool.excluding(
-                self.joined(texts), [self.alphabet.encode(text) for text in shape.excluded]
-            )
-        return self.joined(texts)
+            alone = self._included(matched[0], negated=False, bounded=False)
+            return self.everything if alone is None else self._limited(*alone)
+        texts = [Bounded(self.everything, shape.low, shape.high)]
+        if QUOTE in matched:  # It counts without being explored.
+            texts = [Bounded(self._patterns.quoted(pool, self.alphabet, shape.low, shape.high))]
+            matched = tuple(pattern for pattern in matched if pattern != QUOTE)
+        for patterns, negated in ((matched, False), (shape.unmatched, True)):
+            for pattern in patterns:
+                if self.is_usable(pattern, negated):
+                    texts = self.narrowed(texts, pattern, negated)
+        return pool.excluding(self.joined(texts), [self.alphabet.encode(text) for text in shape.excluded])
 
     def _matches(self, pattern: Pattern, negated: bool) -> Texts:
         """For one who wants the rest, that includes what matches only where `$` allows a last line feed."""
