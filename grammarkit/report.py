@@ -73,6 +73,11 @@ class Report:
         """Whether further warnings are dropped, so that there is no need to look for them."""
         return len(self._warnings) >= _MOST_WARNINGS
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether no keyword can have been left out so far."""
+        return not self._relax and not self._errors
+
     def warn(self, message: str, location: str, hint: str | None = None) -> None:
         if not self.is_full:
             self._warnings[GrammarWarning(message, location, hint)] = None

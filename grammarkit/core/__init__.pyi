@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 from grammarkit.errors import LimitError
@@ -397,3 +397,34 @@ def vocabulary_size(matcher: Matcher) -> int: ...
 def fill_bitmasks(matchers: Sequence[Matcher | None], mask: Any) -> None: ...
 def apply_rows(logits: Any, mask: Any, rows: Sequence[int] | None, vector_bytes: int = 64) -> None:
     """Mask two-dimensional CPU logits in place, with the widest vectors up to `vector_bytes` that exist."""
+
+class PlainStyle:
+    """What `PlainSchema` needs of a pool that holds JSON's punctuation, any value, and each of the 7 types.
+
+    glossary: the annotations; for each format, whether it needs no warning; and the same for an unknown word.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        punctuation: Any,
+        any_value: Expr,
+        types: Sequence[Expr],
+        ordered: bool,
+        deepest: int,
+        glossary: tuple[frozenset[str], dict[str, bool], Callable[[str], bool]],
+    ) -> None: ...
+
+class PlainSchema:
+    """The short path for one JSON Schema (see `schema/lowering/plain.py`), in a copy of the style's pool."""
+
+    def __init__(
+        self, style: PlainStyle, pool: Pool, leaves: dict[bytes, tuple[Pool, Expr]], nesting: int, /
+    ) -> None: ...
+    def whole_value(self, schema: object, dialect: Any, /) -> Expr | None:
+        """The values of a root schema, if all of it is plain. After `None` this object is of no more use."""
+    def value(self, subschema: Any, document: Any, depth: int, /) -> Expr:
+        """The values of a `Subschema` inside `depth` others. The `Document` is asked for all that is not plain."""
+    @property
+    def names(self) -> list[tuple[Expr, str]]:
+        """The properties and definitions that have been lowered."""

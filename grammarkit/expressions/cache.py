@@ -29,12 +29,14 @@ def cached_part(key: Hashable, build: Callable[[], _Part]) -> _Part:
     if slot:
         return slot[0]
     built = build()
-    if (
-        built.root != NOTHING
-        and Program(built.pool, built.root, DEFAULT_LIMITS).memory_bytes <= _LARGEST_PART
-    ):
+    if is_small(built.pool, built.root):
         slot.append(built)
     return built
+
+
+def is_small(pool: Pool, root: Expr) -> bool:
+    """Whether a part has some text, and is worth its room in a cache."""
+    return root != NOTHING and Program(pool, root, DEFAULT_LIMITS).memory_bytes <= _LARGEST_PART
 
 
 @lru_cache(maxsize=_MOST_PARTS)

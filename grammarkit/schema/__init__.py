@@ -20,7 +20,7 @@ from grammarkit.expressions.meter import metered, paying_for
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
 from grammarkit.schema.algebra.normal_form import Normaliser
-from grammarkit.schema.lowering.document import Document
+from grammarkit.schema.lowering.document import Document, plain_grammar
 from grammarkit.schema.lowering.styles import Style, Writer
 from grammarkit.schema.reading.references import Retrieve
 from grammarkit.schema.sources import as_schema
@@ -33,7 +33,9 @@ def build_schema(
     source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
 ) -> Built:
     """The grammar of a schema's values."""
-    return _open(source, limits, options, retrieve).build()
+    options = _with_plain_resources(options, limits)
+    schema = as_schema(source, limits, options.extra_keys)
+    return plain_grammar(schema, limits, options) or Document(schema, limits, options, retrieve).build()
 
 
 def build_in_style(source: Any, limits: Limits, options: SchemaOptions, style: Style) -> Built:
@@ -63,7 +65,11 @@ def normal_form_text(
 
 
 def _open(source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None) -> Document:
-    if options.resources:
-        resources = {uri: as_schema(raw, limits) for uri, raw in options.resources.items()}
-        options = options._replace(resources=resources)
-    return Document(as_schema(source, limits, options.extra_keys), limits, options, retrieve)
+    schema = as_schema(source, limits, options.extra_keys)
+    return Document(schema, limits, _with_plain_resources(options, limits), retrieve)
+
+
+def _with_plain_resources(options: SchemaOptions, limits: Limits) -> SchemaOptions:
+    if not options.resources:
+        return options
+    return options._replace(resources={uri: as_schema(raw, limits) for uri, raw in options.resources.items()})

@@ -57,5 +57,6 @@ NB_MODULE(_grammarkit, module) {
   bind_pool(module);
   bind_matcher(module);
   bind_inspection(module);
+  bind_plain_schema(module);
   bind_logits(module);
 }

@@ -14,6 +14,7 @@ namespace nb = nanobind;
 void bind_pool(nb::module_& module);
 void bind_matcher(nb::module_& module);
 void bind_inspection(nb::module_& module);
+void bind_plain_schema(nb::module_& module);
 void bind_logits(nb::module_& module);
 
 Limits limits_from(nb::handle object);

@@ -24,7 +24,7 @@ from grammarkit.schema.dialects import (
     REFERENCES,
     STRING_KEYWORDS,
 )
-from grammarkit.schema.reading.lint import type_hint, warn_of_idle_keywords, warn_of_idle_nullable
+from grammarkit.schema.reading.lint import type_hint, warn_of_format, warn_of_idle_keywords, warn_of_idle_nullable
 from grammarkit.schema.reading.references import References, typed_term
 from grammarkit.schema.strings.formats import FORMATS
 from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
@@ -245,15 +245,8 @@ class KeywordReader:
         name = source.keywords["format"]
         if not isinstance(name, str):
             self._report.malformed(name, "a string", source.pointer("format"))
-        elif self._report.is_full:
-            return
-        elif name == QUOTE.text:
-            if self._algebra.patterns.quotes is None:
-                self._report.warn(NO_SOURCE, source.pointer("format"), NO_SOURCE_HINT)
-        elif name not in FORMATS:
-            self._report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
-        elif narrowed_to := FORMATS[name].narrowed_to:
-            self._report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))
+        else:
+            warn_of_format(source, name, self._report, self._algebra.patterns.quotes is not None)
 
     def _strings(self, source: Subschema) -> Strings | None:
         keywords = source.keywords

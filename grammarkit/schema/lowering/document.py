@@ -12,10 +12,11 @@ recurs on the left. What nests too deep for Python's stack becomes a rule too, w
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.core import EMPTY, Expr, PlainSchema, PlainStyle, Pool
 from grammarkit.errors import GrammarError, LimitError, UnsupportedError
 from grammarkit.expressions.built import Built, Names
 from grammarkit.expressions.cache import cached_part
@@ -29,7 +30,9 @@ from grammarkit.schema.lowering.indentation import Level
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
 from grammarkit.schema.lowering.objects import lower_object
-from grammarkit.schema.lowering.plain import lower_plain
+from grammarkit.schema.lowering.plain import DEEPEST, allows_short_path, keep_leaf, leaves_within, plain_style
+from grammarkit.schema.dialects import DEFAULT_DIALECT, find_dialect
+from grammarkit.schema.reading.lint import warn_of_format, warn_of_idle_keywords
 from grammarkit.schema.lowering.punctuation import Punctuation
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
 from grammarkit.schema.strings.languages import Languages
@@ -37,8 +40,6 @@ from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
 from grammarkit.schema.values.shapes import TRUE, Arrays, Literals, Numbers, Objects, Shape, Strings, Term
 from grammarkit.schema.values.terms import Subschema
 
-# How many arrays and objects may be open on Python's stack. A deeper one becomes a rule, defined afterwards.
-_DEEPEST = 32
 _OPEN: Expr = -1
 
 
@@ -51,6 +52,7 @@ class _Prelude(NamedTuple):
     tails: dict[Term, Expr]
     shapes: dict[Shape, Expr]
     names: Names = ()
+    style: PlainStyle | None = None
 
 
 @lru_cache(maxsize=32)
@@ -63,6 +65,22 @@ def _prelude(whitespace: Whitespace | int, key_order: KeyOrder) -> _Prelude:
         for term in (TRUE, *SIMPLE_TYPES.values(), *filter(None, nullable)):
             lowering.tail(term)
     return lowering.as_prelude()
+
+
+def plain_grammar(schema: object, limits: Limits, options: SchemaOptions) -> Built | None:
+    """The grammar of a schema that is plain throughout, and has nothing to report."""
+    if type(schema) is not dict or options.indent is not None or not allows_short_path(options):
+        return None
+    dialect = find_dialect(schema["$schema"]) if "$schema" in schema else DEFAULT_DIALECT
+    pool, punctuation, _, _, _, common_names, style = _prelude(options.whitespace, options.key_order)
+    if dialect is None or style is None:
+        return None
+    pool, margin = pool.copy(limits), punctuation.margin
+    plain = PlainSchema(style, pool, leaves_within(limits), limits.nesting)
+    root = plain.whole_value(schema, dialect)
+    if root is None or pool.is_empty(root):
+        return None
+    return Built(pool, root if margin == EMPTY else pool.concat((margin, root, margin)), (), plain.names, common_names)
 
 
 class Document:
@@ -88,12 +106,15 @@ class Document:
         self._limits = limits
         self._indent, self._quotes = options.indent, options.quotes
         self._closing = options.extra_keys is False
-        # While a term or a shape is being lowered it maps to `_OPEN`, or to a rule once it has met itself.
         self._values = prelude.values.copy()
+        # While a shape is being lowered it maps to `_OPEN`, or to a rule once it has met itself.
         self._shapes = prelude.shapes.copy()
         self._normaliser: Normaliser | None = None
         self._languages: dict[Alphabet, Languages] = {}
-        self._names: list[tuple[Expr, str]] = []
+        self._plain = None
+        if prelude.style is not None and allows_short_path(options):
+            self._plain = PlainSchema(prelude.style, self.pool, leaves_within(limits), limits.nesting)
+        self._names: list[tuple[Expr, str]] = self._plain.names if self._plain else []
         self._common_names = prelude.names
         self._depth = 0
         self._postponed: list[tuple[Arrays | Objects, Term, Expr]] = []
@@ -114,7 +135,8 @@ class Document:
     def as_prelude(self) -> _Prelude:
         types = [(self._values[term], name.upper()) for name, term in {**SIMPLE_TYPES, "any": TRUE}.items()]
         names = (*self.punctuation.names, *types)
-        return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names)
+        style = plain_style(self.pool, self.punctuation, self._values, self.ordered)
+        return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names, style)
 
     def outermost(self) -> Lowering:
         """The lowering for values that stand in no brackets."""
@@ -127,9 +149,7 @@ class Document:
 
     def finish(self, expr: Expr) -> Built:
         """The grammar of an expression that was made from this schema's terms."""
-        while self._postponed:
-            shape, term, rule = self._postponed.pop()
-            self.pool.define(rule, self._container(shape, term))
+        self._define_postponed()
         self.report.raise_errors()
         if self.pool.is_empty(expr):
             raise_all([self._why_empty()], self.report.warnings)
@@ -142,22 +162,17 @@ class Document:
     def value(self, term: Term) -> Expr:
         expr = self._values.get(term)
         if expr is None:
-            try:
-                if type(term) is Subschema and self._depth < _DEEPEST and not self._closing:
-                    expr = self._source(term)
-                else:
-                    expr = self._general(term)
-            except UnicodeEncodeError as error:
-                message = f"{brief(error.object)} holds a lone surrogate, which UTF-8 cannot write"
-                raise UnsupportedError(message, _pointer(term)) from None
-            except LimitError as error:
-                error.location = error.location or _pointer(term)
-                raise
+            if type(term) is Subschema and self._plain and self._depth < DEEPEST:
+                try:
+                    expr = self._plain.value(term, self, self._depth)
+                except LimitError as error:
+                    error.location = error.location or _pointer(term)
+                    raise
+            else:
+                expr = self._general(term)
             self._values[term] = expr
             if type(term) is Subschema and (name := term.own_name()) is not None:
                 self._names.append((expr, name))
-        elif expr == _OPEN:
-            expr = self._values[term] = self.pool.rule()
         return expr
 
     def tail(self, term: Term) -> Expr:
@@ -180,23 +195,58 @@ class Document:
             expr = self._shapes[shape] = self.pool.rule()
         return expr
 
-    def _general(self, term: Term) -> Expr:
-        shapes = self.normaliser.normal_form(term)
-        if len(shapes) == 1:
-            return self.shape(shapes[0], term)
-        return self.pool.alt([self.shape(shape, term) for shape in shapes])
+    # The next four are what `PlainSchema` asks for. Its `depth` counts on from the one that it was given.
 
-    def _source(self, source: Subschema) -> Expr:
-        self._values[source] = _OPEN
-        self._depth += 1
-        body = lower_plain(self, source)
-        self._depth -= 1
-        if body is None:
-            body = self._general(source)
-        return self._close(self._values[source], body)
+    def any_value(self, term: Term, depth: int) -> Expr:
+        return self._inside(depth, self.value, term)
+
+    def combined_value(self, term: Term, depth: int) -> Expr:
+        return self._inside(depth, self._general, term)
+
+    def new_leaf(self, source: Subschema, key: bytes) -> Expr:
+        expr = self._general(source)
+        if self.report.is_exact and b"[:" not in key:  # which may be a POSIX class to warn of
+            keep_leaf(self._limits, key, self.pool, expr)
+        return expr
+
+    def lint(self, source: Subschema) -> None:
+        keywords = source.keywords  # which warns of unknown words
+        if "type" in keywords:
+            warn_of_idle_keywords(source, self.report)
+        if "format" in keywords:
+            warn_of_format(source, keywords["format"], self.report, has_quotes=False)
+
+    def _inside(self, depth: int, lower: Callable[[Term], Expr], term: Term) -> Expr:
+        outer, self._depth = self._depth, depth + 1
+        expr = lower(term)
+        self._depth = outer
+        return expr
+
+    def _general(self, term: Term) -> Expr:
+        try:
+            shapes = self.normaliser.normal_form(term)
+            if len(shapes) == 1:
+                return self.shape(shapes[0], term)
+            return self.pool.alt([self.shape(shape, term) for shape in shapes])
+        except UnicodeEncodeError as error:
+            message = f"{brief(error.object)} holds a lone surrogate, which UTF-8 cannot write"
+            raise UnsupportedError(message, _pointer(term)) from None
+        except LimitError as error:
+            error.location = error.location or _pointer(term)
+            raise
+
+    def _define_postponed(self) -> None:
+        while self._postponed:
+            shape, term, rule = self._postponed.pop()
+            self.pool.define(rule, self._container(shape, term))
+
+    def _has_no_value(self, term: Term) -> bool:
+        expr = self.value(term)
+        self._define_postponed()
+        return self.pool.is_empty(expr)
 
     def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
-        if self._depth >= _DEEPEST:
+        if self._depth >= DEEPEST:
             rule = self.pool.rule()
             self._postponed.append((shape, term, rule))
             return rule
@@ -204,11 +254,7 @@ class Document:
         self._depth += 1
         body = self._container(shape, term)
         self._depth -= 1
-        return self._close(self._shapes[shape], body)
-
-    def _close(self, rule: Expr, body: Expr) -> Expr:
-        """The body itself or, if it met itself on the way, the rule that stands for it."""
-        if rule == _OPEN:
+        if (rule := self._shapes[shape]) == _OPEN:
             return body
         self.pool.define(rule, body)
         return rule
@@ -248,7 +294,7 @@ class Document:
         ):
             seen.add(term)
             values = ((name, self.normaliser.algebra.value_of(shape, name)) for name in shape.required)
-            empty = (pair for pair in values if self.pool.is_empty(self._values.get(pair[1], EMPTY)))
+            empty = (pair for pair in values if self._has_no_value(pair[1]))
             if (cause := next(empty, None)) is None:
                 break
             where = _pointer(term) or where

@@ -1,8 +1,10 @@
-"""The short path: subschemas that combine nothing are lowered straight from their keywords.
+"""The short path: subschemas that combine nothing are lowered straight from their keywords, by the core.
 
-Most of a real schema is records, lists and string enums. This is a second reader of their keywords, which is
-here only for speed: without it, the median real schema takes about 1.3 times as long to build. Whatever is
-unusual or malformed in any way is left to the general path, which reports the faults.
+Most of a real schema is records, lists, string enums and references to those. `PlainSchema` is a second reader
+of their keywords, which is there only for speed. It leaves to the general path whatever is unusual or malformed
+in any way, and comes back for the parts of that. Most schemas need no term, shape or report at all.
+
+A *leaf* is a scalar with a range, a format or a pattern. The general path builds it, once for all schemas.
 
 Both paths allow the same texts. They give the very same expression too, except round a recursive value
 ("any object" is one), where they may put the rule in different places.
@@ -10,107 +12,57 @@ Both paths allow the same texts. They give the very same expression too, except 
 
 from __future__ import annotations
 
-from json.encoder import encode_basestring
-from typing import Any
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TypeAlias
 
-from grammarkit.core import NOTHING, Expr
+from grammarkit.core import Expr, PlainStyle, Pool
+from grammarkit.expressions.cache import is_small
+from grammarkit.limits import DEFAULT_LIMITS, Limits
+from grammarkit.options import SchemaOptions
 from grammarkit.schema.dialects import ANNOTATIONS
-from grammarkit.schema.lowering.interface import Lowering
-from grammarkit.schema.reading.lint import warn_of_idle_keywords
-from grammarkit.schema.reading.references import typed_term
-from grammarkit.schema.values.shapes import ANY_OBJECT, FALSE, HUGE_COUNT, TRUE
-from grammarkit.schema.values.terms import Subschema
+from grammarkit.schema.lowering.punctuation import Punctuation
+from grammarkit.schema.reading.lint import is_harmless
+from grammarkit.schema.reading.references import SIMPLE_TYPES
+from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.values.shapes import TRUE, Term
 
-_TYPED = ANNOTATIONS | {"type"}
-_RECORD = _TYPED | {"properties", "required", "additionalProperties"}
-_LIST = _TYPED | {"items", "minItems", "maxItems"}
-_TEXT = _TYPED | {"minLength", "maxLength"}
-_CHOICE = _TYPED | {"enum"}
+# How many subschemas may be open on the stack. A deeper array or object becomes a rule, defined afterwards.
+DEEPEST = 32
+_MOST_LEAVES = 1024
+_LONGEST_KEY = 2000
 
+Leaves: TypeAlias = dict[bytes, tuple[Pool, Expr]]
 
-def lower_plain(lowering: Lowering, source: Subschema) -> Expr | None:
-    """The text of a subschema's values, or `None` if it needs the general path."""
-    keywords = source.keywords
-    kind = keywords.get("type")
-    if kind == "object":
-        return _record(lowering, source, keywords) if _RECORD.issuperset(keywords) else None
-    if kind == "array":
-        return _list(lowering, source, keywords) if _LIST.issuperset(keywords) else None
-    if "enum" in keywords:
-        is_choice = _CHOICE.issuperset(keywords) and (kind == "string" or "type" not in keywords)
-        return _choice(lowering, keywords["enum"]) if is_choice else None
-    if kind == "string":
-        return _text(lowering, keywords) if _TEXT.issuperset(keywords) else None
-    return _of_any_type(lowering, source, keywords) if _RECORD.issuperset(keywords) else None
+_USUAL_LEAVES: Leaves = {}
 
 
-def _record(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
-    pool, punctuation = lowering.pool, lowering.punctuation
-    declared, required = keywords.get("properties", {}), keywords.get("required", [])
-    if type(declared) is not dict or type(required) is not list or lowering.all_keys:
-        return None
-    try:
-        keys = [encode_basestring(name).encode() for name in declared]
-        indexes = {name: index for index, name in enumerate(declared)} if required else {}
-        needed = [indexes[name] for name in dict.fromkeys(required)]
-    except (TypeError, KeyError):
-        return None
-    subschema, known, tail = lowering.references.subschema, lowering.tails.get, lowering.tail
-    values = [subschema(value, source, "properties", name) for name, value in declared.items()]
-    rest = keywords.get("additionalProperties", True)
-    extra = (
-        TRUE if rest is True else FALSE if rest is False else subschema(rest, source, "additionalProperties")
-    )
-    tails = [known(value) or tail(value) for value in values]
-    if NOTHING in tails:
-        return None
-    others = [] if extra is FALSE else [(punctuation.any_key, known(extra) or tail(extra), 0)]
-    ordered = lowering.ordered
-    entries = pool.members(keys, tails, needed, punctuation.comma, ordered, others, not ordered)
-    return punctuation.enclose(pool, punctuation.braces, entries, not needed)
+def allows_short_path(options: SchemaOptions) -> bool:
+    return options.extra_keys is not False and not options.all_keys and options.quotes is None
 
 
-def _of_any_type(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
-    """The keywords of a record leave the values of other types as they are."""
-    typed = typed_term(keywords["type"]) if "type" in keywords else TRUE
-    if typed is None or not (shapes := typed.shapes):
-        return None
-    if ANY_OBJECT not in shapes:
-        warn_of_idle_keywords(source, lowering.report)
-        return lowering.value(typed)
-    if (record := _record(lowering, source, keywords)) is None:
-        return None
-    return lowering.pool.alt([record if shape is ANY_OBJECT else lowering.shape(shape) for shape in shapes])
+def plain_style(pool: Pool, punctuation: Punctuation, values: Mapping[Term, Expr], ordered: bool) -> PlainStyle:
+    """`values` holds those of the simple types."""
+    types = [values[term] for term in SIMPLE_TYPES.values()]
+    formats = {name: known.narrowed_to is None for name, known in FORMATS.items()}
+    glossary = ANNOTATIONS, formats, is_harmless
+    return PlainStyle(pool, punctuation, values[TRUE], types, ordered, DEEPEST, glossary)
 
 
-def _list(lowering: Lowering, source: Subschema, keywords: dict[str, Any]) -> Expr | None:
-    pool, punctuation = lowering.pool, lowering.punctuation
-    items, bounds = keywords.get("items", True), _bounds(keywords, "minItems", "maxItems")
-    if bounds is None or not (items is True or type(items) is dict):
-        return None
-    low, high = bounds
-    item = lowering.value(lowering.references.subschema(items, source, "items"))
-    more = pool.repeat(pool.concat((punctuation.comma, item)), low and low - 1, high and high - 1)
-    return punctuation.enclose(pool, punctuation.brackets, pool.concat((item, more)), not low)
+def leaves_within(limits: Limits) -> Leaves:
+    """Hashing the limits would show in the time that a usual schema takes."""
+    return _USUAL_LEAVES if limits is DEFAULT_LIMITS else _other_leaves(limits)
 
 
-def _text(lowering: Lowering, keywords: dict[str, Any]) -> Expr | None:
-    bounds = _bounds(keywords, "minLength", "maxLength")
-    return None if bounds is None else lowering.punctuation.free_string(lowering.pool, *bounds)
+@lru_cache(maxsize=4)
+def _other_leaves(limits: Limits) -> Leaves:
+    return {}
 
 
-def _choice(lowering: Lowering, values: object) -> Expr | None:
-    if type(values) is not list:
-        return None
-    try:
-        return lowering.pool.words([encode_basestring(value).encode() for value in values])
-    except TypeError:
-        return None
-
-
-def _bounds(keywords: dict[str, Any], least: str, most: str) -> tuple[int, int | None] | None:
-    """Two counts, if they are ordinary ones and allow more than nothing."""
-    low, high = keywords.get(least, 0), keywords.get(most, HUGE_COUNT)
-    if type(low) is int and type(high) is int and 0 <= low <= high and 0 < high <= HUGE_COUNT:
-        return low, high if most in keywords else None
-    return None
+def keep_leaf(limits: Limits, key: bytes, pool: Pool, expr: Expr) -> None:
+    own, leaves = Pool(limits), leaves_within(limits)
+    root = own.include(pool, expr)
+    if len(key) <= _LONGEST_KEY and is_small(own, root):
+        if len(leaves) >= _MOST_LEAVES:
+            leaves.clear()
+        leaves[key] = own, root

@@ -27,9 +27,9 @@ class Punctuation:
         self.brackets = pool.concat([pool.literal(b"["), inside]), pool.literal(b"]")
         self._separators = (",", ":") if after == EMPTY else (", ", ": ")
         self.quote = pool.literal(b'"')
-        self._free_character = free_character(pool)
+        self.character = free_character(pool)
         self.any_key = self.in_quotes(pool, pool.repeat(JSON_ALPHABET.spell(pool, EVERYTHING), 0, None))
-        self.names = [(self._free_character, "CHARACTER"), (self.any_key, "KEY")]
+        self.names = [(self.character, "CHARACTER"), (self.any_key, "KEY")]
         if inside != EMPTY:
             self.names.append((inside, "WS"))
 
@@ -43,7 +43,7 @@ class Punctuation:
     def free_string(self, pool: Pool, low: int, high: int | None) -> Expr:
         """A string of so many characters, each in any of its spellings."""
         return pool.lexeme(
-            pool.concat((self.quote, pool.repeat(self._free_character, low, high), self.quote))
+            pool.concat((self.quote, pool.repeat(self.character, low, high), self.quote))
         )
 
     def enclose(self, pool: Pool, pair: tuple[Expr, Expr], content: Expr, may_be_empty: bool) -> Expr:

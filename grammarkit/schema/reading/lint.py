@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache, lru_cache
 
-from grammarkit.report import Report, suggestion
+from grammarkit.report import Report, brief, suggestion
 from grammarkit.schema.dialects import (
     APPLICATORS,
     ARRAY_KEYWORDS,
@@ -15,6 +15,8 @@ from grammarkit.schema.dialects import (
     UNCHECKED,
     UNSUPPORTED,
 )
+from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
 from grammarkit.schema.values.shapes import TYPES
 from grammarkit.schema.values.terms import Subschema
 
@@ -30,6 +32,7 @@ _OTHER_TYPE_NAMES = {
     "bool": "boolean", "list": "array", "tuple": "array", "dict": "object", "map": "object", "none": "null",
 }  # fmt: skip
 _LONGEST = 30
+_REMARKABLE = ASSERTIONS | {UNCHECKED, UNSUPPORTED}
 
 _KEYWORDS_OF = {
     "integer": NUMBER_KEYWORDS,
@@ -117,6 +120,23 @@ def warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
             source.pointer(),
             hint,
         )
+
+
+def warn_of_format(source: Subschema, name: str, report: Report, has_quotes: bool) -> None:
+    if report.is_full:
+        return
+    if name == QUOTE.text:
+        if not has_quotes:
+            report.warn(NO_SOURCE, source.pointer("format"), NO_SOURCE_HINT)
+    elif name not in FORMATS:
+        report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
+    elif narrowed_to := FORMATS[name].narrowed_to:
+        report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))
+
+
+def is_harmless(word: str) -> bool:
+    """Whether a word that the dialect does not know is nothing to warn of, beside keywords that it does."""
+    return word not in _REMARKABLE and (len(word) >= _LONGEST or _meant(word) is None)
 
 
 @lru_cache(maxsize=4096)
