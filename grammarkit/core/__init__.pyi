@@ -257,22 +257,24 @@ class Pool:
         high: int | None = None,
         marks: int = 0,
         condition: Sequence[tuple[int, Sequence[tuple[int, int]]]] = (),
+        wider: Sequence[int | None] = (),
     ) -> Expr:
         """One or more entries, each a key and its tail, joined by `separator`. It never reaches a dead end.
 
-        keys, tails: the declared entries, each used at most once. Keys are distinct and not empty. A tail
-            may be `EMPTY`; `NOTHING` forbids its key.
+        keys, tails: the declared entries, each used at most once. Keys are not empty, and only neighbours that
+            `condition` keeps apart may be equal. A tail may be `EMPTY`; `NOTHING` forbids its key.
         required: indexes of the keys that must be present.
         ordered: declared entries come in the order given, then the others. If false, in any order.
         others: `(key, tail, marks)` for undeclared keys. `key` is regular and never the empty text; the
             declared keys are excluded from it here. Masks are fastest if it ends in an unbounded loop and
-            one closing byte. The keys of unmarked kinds are disjoint; a marked kind has endlessly many keys.
+            one closing byte. Above a `low` of 1, unmarked kinds share no key. A marked one has endlessly many.
         distinct: no undeclared key comes twice. Needed for `low` > 1 and `marks` to count different keys.
         low, high: bounds on the number of entries.
         marks: bits (below 256), each of which some undeclared entry must carry.
         condition: which sets of declared keys may be present, as a layered automaton. A layer is
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
+        wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
         """
 
     @property

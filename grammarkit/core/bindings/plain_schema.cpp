@@ -59,9 +59,6 @@ struct PlainSchema {
   FlatMap<KeyPair, size_t> numbers{};  // into `lowered`: by the subschema's address, and its scope and resource
   std::unordered_map<std::string, Expr> included{};  // the leaves that are in `pool`
 };
-  std::unordered_map<std::string, Expr> included{};
-  std::vector<nb::object> kept{};  // so that no address in `lowered` is used again
-};
 
 class Walk {
  public:

@@ -18,6 +18,7 @@ Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
   }
   for (const MemberSpec::Other& other : spec.others) {
     print = print.with(pool[other.key].print).with(pool[other.tail].print).with(other.marks);
+    print = other.wider ? print.with(*other.wider) : print;
   }
   for (const MemberSpec::Layer& layer : spec.condition) {
     print = print.with(layer.entry).with(layer.states.size());
@@ -42,7 +43,7 @@ void index_entries(MemberSpec& spec) {
     }
   }
   std::ranges::sort(spec.by_key, {},
-                    [&](uint32_t number) { return std::string_view(spec.entries[number].key); });
+                    [&](uint32_t number) { return std::pair(spec.key(number), number); });
 }
 
 void measure_others(Pool& pool, MemberSpec& spec) {
@@ -98,6 +99,8 @@ void check_spec(const Pool& pool, const MemberSpec& spec) {
   for (const MemberSpec::Other& other : spec.others) {
     require(pool[other.key].regular && !pool[other.key].nullable,
             "undeclared keys are regular and not empty");
+    require(!other.wider || (*other.wider < spec.others.size() && !spec.others[*other.wider].wider && spec.low <= 1 && spec.marks == 0),
+            "a wider kind has none itself, and keys are not counted");
   }
   for (size_t depth = 0; depth < spec.condition.size(); ++depth) {
     const MemberSpec::Layer& layer = spec.condition[depth];

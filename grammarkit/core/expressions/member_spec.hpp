@@ -7,7 +7,7 @@ namespace grammarkit {
 
 struct MemberSpec {
   struct Entry {
-    std::string key;
+    std::string key;  // neighbours may share one, if the condition allows at most one of them
     Expr tail;
     bool required = false;
     bool conditional = false;  // set by `prepare_spec`: the condition reads it
@@ -17,6 +17,7 @@ struct MemberSpec {
     Expr key;
     Expr tail;
     uint32_t marks;  // those that an entry of this kind carries
+    std::optional<uint32_t> wider{};  // a kind that has all its keys (masks/narrower.hpp)
   };
   // One of the shortest undeclared keys, with which a list that is too short can be filled up.
   struct Spare {

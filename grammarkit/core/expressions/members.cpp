@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "expressions/condition.hpp"
 #include "expressions/except.hpp"
 #include "expressions/open_key.hpp"
 
@@ -30,7 +31,10 @@ class CostsAfter {
     // the condition and `low` compete for them.
     const MemberSpec& spec = *state.spec;
     bool is_free = spec.condition.empty();
-    if (spec.ordered ? is_free && spec.low <= 1 : is_free || spec.low <= 1) {
+    if (ConditionCosts::fits(spec)) {
+      outstanding_ = ledger_.cost_to_finish(state.progress);
+      condition_.emplace(pool, state);
+    } else if (spec.ordered ? is_free && spec.low <= 1 : is_free || spec.low <= 1) {
       outstanding_ = ledger_.cost_to_finish(state.progress, spec.ordered ? nullptr : &owed_);
       std::ranges::sort(owed_.entries);
     }
@@ -39,6 +43,10 @@ class CostsAfter {
   Length operator()(uint32_t number) {
     const MemberSpec::Entry& entry = state_.spec->entries[number];
     bool are_alike = outstanding_ < kEndless - 1;
+    if (are_alike && condition_) {
+      Length paid = condition_->now() + (entry.required ? ledger_.cost_of(number) : 0);
+      return plus(outstanding_ - paid, condition_->after(number));
+    }
     if (are_alike && (entry.required || std::ranges::binary_search(owed_.entries, number))) {
       return outstanding_ - ledger_.cost_of(number);
     }
@@ -59,6 +67,7 @@ class CostsAfter {
   const MemberState& state_;
   Ledger ledger_;
   Owed owed_;
+  std::optional<ConditionCosts> condition_;
   Length outstanding_ = kEndless;
   std::optional<Length> after_unowed_;
 };
@@ -75,7 +84,10 @@ bool list_declared(Pool& pool, const MemberState& state, uint32_t end, WordList&
     }
     if (Length tail = pool[entry.tail].shortest; tail != kEndless) {
       if (Length after = plus(tail, cost_after(number)); after != kEndless) {
-        keys.items.push_back({entry.key, after, number});
+        if (keys.items.empty() || keys.items.back().text != entry.key) {
+          keys.items.push_back({entry.key, after, number});
+        }
+        keys.items.back().after = std::min(keys.items.back().after, after);
       }
     }
     if (spec.ordered && entry.required) {
@@ -196,7 +208,13 @@ Expr next_entry(Pool& pool, Expr members) {
 Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
   const MemberState& before = pool.member_states[state];
   const MemberSpec& spec = *before.spec;
-  return after_entry(pool, before, spec.entries[entry].tail, with_entry(spec, before.progress, entry));
+  Expr after = kNothing;
+  for (uint32_t same = entry; same < spec.entries.size() && spec.key(same) == spec.key(entry); ++same) {
+    if (is_available(spec, before.progress, same)) {
+      after = pool.alt(after, after_entry(pool, before, spec.tail(same), with_entry(spec, before.progress, same)));
+    }
+  }
+  return after;
 }
 
 Owed owed_by(Pool& pool, const MemberState& state) {

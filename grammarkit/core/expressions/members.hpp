@@ -27,7 +27,7 @@ void work_out_members(Pool& pool, Node& node);
 Expr next_entry(Pool& pool, Expr members);
 // The tail of an entry, and all that may follow once `progress` includes it.
 Expr after_entry(Pool& pool, const MemberState& before, Expr tail, Progress progress);
-// The same, for a declared entry that is chosen in a member state.
+// The same, for a declared entry that is chosen in a member state, or any later one with its key.
 Expr after_key(Pool& pool, uint32_t state, uint32_t entry);
 
 // The entries that make a shortest text of a state, unless its list is complete and any one would do.

@@ -3,6 +3,7 @@
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "masks/horizon.hpp"
+#include "masks/narrower.hpp"
 
 namespace grammarkit {
 namespace {
@@ -230,7 +231,12 @@ class Walk {
   void add_open_key(Expr expr, Frontier frontier, Exit exit) {
     const Node::OpenKey& key = pool_[expr].open_key();
     Expr after = certain_after(pool_, key);
-    auto [piece, leaving] = split_lexeme(key.rest, frontier, exit_before(after, exit));
+    Expr wider = frontier.is_root() && !is_detailed_ ? wider_rest(pool_, key) : kNothing;
+    auto [piece, leaving] = split_lexeme(wider ? wider : key.rest, frontier, exit_before(after, exit));
+    if (wider) {
+      piece.tokens = {};
+      leaving = leaving_narrower(inputs_, key.rest, leaving, pool_[after].nullable ? ~ByteSet() : pool_[after].first);
+    }
     piece.worst = plus(piece.worst, pool_[after].shortest);
     piece.head = expr;
     add_piece(piece);

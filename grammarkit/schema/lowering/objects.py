@@ -90,7 +90,7 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
     tails = syntax.tails(entries.values)
     if NOTHING in tails:
         _warn_of_impossible(lowering, shape, tails, term)
-    others = _others(lowering, syntax, shape)
+    others, wider = _others(lowering, syntax, shape)
     marks = (1 << len(shape.witnesses)) - 1
     # With a few names to choose from, a model that may repeat them can go round for ever.
     few_names = shape.names is not TRUE and all(pool.longest(key) is not None for key, _, _ in others)
@@ -101,25 +101,31 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
         syntax.separator,
         lowering.ordered,
         others,
-        not lowering.ordered or shape.low > 1 or marks > 0 or few_names,
+        not lowering.ordered or shape.low > 1 or marks > 0 or few_names or bool(wider),
         shape.low,
         shape.high,
         marks,
         entries.condition,
+        wider,
     )
 
 
-def _others(lowering: Lowering, syntax: EntrySyntax, shape: Objects) -> list[tuple[Expr, Expr, int]]:
+def _others(
+    lowering: Lowering, syntax: EntrySyntax, shape: Objects
+) -> tuple[list[tuple[Expr, Expr, int]], list[int | None]]:
+    """The `others` and `wider` of `Pool.members`."""
     rules = shape.rules
     if shape.names is TRUE and not shape.witnesses and len(rules) < 2:
         value, matched, unmatched = rules[0] if rules else (TRUE, None, ())
         if matched is None and not unmatched:
-            return [] if value is FALSE else [(syntax.other_key(None), syntax.tails([value])[0], 0)]
-    others = []
+            return ([] if value is FALSE else [(syntax.other_key(None), syntax.tails([value])[0], 0)]), []
+    others, unselected = [], []
     for kind in key_kinds(lowering.normaliser, shape, lowering.languages(syntax.alphabet)):
         if (tail := syntax.tails([kind.value])[0]) != NOTHING:
             others.append((syntax.other_key(kind.names), tail, kind.marks))
-    return others
+            unselected += [] if kind.unselected is None else [kind.unselected]
+    by_width = sorted(range(len(unselected)), key=lambda index: len(unselected[index]))
+    return others, [next((index for index in by_width if unselected[index] < own), None) for own in unselected]
 
 
 def _warn_of_impossible(lowering: Lowering, shape: Objects, tails: Sequence[Expr], term: Term) -> None:

@@ -1,0 +1,46 @@
+#include "masks/narrower.hpp"
+
+#include "expressions/derive.hpp"
+#include "expressions/member_costs.hpp"
+#include "expressions/open_key.hpp"
+
+namespace grammarkit {
+
+Expr wider_rest(Pool& pool, const Node::OpenKey& key) {
+  const std::vector<MemberSpec::Other>& kinds = pool.member_states[key.state].spec->others;
+  std::optional<uint32_t> wider = kinds[key.other].wider;
+  if (!wider || pool[kinds[*wider].tail].is_dead()) {
+    return kNothing;
+  }
+  Expr rest = kinds[*wider].key;
+  for (char byte : key_text(pool, key.text)) {
+    rest = derive(pool, rest, static_cast<uint8_t>(byte));
+  }
+  return rest;
+}
+
+Frontier leaving_narrower(const MaskInputs& inputs, Expr lexeme, Frontier wider, const ByteSet& next) {
+  const Trie& trie = inputs.index.trie();
+  std::vector<Place> places;
+  inputs.cache.for_each_place(wider, [&](Place exit) {
+    if (!next.has(trie.byte(exit))) {
+      return;
+    }
+    // Any token that passes through the place spells the way to it.
+    TokenId witness = trie.tokens(exit).empty() ? trie.tokens_below(exit).front() : trie.tokens(exit).front();
+    Expr rest = lexeme;
+    Place place = kRoot;
+    for (char byte : inputs.index.text(witness)) {
+      if ((place = trie.child(place, static_cast<uint8_t>(byte))) == exit) {
+        break;
+      }
+      rest = derive(inputs.pool, rest, static_cast<uint8_t>(byte));
+    }
+    if (inputs.pool[rest].nullable) {
+      places.push_back(exit);
+    }
+  });
+  return inputs.cache.frontier(places);
+}
+
+}  // namespace grammarkit

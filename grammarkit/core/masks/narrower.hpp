@@ -1,0 +1,17 @@
+// An undeclared key is read side by side in each kind that it may still be of. Splitting the whole vocabulary for
+// every one would make a step as many times slower. But if the keys of one kind are all keys of a wider one, the
+// tokens that stay inside it stay inside that too, and are in the mask already. Only those that leave it matter,
+// since its tail is its own, and they are among the few that leave the wider kind.
+#pragma once
+
+#include "masks/split.hpp"
+
+namespace grammarkit {
+
+// What is left of the wider kind after the same text, if there is one and it is being read too; or `kNothing`.
+Expr wider_rest(Pool& pool, const Node::OpenKey& key);
+
+// The places, of those at which whole tokens leave a wider lexeme, at which they leave this one for one of `next`.
+Frontier leaving_narrower(const MaskInputs& inputs, Expr lexeme, Frontier wider, const ByteSet& next);
+
+}  // namespace grammarkit
