@@ -170,8 +170,8 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
     case Kind::Dfa:
     case Kind::Except:
     case Kind::Multiples:
-    case Kind::Stretches:
     case Kind::Members:
+    case Kind::Stretches:
     case Kind::OpenKey:
     case Kind::Unknown:
       return false;
