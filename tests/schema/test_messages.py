@@ -55,7 +55,7 @@ def test_an_error_has_a_place_and_a_cause(schema, place, words):
 
 
 def test_all_faults_are_found_at_once_and_the_malformed_come_first():
-    error = refusal({"properties": {"a": {"pattern": r"(a)\1"}, "b": {"minimum": "1"}, "c": {"enum": 1}}})
+    error = refusal({"properties": {"a": {"pattern": r"(a+)\1"}, "b": {"minimum": "1"}, "c": {"enum": 1}}})
     assert [(type(found), found.location) for found in error.errors] == [
         (gk.GrammarError, "#/properties/b/minimum"),
         (gk.GrammarError, "#/properties/c/enum"),

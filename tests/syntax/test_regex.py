@@ -91,9 +91,9 @@ def test_errors_name_their_cause_and_place(pattern, column, cause):
 @pytest.mark.parametrize(
     "pattern",
     [
-        r"(a)\1",
-        r"(?<n>a)\k<n>",
-        r"(?P<n>a)(?P=n)",
+        r"(a+)\1",
+        r"(?<n>a)?\k<n>",
+        r"(?i)(?P<n>a)(?P=n)",
         r"(a)?(?(1)b)",
         r"a(?R)?",
         "a{" + "9" * 5000 + "}",

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from unittest import mock
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +58,34 @@ def test_patterns_without_assertions(pattern, search):
 @given(st.lists(ASSERTING, min_size=1, max_size=4).map("".join), st.booleans())
 def test_patterns_with_assertions(pattern, search):
     assert_same_as_re(pattern, search)
+
+
+LOOKS = ["", r"(?=.*a)", r"(?!\s*$)", r"(?!.*\bab\b)", "(?=.{2,3}$)", "(?=^[ab]{2,}$)", "(?!.{3})", "(?=.{2})"]
+LOOKS += ["(?![ab]{3,}$)", r"(?![\s\S]{4,5}$)", "(?<!a)"]
+RUNS = ["[ab ]{1,3}", ".{2,}", "(?:ab|b ){1,2}", "(?:(?!ab).){0,3}", "(?:a|bb){1,4}", "a?", "b", r"(?<!\s)", ""]
+
+
+@examples(400)
+@given(*[st.sampled_from(parts) for parts in (LOOKS, ["", "^"], LOOKS, RUNS, RUNS, ["", "$"])], st.booleans())
+def test_counts_that_become_lengths(before, start, look, first, second, end, search):
+    pattern = "".join((before, start, look, first, second, end)).replace("$", r"\Z")
+    with mock.patch("grammarkit.syntax.regex.lengths._MOST_UNROLLED", 1):
+        assert_same_as_re(pattern, search)
+
+
+GROUPS = ["(a|b)", "([ab ])", "(a?)", "(a|ab|b{1,2})", "((a|b) ?)", "(?:([ab])(b|é))"]
+USES = [r"\1", r"\1*", r"(?:\1|b)", r"(?!\1).", r"(\1a)\1", r"(?:(?!\1).)*\1"]
+
+
+@examples(150)
+@given(st.sampled_from(GROUPS), PLAIN, st.sampled_from(USES), st.sampled_from(["", "+"]), st.booleans())
+def test_back_references_to_finite_groups(group, between, use, count, search):
+    assert_same_as_re(f"(?:{group}{between}{use}){count}", search)
+
+
+def test_back_references_by_name_and_to_several_groups():
+    assert_same_as_re(r"(?P<one>[ab])([ é])(?P=one)\2", search=False)
+    assert_same_as_re(r"(([ab])\2?)\1", search=False)
 
 
 if sys.version_info >= (3, 11, 5):  # `re` has had working atomic groups since then

@@ -216,7 +216,7 @@ class _Decider:
         ranks = case.ranks.copy()
         for index, (choice, rank) in enumerate(case.choices):
             for option in (option for option in choice.options if name in option.properties):
-                ranks[name] = min(ranks.get(name, (inf,)), (*rank, -1, inf))
+                ranks.setdefault(name, (*rank, inf))
                 for test in option.properties[name].atoms:
                     users[atom_of(test)].add(index)
 

@@ -19,6 +19,7 @@ from grammarkit.schema.algebra.normal_form import Normaliser
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Formula, Layer, Presence
 from grammarkit.schema.values.shapes import (
     ANY_OBJECT,
+    FALSE,
     TRUE,
     Arrays,
     Choice,
@@ -150,6 +151,7 @@ class _Condition:
             classes = _unsplit(normaliser, value)
             for atom, wanted in self._tests.get(name, {}).items():
                 classes = _split(normaliser, classes, atom, wanted)
+            classes = classes or [_Class(FALSE, frozenset())]  # With no entry, it would pass as undeclared.
             self._entries[name] = [(len(self._names) + i, each.passed) for i, each in enumerate(classes)]
             self._names += [name] * len(classes)
             self._values += [each.value for each in classes]

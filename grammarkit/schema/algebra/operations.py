@@ -162,6 +162,7 @@ class Algebra:
             for name, value in first.properties.items()
             if all(shape.properties.get(name) is value for shape in shapes)
         }
+        declared = {name: TRUE for name in first.properties if all(name in shape.properties for shape in shapes)}
         hull, options = Objects(origin=first.origin), shapes
         if all(_frame(shape) == _frame(first) for shape in shapes):
             # The hull's rules must not reach a key that some option declares.
@@ -171,9 +172,9 @@ class Algebra:
             )
             hull = hull._replace(low=first.low, high=first.high)
             options = [self._beyond(shape, names, shared, common) for shape in shapes]
-            shared = names | shared
+            declared |= names
         return hull._replace(
-            properties=MappingProxyType(shared),
+            properties=MappingProxyType(declared | shared),
             required=tuple(name for name in first.required if name in common),
             mentions=_shared_mentions(shapes),
             choices=MappingProxyType({Choice(tuple(options)): 0}),

@@ -118,7 +118,8 @@ def _others(
     if shape.names is TRUE and not shape.witnesses and len(rules) < 2:
         value, matched, unmatched = rules[0] if rules else (TRUE, None, ())
         if matched is None and not unmatched:
-            return ([] if value is FALSE else [(syntax.other_key(None), syntax.tails([value])[0], 0)]), []
+            tail = NOTHING if value is FALSE else syntax.tails([value])[0]
+            return ([] if tail == NOTHING else [(syntax.other_key(None), tail, 0)]), []
     others, unselected = [], []
     for kind in key_kinds(lowering.normaliser, shape, lowering.languages(syntax.alphabet)):
         if (tail := syntax.tails([kind.value])[0]) != NOTHING:
