@@ -175,7 +175,7 @@ class Pool:
     def include(self, other: Pool, expr: Expr) -> Expr:
         """Rebuild an expression of another pool, with its rules, in this one."""
     def include_with_parts(self, other: Pool, expr: Expr, parts: Sequence[Expr]) -> list[Expr]:
-        """`include`, and then what became of each part: `NOTHING` for one that `expr` does not reach."""
+        """`include`, and then what became of each part: `NOTHING` for one that this pool then lacks."""
     def include_narrowed(
         self,
         other: Pool,
@@ -199,6 +199,8 @@ class Pool:
         """
     def words(self, texts: Sequence[bytes]) -> Expr:
         """One of the texts. Cheap however many there are."""
+    def prefix_tree(self, options: Sequence[tuple[str, Expr]], shortcuts: Mapping[str, Expr]) -> Expr:
+        """One of the texts and its tail, as a trie. In a text, a shortcut may stand for its letters."""
     def concat(self, parts: Sequence[Expr]) -> Expr: ...
     def alt(self, options: Sequence[Expr]) -> Expr: ...
     def repeat(self, item: Expr, low: int, high: int | None) -> Expr:
@@ -261,13 +263,13 @@ class Pool:
     ) -> Expr:
         """One or more entries, each a key and its tail, joined by `separator`. It never reaches a dead end.
 
-        keys, tails: the declared entries, each used at most once. Keys are not empty, and only neighbours that
-            `condition` keeps apart may be equal. A tail may be `EMPTY`; `NOTHING` forbids its key.
+        keys, tails: the declared entries, each used at most once. Keys are not empty, and distinct but for
+            neighbours that `condition` keeps apart. A tail may be `EMPTY`; `NOTHING` forbids its key.
         required: indexes of the keys that must be present.
         ordered: declared entries come in the order given, then the others. If false, in any order.
         others: `(key, tail, marks)` for undeclared keys. `key` is regular and never the empty text; the
             declared keys are excluded from it here. Masks are fastest if it ends in an unbounded loop and
-            one closing byte. Above a `low` of 1, unmarked kinds share no key. A marked one has endlessly many.
+            one closing byte. Past a `low` of 1, unmarked kinds share no key. Marked ones have no last key.
         distinct: no undeclared key comes twice. Needed for `low` > 1 and `marks` to count different keys.
         low, high: bounds on the number of entries.
         marks: bits (below 256), each of which some undeclared entry must carry.
@@ -277,6 +279,8 @@ class Pool:
         wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
         """
 
+    @property
+    def memory_bytes(self) -> int: ...
     @property
     def explored(self) -> int:
         """The steps of this pool's explorations, failed ones too. `Limits.step_work` bounds the sum."""
@@ -335,6 +339,9 @@ class Cursor:
     def fork(self) -> Cursor: ...
     @property
     def can_stop(self) -> bool: ...
+    @property
+    def state(self) -> tuple[int, int]:
+        """A fingerprint. Forks of one cursor that have the same one take the same texts from here on."""
     def next_bytes(self) -> bytes: ...
     def completion(self) -> bytes:
         """A shortest text that finishes the output (whole tokens are left out of it)."""
@@ -426,7 +433,7 @@ class PlainSchema:
     def whole_value(self, schema: object, dialect: Any, /) -> Expr | None:
         """The values of a root schema, if all of it is plain. After `None` this object is of no more use."""
     def value(self, subschema: Any, document: Any, depth: int, /) -> Expr:
-        """The values of a `Subschema` inside `depth` others. The `Document` is asked for all that is not plain."""
+        """The values of a `Subschema` inside `depth` others. The `Document` does what is not plain."""
     @property
     def names(self) -> list[tuple[Expr, str]]:
         """The properties and definitions that have been lowered."""

@@ -66,7 +66,9 @@ def test_objects_are_judged_as_jsonschema_does(most_unswitched):
     compiled = 0
     for seed in range(EXAMPLES // 2):
         rng = random.Random(f"{seed} {most_unswitched}")
-        base = rng.choice([{}, {}, {"minProperties": 2}, {"maxProperties": 3}, {"additionalProperties": False}])
+        base = rng.choice(
+            [{}, {}, {"minProperties": 2}, {"maxProperties": 3}, {"additionalProperties": False}]
+        )
         schema = {"type": "object", "properties": dict.fromkeys(KEYS, True), **base}
         schema["allOf"] = [random_rule(rng) for _ in range(rng.randrange(1, 5))]
         order = rng.choice(["any", "schema"])
@@ -82,7 +84,9 @@ def test_objects_are_judged_as_jsonschema_does(most_unswitched):
             except gk.LimitError:
                 continue
             except gk.GrammarError as error:
-                assert "satisfies" in error.message and all(faults(schema, value) for value in objects), schema
+                assert "satisfies" in error.message and all(faults(schema, value) for value in objects), (
+                    schema
+                )
                 continue
         compiled += 1
         for value in objects:

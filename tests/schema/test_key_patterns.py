@@ -6,7 +6,7 @@ import pytest
 
 import grammarkit as gk
 from tests.core.walks import accepted, allowed
-from tests.schema.support import check, dumps, faults, small_vocabulary
+from tests.schema.support import check, faults, small_vocabulary
 
 WORDS = ["a", "b", "name", "id", "0", "é", "true"]
 FAMILIES = {
@@ -54,7 +54,12 @@ def test_forty_words():
 @pytest.mark.parametrize("pattern", [r"^(?!\s*$).{1,2000}$", r"^(?!\s)[^<>]{1,2000}(?<!\s)$"])
 def test_a_look_around_beside_a_count_in_a_key(pattern):
     longest, too_long = "k" * 2000, "k" * 2001
-    check({"type": "object", "propertyNames": {"pattern": pattern}}, [{longest: 1}], [{" ": 1}, {too_long: 1}], 2)
+    check(
+        {"type": "object", "propertyNames": {"pattern": pattern}},
+        [{longest: 1}],
+        [{" ": 1}, {too_long: 1}],
+        2,
+    )
     schema = {"type": "object", "patternProperties": {pattern: {"type": "integer"}}}
     check(schema, [{longest: 1}, {too_long: ""}, {" ": ""}, {"": ""}], [{longest: ""}], 2)
     check({"type": "string", "pattern": pattern, "maxLength": 1500}, ["k" * 1500], ["k" * 1501, " "], 2)

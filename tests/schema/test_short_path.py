@@ -30,7 +30,11 @@ def subschemas(inner):
         ),
         of(["array"], items=inner, minItems=counts, maxItems=counts),
         of(["string"], minLength=counts, maxLength=counts, maxLenght=counts),
-        of(["integer", ["number", "null"], "string"], minimum=counts, format=st.sampled_from(["date", "int32"])),
+        of(
+            ["integer", ["number", "null"], "string"],
+            minimum=counts,
+            format=st.sampled_from(["date", "int32"]),
+        ),
         of([["string", "null", "boolean"]], pattern=st.just("^a"), const=names, note=st.just({"type": 1})),
         of(["string", "null"], enum=st.lists(names | st.none(), max_size=3)),
     )
@@ -43,9 +47,7 @@ def result(schema, key_order):
         if "no JSON value satisfies" in error.message:
             assert all(faults(schema, value) for value in SIMPLE_VALUES)
         else:
-            assert all(
-                fault.message.endswith(("integer, not -1", " not True")) for fault in error.errors
-            )
+            assert all(fault.message.endswith(("integer, not -1", " not True")) for fault in error.errors)
         return sorted(map(str, error.errors))
 
 
@@ -67,7 +69,9 @@ def test_both_paths_agree(schema, key_order):
         return
     assert sorted(short.warnings) == sorted(general.warnings)
     assert list(walks(short, 4, steps=20)) == list(walks(general, 4, steps=20))
-    if not re.search("maxLenght|note|int32", str(schema)):  # Without those, "any object" may be left, which is a rule.
+    if not re.search(
+        "maxLenght|note|int32", str(schema)
+    ):  # Without those, "any object" may be left, which is a rule.
         assert_one_expression(schema, SchemaOptions(key_order=key_order))
 
 

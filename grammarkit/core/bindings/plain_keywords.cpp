@@ -4,10 +4,27 @@ namespace grammarkit {
 namespace {
 
 // In the order of `Keyword`, and of the bits of `Types`.
-constexpr std::array<std::string_view, kKeywords> kKeywordNames = {
-    "type", "$ref", "enum", "const", "properties", "required", "additionalProperties", "items", "minItems",
-    "maxItems", "uniqueItems", "additionalItems", "format", "pattern", "minLength", "maxLength", "minimum",
-    "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"};
+constexpr std::array<std::string_view, kKeywords> kKeywordNames = {"type",
+                                                                   "$ref",
+                                                                   "enum",
+                                                                   "const",
+                                                                   "properties",
+                                                                   "required",
+                                                                   "additionalProperties",
+                                                                   "items",
+                                                                   "minItems",
+                                                                   "maxItems",
+                                                                   "uniqueItems",
+                                                                   "additionalItems",
+                                                                   "format",
+                                                                   "pattern",
+                                                                   "minLength",
+                                                                   "maxLength",
+                                                                   "minimum",
+                                                                   "maximum",
+                                                                   "exclusiveMinimum",
+                                                                   "exclusiveMaximum",
+                                                                   "multipleOf"};
 constexpr std::array<std::string_view, 7> kTypeNames = {"null",   "boolean", "integer", "number",
                                                         "string", "array",   "object"};
 
@@ -26,7 +43,8 @@ void append_tagged(std::string& key, char tag, Number number) {
 
 }  // namespace
 
-PlainKeywords::PlainKeywords(nb::handle schema, const Glossary& glossary, const Dialect& dialect, bool is_top) {
+PlainKeywords::PlainKeywords(nb::handle schema, const Glossary& glossary, const Dialect& dialect,
+                             bool is_top) {
   bool has_unknown_words = false;
   for (auto [word, value] : nb::borrow<nb::dict>(schema)) {
     if (!PyUnicode_CheckExact(word.ptr())) {
@@ -110,7 +128,8 @@ std::string PlainKeywords::leaf_key() const {
 
 std::optional<std::string_view> text_of(nb::handle value) {
   Py_ssize_t size = 0;
-  const char* data = PyUnicode_CheckExact(value.ptr()) ? PyUnicode_AsUTF8AndSize(value.ptr(), &size) : nullptr;
+  const char* data =
+      PyUnicode_CheckExact(value.ptr()) ? PyUnicode_AsUTF8AndSize(value.ptr(), &size) : nullptr;
   if (!data) {
     PyErr_Clear();
     return std::nullopt;

@@ -14,7 +14,7 @@ namespace grammarkit {
 namespace {
 
 // Neither is an expression.
-constexpr Expr kOpen = ~Expr{0};    // a subschema that is being lowered
+constexpr Expr kOpen = ~Expr{0};      // a subschema that is being lowered
 constexpr Expr kUnusual = kOpen - 1;  // one that is not for this path
 
 // The parts that all grammars with the same options share, as expressions of the pool that they start from.
@@ -56,7 +56,8 @@ struct PlainSchema {
   nb::list names{};
   // Each subschema with its expression, or `kOpen`, or a rule once it has met itself.
   std::deque<std::pair<nb::object, Expr>> lowered{};
-  FlatMap<KeyPair, size_t> numbers{};  // into `lowered`: by the subschema's address, and its scope and resource
+  FlatMap<KeyPair, size_t>
+      numbers{};  // into `lowered`: by the subschema's address, and its scope and resource
   std::unordered_map<std::string, Expr> included{};  // the leaves that are in `pool`
 };
 
@@ -144,9 +145,10 @@ class Walk {
   // Follows a plain pointer to a subschema that is no reference itself.
   Expr referred(Place& place, const PlainKeywords& keywords) {
     std::string_view pointer = text_of(keywords[Keyword::Ref]).value_or("");
-    bool is_plain = keywords.is_known && !keywords.may_warn && keywords.has_only(Keyword::Ref, Keyword::Ref) &&
-                    (pointer == "#" || pointer.starts_with("#/")) && pointer.find_first_of("%~") == pointer.npos &&
-                    (place.schema.is(place.resource) || !has_id(place.schema));
+    bool is_plain =
+        keywords.is_known && !keywords.may_warn && keywords.has_only(Keyword::Ref, Keyword::Ref) &&
+        (pointer == "#" || pointer.starts_with("#/")) && pointer.find_first_of("%~") == pointer.npos &&
+        (place.schema.is(place.resource) || !has_id(place.schema));
     nb::handle target = place.resource;
     nb::object name;
     for (size_t start = 2, end = 0; is_plain && start <= pointer.size(); start = end + 1) {
@@ -167,7 +169,8 @@ class Walk {
     if (!schema) {
       return style_.any_value;
     }
-    Place place{nb::borrow(schema), &parent, keyword, name, parent.resource, parent.level + 1, parent.depth + 1};
+    Place place{nb::borrow(schema), &parent,          keyword,         name,
+                parent.resource,    parent.level + 1, parent.depth + 1};
     return value(place);
   }
 
@@ -211,7 +214,10 @@ class Walk {
     std::array<Expr, 7> options{};
     for (size_t bit = 0; bit < options.size(); ++bit) {
       unsigned type = 1u << bit;
-      auto own = type == kString ? narrowed.string : type == kArray ? narrowed.array : type == kObject ? narrowed.object : std::nullopt;
+      auto own = type == kString   ? narrowed.string
+                 : type == kArray  ? narrowed.array
+                 : type == kObject ? narrowed.object
+                                   : std::nullopt;
       options[bit] = types & type ? own.value_or(style_.types[bit]) : kNothing;
     }
     if ((types & kNull) && (types & kBoolean)) {
@@ -220,7 +226,8 @@ class Walk {
     if (std::ranges::count(options, kUnusual) > 0) {
       return kUnusual;
     }
-    return std::has_single_bit(types) ? options[static_cast<size_t>(std::countr_zero(types))] : pool_.alt(options);
+    return std::has_single_bit(types) ? options[static_cast<size_t>(std::countr_zero(types))]
+                                      : pool_.alt(options);
   }
 
   // A range of numbers, a format or a pattern. The document builds each once for all schemas.
@@ -292,14 +299,16 @@ class Walk {
     if (item == kUnusual) {
       return kUnusual;
     }
-    Expr more = pool_.repeat(pool_.concat(style_.comma, item), count_down(range->first), count_down(range->second));
+    Expr more =
+        pool_.repeat(pool_.concat(style_.comma, item), count_down(range->first), count_down(range->second));
     return enclosed(style_.brackets, pool_.concat(item, more), range->first == 0);
   }
 
   Expr record(Place& place, const PlainKeywords& keywords) {
     nb::handle declared = keywords[Keyword::Properties];
     nb::handle required = keywords[Keyword::Required];
-    if ((declared && !PyDict_CheckExact(declared.ptr())) || (required && !PyList_CheckExact(required.ptr()))) {
+    if ((declared && !PyDict_CheckExact(declared.ptr())) ||
+        (required && !PyList_CheckExact(required.ptr()))) {
       return kUnusual;
     }
     nb::dict properties = declared ? nb::borrow<nb::dict>(declared) : nb::dict();
@@ -337,7 +346,8 @@ class Walk {
 
   Expr enclosed(std::pair<Expr, Expr> pair, Expr content, bool may_be_empty) {
     if (may_be_empty) {
-      return pool_.concat(pair.first, pool_.concat(pool_.repeat(pool_.concat(content, style_.inside), 0, 1), pair.second));
+      return pool_.concat(
+          pair.first, pool_.concat(pool_.repeat(pool_.concat(content, style_.inside), 0, 1), pair.second));
     }
     return pool_.concat(pair.first, pool_.concat(content, pool_.concat(style_.inside, pair.second)));
   }
@@ -350,8 +360,8 @@ class Walk {
   uint64_t scope_;
 };
 
-void make_style(PlainStyle* style, const Pool& pool, nb::handle punctuation, nb::handle any_value, nb::handle types,
-                bool ordered, uint32_t deepest, nb::tuple glossary) {
+void make_style(PlainStyle* style, const Pool& pool, nb::handle punctuation, nb::handle any_value,
+                nb::handle types, bool ordered, uint32_t deepest, nb::tuple glossary) {
   auto part = [&](const char* name) { return expr_from(pool, punctuation.attr(name)); };
   auto pair = [&](const char* name) {
     return std::pair(expr_from(pool, punctuation.attr(name)[0]), expr_from(pool, punctuation.attr(name)[1]));
@@ -360,12 +370,24 @@ void make_style(PlainStyle* style, const Pool& pool, nb::handle punctuation, nb:
   for (size_t bit = 0; bit < exprs.size(); ++bit) {
     exprs[bit] = expr_from(pool, types[bit]);
   }
-  new (style) PlainStyle{pair("braces"), pair("brackets"), part("inside"), part("colon"), part("comma"), part("quote"),
-                         part("character"), part("any_key"), expr_from(pool, any_value), exprs, ordered, deepest,
-                         {nb::cast<nb::frozenset>(glossary[0]), nb::cast<nb::dict>(glossary[1]), glossary[2]}, pool.size()};
+  new (style) PlainStyle{pair("braces"),
+                         pair("brackets"),
+                         part("inside"),
+                         part("colon"),
+                         part("comma"),
+                         part("quote"),
+                         part("character"),
+                         part("any_key"),
+                         expr_from(pool, any_value),
+                         exprs,
+                         ordered,
+                         deepest,
+                         {nb::cast<nb::frozenset>(glossary[0]), nb::cast<nb::dict>(glossary[1]), glossary[2]},
+                         pool.size()};
 }
 
-void make_schema(PlainSchema* schema, const PlainStyle& style, Pool& pool, nb::dict leaves, uint64_t nesting) {
+void make_schema(PlainSchema* schema, const PlainStyle& style, Pool& pool, nb::dict leaves,
+                 uint64_t nesting) {
   if (pool.size() < style.pool_size) {
     throw nb::value_error("the pool must be a copy of the style's");
   }
@@ -382,7 +404,8 @@ std::optional<Expr> whole_value(PlainSchema& shared, nb::handle schema, nb::hand
 Expr value_of_term(PlainSchema& shared, nb::object term, nb::handle document, uint32_t depth) {
   nb::object scope = term.attr("scope");
   nb::object resource = scope.attr("resource").attr("raw");
-  Place place{term.attr("raw"), nullptr, nullptr, {}, resource, nb::cast<uint64_t>(term.attr("depth")), depth, term};
+  Place place{
+      term.attr("raw"), nullptr, nullptr, {}, resource, nb::cast<uint64_t>(term.attr("depth")), depth, term};
   return Walk(shared, scope.attr("dialect"), document, reinterpret_cast<uintptr_t>(scope.ptr())).value(place);
 }
 

@@ -12,6 +12,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/prefix_tree.hpp"
 #include "expressions/shortest.hpp"
 #include "expressions/stretches.hpp"
 #include "expressions/utf8.hpp"
@@ -23,15 +24,6 @@ using namespace nb::literals;
 using Count = std::optional<uint64_t>;
 using Others = std::vector<std::tuple<nb::object, nb::object, uint8_t>>;
 using Condition = std::vector<std::pair<uint32_t, std::vector<std::pair<int32_t, int32_t>>>>;
-
-// Makes a method of a function, with a fresh allowance of work for each call.
-template <typename Result, typename... Arguments>
-auto task(Result (*function)(Pool&, Arguments...)) {
-  return [function](Pool& pool, Arguments... arguments) {
-    pool.meter.begin_task();
-    return function(pool, std::forward<Arguments>(arguments)...);
-  };
-}
 
 Expr regular_from(const Pool& pool, nb::handle handle) {
   Expr expr = expr_from(pool, handle);
@@ -58,6 +50,9 @@ std::vector<Expr> exprs_from(const Pool& pool, nb::handle sequence) {
 std::vector<std::string> texts_from(nb::handle sequence) {
   std::vector<std::string> texts;
   for (nb::handle item : sequence) {
+    if (texts.size() % kManyItems == kManyItems - 1) {
+      Caller::report();
+    }
     if (!nb::isinstance<nb::bytes>(item)) {
       throw nb::type_error("a text must be bytes");
     }
@@ -79,6 +74,12 @@ Expr concat_all(Pool& pool, nb::handle sequence) {
     chain = pool.concat(*part, chain);
   }
   return chain;
+}
+
+Expr words_of(Pool& pool, nb::handle sequence) {
+  std::vector<std::string> texts = texts_from(sequence);
+  NativeCall call(texts.size() > kManyItems);
+  return words(pool, std::move(texts));
 }
 
 Expr byte_set_of(Pool& pool, const nb::bytes& members) {
@@ -107,7 +108,8 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
 
 Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector<uint32_t>& required,
                 nb::handle separator, bool ordered, const Others& others, bool distinct, uint64_t low,
-                Count high, uint8_t marks, const Condition& condition, const std::vector<std::optional<uint32_t>>& wider) {
+                Count high, uint8_t marks, const Condition& condition,
+                const std::vector<std::optional<uint32_t>>& wider) {
   MemberSpec spec;
   std::vector<std::string> texts = texts_from(keys);
   std::vector<Expr> exprs = exprs_from(pool, tails);
@@ -136,7 +138,15 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   spec.low = low;
   spec.high = high.value_or(kUnbounded);
   spec.marks = marks;
+  NativeCall call(spec.entries.size() > kManyItems);
   return members(pool, std::move(spec));
+}
+
+Expr prefix_tree_of(Pool& pool, std::vector<std::pair<std::string, Expr>> options, Shortcuts shortcuts) {
+  auto check = [&](const auto& pair) { expr_from(pool, nb::int_(pair.second)); };
+  std::ranges::for_each(options, check);
+  std::ranges::for_each(shortcuts, check);
+  return prefix_tree(pool, std::move(options), shortcuts);
 }
 
 nb::list texts_of(Pool& pool, nb::handle regular, uint64_t count) {
@@ -204,7 +214,8 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("literal", task(+[](Pool& pool, const nb::bytes& text) { return literal(pool, view_of(text)); }));
   type.def("byte_set", task(byte_set_of));
   type.def("characters", task(characters));
-  type.def("words", task(+[](Pool& pool, Handle texts) { return words(pool, texts_from(texts)); }));
+  type.def("words", task(words_of));
+  type.def("prefix_tree", task(prefix_tree_of), "options"_a, "shortcuts"_a);
   type.def("concat", task(concat_all));
   type.def("alt", task(+[](Pool& pool, Handle options) { return pool.alt(exprs_from(pool, options)); }));
   type.def("repeat", task(+[](Pool& pool, Handle item, uint64_t low, Count high) {
@@ -230,7 +241,7 @@ void bind_constructors(nb::class_<Pool>& type) {
              return dfa_start(pool, difference(pool, regular_from(pool, left), regular_from(pool, right)));
            }));
   type.def("excluding", task(+[](Pool& pool, Handle regular, Handle texts) {
-             return except(pool, regular_from(pool, regular), words(pool, texts_from(texts)));
+             return except(pool, regular_from(pool, regular), words_of(pool, texts));
            }));
   type.def("limit_length", task(+[](Pool& pool, Handle regular, Handle unit, uint64_t low, Count high) {
              return limit_length(pool, regular_from(pool, regular), regular_from(pool, unit), low,
@@ -265,6 +276,7 @@ void bind_queries(nb::class_<Pool>& type) {
     }
     return labels;
   });
+  type.def_prop_ro("memory_bytes", &Pool::memory_bytes);
   type.def_prop_ro("explored", [](const Pool& pool) { return pool.meter.explored; });
   type.def("is_regular", [](const Pool& pool, Handle expr) { return pool[expr_from(pool, expr)].regular; });
   type.def("is_empty",
@@ -296,8 +308,11 @@ void bind_pool(nb::module_& module) {
   type.def(
       "copy",
       [](const Pool& pool, nb::handle limits) {
+        Meter meter(limits_from(limits));
+        NativeCall call(pool.size() > kManyItems);
+        std::lock_guard lock(pool.mutex);
         Pool copy(pool);
-        copy.meter = Meter(limits_from(limits));
+        copy.meter = meter;
         return copy;
       },
       "limits"_a);

@@ -1,8 +1,8 @@
 // What meeting a list's condition costs after each entry that may come next, from one pass in each direction.
 //
-// The cheapest way that has an entry present is the cheapest way to its layer, and the cheapest from there on.
-// In order, choosing an entry also passes over those before it. If the layers come in that same order, that
-// only means that the way to its layer adds no entry.
+// The cheapest way that has an entry present is the cheapest way to its layer, and the cheapest from there
+// on. In order, choosing an entry also passes over those before it. If the layers come in that same order,
+// that only means that the way to its layer adds no entry.
 #pragma once
 
 #include "expressions/member_costs.hpp"

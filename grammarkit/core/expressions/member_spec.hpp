@@ -16,7 +16,7 @@ struct MemberSpec {
   struct Other {
     Expr key;
     Expr tail;
-    uint32_t marks;  // those that an entry of this kind carries
+    uint32_t marks;                   // those that an entry of this kind carries
     std::optional<uint32_t> wider{};  // a kind that has all its keys (masks/narrower.hpp)
   };
   // One of the shortest undeclared keys, with which a list that is too short can be filled up.

@@ -211,7 +211,8 @@ Expr after_key(Pool& pool, uint32_t state, uint32_t entry) {
   Expr after = kNothing;
   for (uint32_t same = entry; same < spec.entries.size() && spec.key(same) == spec.key(entry); ++same) {
     if (is_available(spec, before.progress, same)) {
-      after = pool.alt(after, after_entry(pool, before, spec.tail(same), with_entry(spec, before.progress, same)));
+      after = pool.alt(after,
+                       after_entry(pool, before, spec.tail(same), with_entry(spec, before.progress, same)));
     }
   }
   return after;

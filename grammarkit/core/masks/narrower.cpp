@@ -19,11 +19,11 @@ Expr wider_rest(Pool& pool, const Node::OpenKey& key) {
   return rest;
 }
 
-Frontier leaving_narrower(const MaskInputs& inputs, Expr lexeme, Frontier wider, const ByteSet& next) {
+Frontier leaving_narrower(const MaskInputs& inputs, Expr lexeme, Frontier wider, Expr after) {
   const Trie& trie = inputs.index.trie();
   std::vector<Place> places;
   inputs.cache.for_each_place(wider, [&](Place exit) {
-    if (!next.has(trie.byte(exit))) {
+    if (!inputs.pool[after].nullable && !inputs.pool[after].first.has(trie.byte(exit))) {
       return;
     }
     // Any token that passes through the place spells the way to it.

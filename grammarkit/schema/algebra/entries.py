@@ -4,9 +4,9 @@ A `Choice` whose options only speak of single keys need not be multiplied out. I
 
     {"if": {"properties": {"paid": {"const": true}}}, "then": {"required": ["amount"]}}
 
-the values of "paid" fall into two *classes*, `true` and all others. Each class becomes an entry of its own, with
-the same key. Then the choice only says which entries may be present together, like any presence formula, and
-n such conditions take n times the room of one.
+the values of "paid" fall into two *classes*, `true` and all others. Each class becomes an entry of its own,
+with the same key. Then the choice only says which entries may be present together, like any presence formula,
+and n such conditions take n times the room of one.
 """
 
 from __future__ import annotations
@@ -53,7 +53,7 @@ class _Class(NamedTuple):
 
 
 def declared_entries(normaliser: Normaliser, shape: Objects) -> Entries | None:
-    """`None` if there is no object. The shape is explicit, and its choices are those that `decided` leaves."""
+    """`None` if there is no object. The shape is explicit, with only choices that `decided` leaves."""
     if shape.choices:
         return _Condition(normaliser, shape).entries()
     names, formula = shape.properties, shape.presence
@@ -204,7 +204,7 @@ class _Condition:
 
 
 def _folded(combine: Callable[[_Item, _Item], _Item], items: Sequence[_Item]) -> _Item:
-    """From the last to the first. Combining two formulas copies the one that tests earlier, and shares the other."""
+    """From the last on. Combining two formulas copies the one that tests earlier, and shares the other."""
     result = items[-1]
     for item in reversed(items[:-1]):
         result = combine(item, result)

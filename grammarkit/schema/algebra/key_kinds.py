@@ -6,9 +6,10 @@ has four: the keys that match both patterns, whose values satisfy A and B; those
 the other; and the rest. These are the minterms of the patterns, less those that hold no name. Each kind comes
 again for each set of witnesses that its keys can be, with their conditions on the name and the value added.
 
-Patterns that a key can match in any combination have exponentially many minterms, but seldom as many different
-values: n bounds on a length give n. Then there is a kind for each value, with the keys that no rule asks more
-of. Those kinds overlap, which is sound: a key is only offered values that are narrower than its own.
+Patterns that a key can match in any combination have exponentially many minterms, but seldom as many
+different values: n bounds on a length give n. Then there is a kind for each value, with the keys that no rule
+asks more of. Those kinds overlap, which is sound: a key is only offered values that are narrower than its
+own.
 """
 
 from __future__ import annotations
@@ -53,7 +54,7 @@ class KeyKind(NamedTuple):
 
 
 def key_kinds(normaliser: Normaliser, shape: Objects, languages: Languages) -> Iterator[KeyKind]:
-    """The names are built in the caller's `languages`. Where keys are counted, no unmarked kinds share one."""
+    """The names are built in the caller's `languages`. If keys are counted, unmarked kinds share none."""
     return _KeyKinds(normaliser, shape, languages).kinds()
 
 
@@ -119,8 +120,9 @@ class _KeyKinds:
         return self._languages.narrowed(texts, pattern, negated=not matching)
 
     def _values(self) -> dict[Term, list[KeyRule]] | None:
-        """What any rules can ask together, each with the rules that would ask more; `None` if that is many."""
-        terms, seen, values = [TRUE], {self._identity(TRUE)}, {}
+        """What rules can ask together, each with the rules that would ask more; `None` if that is many."""
+        terms, seen = [TRUE], {self._identity(TRUE)}
+        values: dict[Term, list[KeyRule]] = {}
         for term in terms:
             stricter = values[term] = []
             own = self._identity(term)

@@ -14,7 +14,7 @@ from typing import Any
 from grammarkit.errors import limit_error
 from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
-from grammarkit.report import Report, brief
+from grammarkit.report import Report
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, meet_numbers
 from grammarkit.schema.dialects import (
@@ -24,10 +24,14 @@ from grammarkit.schema.dialects import (
     REFERENCES,
     STRING_KEYWORDS,
 )
-from grammarkit.schema.reading.lint import type_hint, warn_of_format, warn_of_idle_keywords, warn_of_idle_nullable
+from grammarkit.schema.reading.lint import (
+    type_hint,
+    warn_of_idle_keywords,
+    warn_of_idle_nullable,
+)
 from grammarkit.schema.reading.references import References, typed_term
-from grammarkit.schema.strings.formats import FORMATS
-from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
+from grammarkit.schema.strings.formats import FORMATS, warn_of_format
+from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.values.presence import ALWAYS, Formula
 from grammarkit.schema.values.shapes import (
     ANY_VALUE,

@@ -1,10 +1,6 @@
 """Intersection (`meet`), union (`join`) and complement of normal forms.
 
-All three are exact. The complement of a shape needs more than the keywords offer:
-
-    not {"items": A}                  some item satisfies not A                a `Count`
-    not {"required": ["a", "b"]}      a or b is absent                         a presence formula
-    not {"additionalProperties": A}   some undeclared key's value is not A     a `Witness`
+All three are exact, and a wide product of objects is not multiplied out (see `deferral`).
 
 They also drop the shapes that they can cheaply see to be empty, which keeps products small. Missing one is
 sound: an empty shape adds no value to a union, and the pool finds that it has no text. So a normal form of
@@ -13,39 +9,33 @@ sound: an empty shape adds no value to a union, and the pool finds that it has n
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import accumulate
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from grammarkit.core import Pool
 from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
+from grammarkit.schema.algebra.complements import others
+from grammarkit.schema.algebra.deferral import all_choices, deferred, frame_of
 from grammarkit.schema.algebra.scalars import (
     cost_of_numbers,
     cost_of_strings,
     has_string,
     meet_numbers,
     meet_strings,
-    other_numbers,
-    other_strings,
 )
 from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
 from grammarkit.schema.values.shapes import (
-    ANY_LITERAL,
-    ANY_OBJECT,
     ANY_OF_KIND,
     ANY_VALUE,
     CONFLICT,
-    FALSE,
     NO_OTHER_KEYS,
     TRUE,
     Arrays,
-    Choice,
-    Count,
     KeyRule,
     Literals,
     Mentions,
@@ -138,64 +128,21 @@ class Algebra:
         left_objects, right_objects = objects_in(lefts), objects_in(rights)
         is_wide = count > max(_MOST_MULTIPLIED, len(left_objects), len(right_objects))
         if is_wide and len(left_objects) > 1 and len(right_objects) > 1:
-            deferred = self._product((self._deferred(left_objects),), (self._deferred(right_objects),))
+            kept = self._product(
+                (deferred(left_objects, self.value_of),), (deferred(right_objects, self.value_of),)
+            )
         elif count > len(left_objects) and all(shape.choices for shape in left_objects):
-            deferred = self._product(left_objects, (self._deferred(right_objects),))
+            kept = self._product(left_objects, (deferred(right_objects, self.value_of),))
         elif count > len(right_objects) and all(shape.choices for shape in right_objects):
-            deferred = self._product((self._deferred(left_objects),), right_objects)
+            kept = self._product((deferred(left_objects, self.value_of),), right_objects)
         else:
             return product
-        return product[:-count] + deferred
+        return product[:-count] + kept
 
     def _product(self, lefts: Shapes, rights: Shapes) -> Shapes:
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
-
-    def _deferred(self, shapes: Sequence[Objects]) -> Objects:
-        """A union as one shape: what all have in common, and a choice of the rest."""
-        first = shapes[0]
-        spend(sum(2 + len(shape.properties) // 8 for shape in shapes), ALGEBRA)
-        common = set(first.required).intersection(*(shape.required for shape in shapes))
-        shared = {
-            name: value
-            for name, value in first.properties.items()
-            if all(shape.properties.get(name) is value for shape in shapes)
-        }
-        declared = {name: TRUE for name in first.properties if all(name in shape.properties for shape in shapes)}
-        hull, options = Objects(origin=first.origin), shapes
-        if all(_frame(shape) == _frame(first) for shape in shapes):
-            # The hull's rules must not reach a key that some option declares.
-            names = {name: TRUE for shape in shapes for name in shape.properties} if first.rules else {}
-            hull = Objects(
-                rules=first.rules, origin=first.origin, names=first.names, witnesses=first.witnesses
-            )
-            hull = hull._replace(low=first.low, high=first.high)
-            options = [self._beyond(shape, names, shared, common) for shape in shapes]
-            declared |= names
-        return hull._replace(
-            properties=MappingProxyType(declared | shared),
-            required=tuple(name for name in first.required if name in common),
-            mentions=_shared_mentions(shapes),
-            choices=MappingProxyType({Choice(tuple(options)): 0}),
-        )
-
-    def _beyond(
-        self, shape: Objects, names: Iterable[str], shared: Container[str], common: set[str]
-    ) -> Objects:
-        """What a shape asks of single keys, beyond its hull. It still lists them all, for their order."""
-        values = {
-            name: TRUE if name in shared else self.value_of(shape, name)
-            for name in (*shape.properties, *names)
-        }
-        return Objects(
-            MappingProxyType(values),
-            tuple(name for name in shape.required if name not in common),
-            origin=shape.origin,
-            presence=shape.presence,
-            mentions=shape.mentions,
-            choices=shape.choices,
-        )
 
     def listed(self, values: frozenset[Scalar]) -> Term:
         """The same values give the same term, which keeps the terms of a recursive schema finite."""
@@ -231,14 +178,14 @@ class Algebra:
 
     def complement(self, shapes: Shapes) -> Shapes:
         """Of shapes as they were read from one subschema's keywords, or from constants."""
-        others: list[Shape] = []
+        outside: list[Shape] = []
         for kind, everything in ANY_OF_KIND.items():
             rest: Shapes = (everything,)
             for shape in shapes:
                 if type(shape) is kind:
-                    rest = self.meet(rest, self.join(list(self._others(shape))))
-            others += rest
-        return tuple(others)
+                    rest = self.meet(rest, self.join(list(others(shape, self.presence))))
+            outside += rest
+        return tuple(outside)
 
     def selects(self, rule: KeyRule, name: str) -> bool:
         if rule.matched is not None and not self.languages.allows(rule.matched, name):
@@ -279,18 +226,6 @@ class Algebra:
             spend(cost_of_numbers(left, right) + cost_of_numbers(right, left), ALGEBRA)
             return meet_numbers(left, right)
         return Literals(values) if (values := left.values & right.values) else None
-
-    def _others(self, shape: Shape) -> Iterable[Shape]:
-        if isinstance(shape, Objects):
-            return self._other_objects(shape)
-        if isinstance(shape, Arrays):
-            spend(len(shape.prefix) ** 2 // 64, ALGEBRA)
-            return _other_arrays(shape)
-        if isinstance(shape, Strings):
-            return other_strings(shape)
-        if isinstance(shape, Numbers):
-            return other_numbers(shape)
-        return [Literals(values)] if (values := ANY_LITERAL.values - shape.values) else []
 
     def _meet_arrays(self, left: Arrays, right: Arrays) -> Arrays | None:
         low, high = max(left.low, right.low), lesser(left.high, right.high)
@@ -340,7 +275,7 @@ class Algebra:
             high,
             tuple(dict.fromkeys(left.witnesses + right.witnesses)),
             _all_mentions([left, right]),
-            choices=_all_choices(left, right) if right.choices else left.choices,
+            choices=all_choices(left, right) if right.choices else left.choices,
         )
         if shape.witnesses:
             shape = self._settled(shape)
@@ -418,10 +353,10 @@ class Algebra:
         for shape in sorted(shapes, key=lambda shape: len(shape.matched + shape.unmatched)):
             tests = {(pattern, True) for pattern in shape.matched}
             tests |= {(pattern, False) for pattern in shape.unmatched}
-            others = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
-            spend(len(others) // 64, ALGEBRA)
-            if not any(map(tests.issuperset, others)):
-                others.append(tests)
+            wider = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
+            spend(len(wider) // 64, ALGEBRA)
+            if not any(map(tests.issuperset, wider)):
+                wider.append(tests)
                 widest.append(shape)
         return widest
 
@@ -430,7 +365,7 @@ class Algebra:
         groups: dict[object, list[Objects]] = {}
         for shape in shapes:
             values = tuple(shape.properties.items())
-            rest = (_frame(shape), tuple(shape.choices))
+            rest = (frame_of(shape), tuple(shape.choices))
             groups.setdefault((values, rest, shape.mentions and shape.mentions[1:]), []).append(shape)
         for group in groups.values():
             if len(group) == 1:
@@ -445,87 +380,9 @@ class Algebra:
             mentions = _all_mentions(group)
             yield group[0]._replace(required=required, presence=formula, mentions=mentions, constant=None)
 
-    def _other_objects(self, shape: Objects) -> Iterator[Objects]:
-        if shape.relaxed:
-            yield ANY_OBJECT
-            return
-        origin = shape.origin
-        # "Absent" and "present with a wrong value" are one shape, so a required key adds one alternative.
-        required = set(shape.required)
-        for name, value in shape.properties.items():
-            for failure in _failures(value):
-                yield Objects(
-                    MappingProxyType({name: failure}), () if name in required else (name,), origin=origin
-                )
-        unconstrained = [name for name in shape.required if shape.properties.get(name, TRUE) is TRUE]
-        present = self.presence.both(self.presence.exactly(unconstrained), shape.presence)
-        if present is not ALWAYS:
-            yield Objects(origin=origin, presence=self.presence.negate(present))
-        if shape.low:
-            yield Objects(origin=origin, high=shape.low - 1)
-        if shape.high is not None:
-            yield Objects(origin=origin, low=shape.high + 1)
-        for rule in shape.rules:
-            for failure in _failures(rule.term):
-                witness = Witness(rule._replace(term=failure), frozenset(shape.properties))
-                yield Objects(origin=origin, witnesses=(witness,))
-        for failure in _failures(shape.names):
-            yield Objects(origin=origin, witnesses=(Witness(KeyRule(TRUE), name=failure),))
-
 
 def objects_in(shapes: Shapes) -> tuple[Objects, ...]:
     return tuple([shape for shape in shapes if type(shape) is Objects])
-
-
-def _frame(shape: Objects) -> object:
-    """All that it asks of no key in particular."""
-    return shape.rules, shape.names, shape.low, shape.high, frozenset(shape.witnesses)
-
-
-def _all_choices(left: Objects, right: Objects) -> MappingProxyType[Choice, int]:
-    """In a meet, the keys that only the right side declares come after those of the left."""
-    is_new = (name not in left.properties for name in right.properties)
-    places = list(accumulate(is_new, initial=len(left.properties)))
-    spend(len(left.choices) // 256 + len(right.choices) // 16, ALGEBRA)
-    choices = left.choices.copy()
-    for choice, place in right.choices.items():
-        choices.setdefault(choice, places[place])
-    return MappingProxyType(choices)
-
-
-def _shared_mentions(shapes: Sequence[Objects]) -> Mentions | None:
-    mentions = [shape.mentions for shape in shapes if shape.mentions is not None]
-    return reduce(Mentions.intersection, mentions) if len(mentions) == len(shapes) else None
-
-
-def _failures(term: Term) -> list[Term]:
-    """The ways of not satisfying a term."""
-    return [atom.negated() for atom in term.atoms if atom is not TRUE]
-
-
-def _other_arrays(shape: Arrays) -> Iterator[Arrays]:
-    if shape.low:
-        yield Arrays(high=shape.low - 1)
-    if shape.high is not None:
-        yield Arrays(low=shape.high + 1)
-    for index, item in enumerate(shape.prefix):
-        for failure in _failures(item):
-            yield Arrays((*[TRUE] * index, failure), low=index + 1)
-    size = len(shape.prefix)
-    if shape.rest is FALSE:
-        yield Arrays(low=size + 1)
-    else:
-        for failure in _failures(shape.rest):
-            yield Arrays(low=size + 1, counts=(Count(failure, size),))
-    for count in shape.counts:
-        if count.low == 1:
-            yield Arrays(rest=count.term.negated())
-        elif count.low:
-            yield Arrays(counts=(count._replace(low=0, high=count.low - 1),))
-        if count.high is not None:
-            yield Arrays(counts=(count._replace(low=count.high + 1, high=None),))
-    if shape.unique:
-        yield Arrays(low=2, repeated=shape.unique)
 
 
 def _distinct_arrays(shapes: Iterable[Arrays]) -> Iterable[Arrays]:

@@ -25,16 +25,17 @@ from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import KeyOrder, SchemaOptions, Whitespace
 from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
+from grammarkit.schema.dialects import DEFAULT_DIALECT, find_dialect
 from grammarkit.schema.lowering.arrays import lower_array
 from grammarkit.schema.lowering.indentation import Level
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.lowering.numbers import cost_of_range, listed_numbers, ranged_numbers
 from grammarkit.schema.lowering.objects import lower_object
 from grammarkit.schema.lowering.plain import DEEPEST, allows_short_path, keep_leaf, leaves_within, plain_style
-from grammarkit.schema.dialects import DEFAULT_DIALECT, find_dialect
-from grammarkit.schema.reading.lint import warn_of_format, warn_of_idle_keywords
 from grammarkit.schema.lowering.punctuation import Punctuation
+from grammarkit.schema.reading.lint import warn_of_idle_keywords
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
+from grammarkit.schema.strings.formats import warn_of_format
 from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
 from grammarkit.schema.values.shapes import TRUE, Arrays, Literals, Numbers, Objects, Shape, Strings, Term
@@ -80,7 +81,9 @@ def plain_grammar(schema: object, limits: Limits, options: SchemaOptions) -> Bui
     root = plain.whole_value(schema, dialect)
     if root is None or pool.is_empty(root):
         return None
-    return Built(pool, root if margin == EMPTY else pool.concat((margin, root, margin)), (), plain.names, common_names)
+    return Built(
+        pool, root if margin == EMPTY else pool.concat((margin, root, margin)), (), plain.names, common_names
+    )
 
 
 class Document:

@@ -1,7 +1,7 @@
 """Decimals that must not be multiples of some steps, neither as text nor once they are rounded to a double.
 
-All multiples of the steps lie on one *grid*, such as the halves for 1.5 and 2. A text on the grid is judged by
-arithmetic. Any other is safe if it is too far from the nearest point to become the same double:
+All multiples of the steps lie on one *grid*, such as the halves for 1.5 and 2. A text on the grid is judged
+by arithmetic. Any other is safe if it is too far from the nearest point to become the same double:
 `27.000000000000004` is no integer, but `27.000000000000001` is read as 27.
 
 Doubles are evenly spaced between two powers of two, so that margin is one number for each such stretch. Where

@@ -126,7 +126,9 @@ def _others(
             others.append((syntax.other_key(kind.names), tail, kind.marks))
             unselected += [] if kind.unselected is None else [kind.unselected]
     by_width = sorted(range(len(unselected)), key=lambda index: len(unselected[index]))
-    return others, [next((index for index in by_width if unselected[index] < own), None) for own in unselected]
+    return others, [
+        next((index for index in by_width if unselected[index] < own), None) for own in unselected
+    ]
 
 
 def _warn_of_impossible(lowering: Lowering, shape: Objects, tails: Sequence[Expr], term: Term) -> None:

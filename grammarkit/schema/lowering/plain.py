@@ -1,8 +1,8 @@
 """The short path: subschemas that combine nothing are lowered straight from their keywords, by the core.
 
-Most of a real schema is records, lists, string enums and references to those. `PlainSchema` is a second reader
-of their keywords, which is there only for speed. It leaves to the general path whatever is unusual or malformed
-in any way, and comes back for the parts of that. Most schemas need no term, shape or report at all.
+Most of a real schema is records, lists, string enums and references to those. `PlainSchema` is a second
+reader of their keywords, which is there only for speed. It leaves to the general path whatever is unusual or
+malformed in any way, and comes back for the parts of that. Most schemas need no term, shape or report at all.
 
 A *leaf* is a scalar with a range, a format or a pattern. The general path builds it, once for all schemas.
 
@@ -41,7 +41,9 @@ def allows_short_path(options: SchemaOptions) -> bool:
     return options.extra_keys is not False and not options.all_keys and options.quotes is None
 
 
-def plain_style(pool: Pool, punctuation: Punctuation, values: Mapping[Term, Expr], ordered: bool) -> PlainStyle:
+def plain_style(
+    pool: Pool, punctuation: Punctuation, values: Mapping[Term, Expr], ordered: bool
+) -> PlainStyle:
     """`values` holds those of the simple types."""
     types = [values[term] for term in SIMPLE_TYPES.values()]
     formats = {name: known.narrowed_to is None for name, known in FORMATS.items()}

@@ -42,9 +42,7 @@ class Punctuation:
 
     def free_string(self, pool: Pool, low: int, high: int | None) -> Expr:
         """A string of so many characters, each in any of its spellings."""
-        return pool.lexeme(
-            pool.concat((self.quote, pool.repeat(self.character, low, high), self.quote))
-        )
+        return pool.lexeme(pool.concat((self.quote, pool.repeat(self.character, low, high), self.quote)))
 
     def enclose(self, pool: Pool, pair: tuple[Expr, Expr], content: Expr, may_be_empty: bool) -> Expr:
         """`content` is one or more items or entries."""

@@ -5,6 +5,10 @@ from __future__ import annotations
 import string
 from typing import NamedTuple
 
+from grammarkit.report import Report, brief
+from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
+from grammarkit.schema.values.shapes import Origin
+
 
 class Format(NamedTuple):
     """`written` is what may be generated.
@@ -151,3 +155,15 @@ FORMATS = {
     "uuid": _uuid(),
     **{f"uuid{version}": _uuid(version, "[89ABab]") for version in "12345678"},
 }
+
+
+def warn_of_format(source: Origin, name: str, report: Report, has_quotes: bool) -> None:
+    if report.is_full:
+        return
+    if name == QUOTE.text:
+        if not has_quotes:
+            report.warn(NO_SOURCE, source.pointer("format"), NO_SOURCE_HINT)
+    elif name not in FORMATS:
+        report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
+    elif narrowed_to := FORMATS[name].narrowed_to:
+        report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))

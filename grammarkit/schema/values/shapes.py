@@ -241,7 +241,7 @@ class Choice(NamedTuple):
 class Objects(NamedTuple):
     """`properties` says what is asked of its keys' values, in key order; `rules` govern the rest.
 
-    `choices` may ask more of any key. Each maps to how many of `properties` come before the keys that it adds.
+    `choices` may ask more of any key. Each maps to how many of `properties` precede the keys that it adds.
     """
 
     properties: MappingProxyType[str, Term] = MappingProxyType({})

@@ -24,7 +24,7 @@ _LONGEST = 2**62  # no text reaches it, and the core's counters hold it
 
 
 class Measured(NamedTuple):
-    """The texts that satisfy the `looks` at their start, match `tree`, and have `low` to `high` characters."""
+    """The texts that start as `looks` ask, match `tree`, and have `low` to `high` characters."""
 
     tree: Node
     looks: tuple[Look, ...] = ()
@@ -90,7 +90,7 @@ def run_in(look: Look) -> tuple[Repeat, bool] | None:
 
 
 def _length_in(look: Look, whole: list[Node] | None) -> Measured | None:
-    """What a look-ahead at the start says, as a length and a look without a count. `whole` reads all the text."""
+    """A look-ahead at the start, as a length and a look without a count. `whole` reads all the text."""
     items = dropwhile(lambda item: _is_anchor(item, START), flattened(look.item))
     found = run_in(Look(Series(items), ahead=True, negated=look.negated))
     if found is None or _largest_count(found[0]) < 2:

@@ -2,8 +2,9 @@ r"""Writes out the back-references to groups that have only a few texts.
 
     (['"])\w*\1    becomes    '\w*'|"\w*"
 
-From the group to its last use, the pattern is copied for each text, in the order in which a backtracking engine
-tries them. The group must be sure to have matched by each use, since engines disagree about one that has not.
+From the group to its last use, the pattern is copied for each text, in the order in which a backtracking
+engine tries them. The group must be sure to have matched by each use, since engines disagree about one that
+has not.
 """
 
 from collections.abc import Callable
@@ -56,11 +57,15 @@ def without_references(tree: Node, refuse: Refuse) -> Node:
     tree = _expanded(fold(tree, expand), refuse)
     for use in _uses([tree]):
         raise refuse(use, "its group may not have matched by then")
-    return fold(tree, lambda node, parts: parts[0] if isinstance(node, Group) else _rebuilt(node, parts))
+    return fold(tree, _ungrouped)
+
+
+def _ungrouped(node: Node, parts: list[Node]) -> Node:
+    return parts[0] if isinstance(node, Group) else _rebuilt(node, parts)
 
 
 def _expanded(series: Node, refuse: Refuse) -> Node:
-    """With those references written out that follow a group of this very series. The last group goes first."""
+    """Writes out the references that follow a group of this very series, the last group first."""
     items = flattened(series)
     if not any(isinstance(item, Group) for item in items):
         return series
@@ -80,7 +85,7 @@ def _copies(group: Group, scope: Node, refuse: Refuse) -> Node:
         raise refuse(uses[0], f"its group is not a plain choice of at most {_MOST_TEXTS} texts")
     if any(use.ignores_case for use in uses) and any(text.lower() != text.upper() for text in texts):
         raise refuse(uses[0], "it ignores case")
-    written = [Text(text) if text else Series(()) for text in texts]
+    written: list[Node] = [Text(text) if text else Series(()) for text in texts]
     return Choice(Series([text, fold(scope, _rebuilt, dict.fromkeys(uses, text))]) for text in written)
 
 
