@@ -119,7 +119,7 @@ def test_the_options_are_drawn(drawn):
     members = {'"a"', '"b"', "integer"}
     assert drawn(schema) == members | {"other key", "any value"}
     assert drawn(schema, "--no-extra-keys", "--key-order", "any") == members | {"in any order"}
-    assert drawn({"type": "string", "pattern": r"(a)\1"}, "--unsupported", "warn") == {"string"}
+    assert drawn({"type": "string", "pattern": r"(a+)\1"}, "--unsupported", "warn") == {"string"}
 
 
 def test_a_definition_is_drawn_once(labels, write):
