@@ -95,7 +95,7 @@ def test_every_fault_is_reported(source):
     assert len(refusal(Grammar.from_lark, source).errors) == 3
 
 
-@pytest.mark.parametrize("source", ["start: A\n%declare A", r"start: /(a)\1/"])
+@pytest.mark.parametrize("source", ["start: A\n%declare A", r"start: /(a+)\1/"])
 def test_what_cannot_be_enforced_is_refused(source):
     assert isinstance(refusal(Grammar.from_lark, source), UnsupportedError)
 
