@@ -3,6 +3,7 @@
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "masks/horizon.hpp"
+#include "masks/narrower.hpp"
 #include "masks/regroup.hpp"
 
 namespace grammarkit {
@@ -263,12 +264,15 @@ class Walk {
   void add_open_key(Expr expr, Frontier frontier, Exit exit) {
     const Node::OpenKey& key = pool_[expr].open_key();
     Expr after = certain_after(pool_, key);
-    auto [piece, found] = split_lexeme(key.rest, frontier, exit_before(after, exit));
+    Expr wider = frontier.is_root() && !is_detailed_ ? wider_rest(pool_, key) : kNothing;
+    auto [piece, found] = split_lexeme(wider ? wider : key.rest, frontier, exit_before(after, exit));
+    Frontier leaving = wider ? leaving_narrower(inputs_, key.rest, found.leaving, after) : found.leaving;
+    piece.tokens = wider ? TokenView() : piece.tokens;
     piece.worst = plus(piece.worst, pool_[after].shortest);
     piece.head = expr;
     add_piece(piece);
     size_t first_beyond = memo_.open_pieces.size();
-    Walk(inputs_, memo_, Detail::Plain).add_continuation(after, found.leaving, exit);
+    Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
     for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
       beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
     }
