@@ -10,7 +10,8 @@ import pytest
 
 import grammarkit as gk
 from grammarkit import Grammar, LimitError, Limits, UnsupportedError
-from grammarkit.llguidance import build_rust_regex
+from grammarkit.expressions.meter import metered
+from grammarkit.llguidance import build_llguidance, build_rust_regex
 from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
 from tests.syntax.support import assert_verdicts, refusal
 from tests.vocabulary.support import allowed, toy_vocabulary
@@ -64,6 +65,11 @@ CASES = {
         ["axxa", "ax_x a"],
         ["a xxa", "a_xxa", "axx_a", "ax xa", "aaaa"],
     ),
+    "nested and recursive": (
+        'start: "a" %lark {\nstart: "(" start* ")"\n%ignore " "\n} "b"',
+        ["a( () ( ) )b"],
+        ["a ()b", "a() b"],
+    ),
     "chunks": ('start: %regex {"substring_chunks": ["ab", "c", "de"]}', ["", "abc", "cde"], ["a", "abde"]),
     "words": ('start: %regex {"substring_words": "é b_1.. c"}', ["é b_1", ".. c"], ["b", ". c"]),
     "characters": ('start: S "!"\nS: %regex {"substring_chars": "añb"}', ["ñb!", "!"], ["ab!"]),
@@ -111,6 +117,12 @@ CASES = {
     "no preferred match": ('start: /[1-9]|[12][0-9]/ /".*?"/', ['17"a"b"'], ['37""']),
     "names do not fuse": ('start: NAME NAME\nNAME: /[a-z]+/\n%ignore " "', ["a b"], ["ab"]),
     "a keyword fuses": ('start: "let" NAME\nNAME: /[a-z]+/\n%ignore " "', ["letx", "let x"], ["let"]),
+    "long counts": (
+        'start: ("if" "!" | N) N\nN: /\\w{1,64}/\n%ignore " "',
+        ["if!a", "if é", "iffy b"],
+        ["ab", "a!b", "a " + "b" * 65],
+    ),
+    "short counts fill up": ("start: /[0-9]{1,3}/ /[0-9]+/", ["1234"], ["123"]),
     "no stepping back": ('start: ("a" | "abc") "b"? "d"', ["ad", "abcd", "abcbd"], ["abd"]),
     "rivals differ by row": ('start: "ab"? "a" "b"', ["abab"], ["ab"]),
     "rivals of another reading": ('start: "x" "a" "b" | "x" "abc"', ["xabc"], ["xab"]),
@@ -167,6 +179,17 @@ def test_language(name):
 def test_a_regex_by_itself():
     built = build_rust_regex("[[:digit:]]+|a/b", Limits())
     assert [built.pool.matches(built.root, text) for text in (b"12", b"a/b", b"d]")] == [True, True, False]
+
+
+def test_given_terminals():
+    given = {"TABLE": ["a b", "c"], "ID": r"[^\W\d]+", "SPARE": ["x"]}
+    with metered(Limits()):
+        built = build_llguidance(
+            'start: TABLE "." ID\nID: "x"\n%declare TABLE', "start", Limits(), given=given
+        )
+    texts = ["a b.é", "c.xy", "a.x", "c.1"]
+    assert [built.pool.matches(built.root, text.encode()) for text in texts] == [True, True, False, False]
+    assert built.warnings == ("the terminal `SPARE` is never used",)
 
 
 def test_tokens():
@@ -258,7 +281,7 @@ def test_all_faults_are_found():
         ('%llguidance {"ignore_onse": true}\nstart: "a"', "did you mean `ignore_once`"),
         ('start: "a"\nother: missing', "`other` is never used"),
         ('start: "a" | /b+/ "b"', "never ends `/b+/`"),
-        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', "depth of recursion"),
+        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', "because of recursion"),
     ],
 )
 def test_warning(text, warning):
@@ -284,8 +307,8 @@ def test_rules_that_double_at_each_level():
 def test_the_dialect_is_told_by_its_syntax():
     plain = [
         'start: "%json" /<a>&/ A~2..3 -> b  // x{2} <t>\nA.2: "a-b"\n%import common.WS',
-        'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\p{/',
-        'root ::= "a"{2}',
+        'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\x{\\p{L}/',
+        'my-rule ::= "a"{2}',
         '{"type": "object"}',
     ]
     special = ["json", "nested", "chunks", "lazy", "and not", "complement", "permutation", "counts", "names"]

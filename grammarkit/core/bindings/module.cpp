@@ -59,5 +59,6 @@ NB_MODULE(_grammarkit, module) {
   bind_parser(module);
   bind_matcher(module);
   bind_inspection(module);
+  bind_plain_schema(module);
   bind_logits(module);
 }

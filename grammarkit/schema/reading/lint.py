@@ -30,6 +30,7 @@ _OTHER_TYPE_NAMES = {
     "bool": "boolean", "list": "array", "tuple": "array", "dict": "object", "map": "object", "none": "null",
 }  # fmt: skip
 _LONGEST = 30
+_REMARKABLE = ASSERTIONS | {UNCHECKED, UNSUPPORTED}
 
 _KEYWORDS_OF = {
     "integer": NUMBER_KEYWORDS,
@@ -117,6 +118,11 @@ def warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
             source.pointer(),
             hint,
         )
+
+
+def is_harmless(word: str) -> bool:
+    """Whether a word that the dialect does not know is nothing to warn of, beside keywords that it does."""
+    return word not in _REMARKABLE and (len(word) >= _LONGEST or _meant(word) is None)
 
 
 @lru_cache(maxsize=4096)
