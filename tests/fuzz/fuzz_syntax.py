@@ -4,12 +4,13 @@
     pip install . -C cmake.define.GRAMMARKIT_VALIDATE=ON    # the core then checks its invariants
     python -m tests.fuzz.fuzz_syntax KIND CORPUS_FOLDER -max_total_time=600
 
-KIND is regex, ebnf, w3c, iso, abnf, lark or llguidance. An empty folder is seeded with sources of the tests.
+KIND is regex, ebnf, w3c, iso, abnf, lark, lalr or llguidance. An empty folder is seeded from the tests.
 """
 
 import json
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import atheris
@@ -20,10 +21,15 @@ with atheris.instrument_imports(include=["grammarkit"]):
     import grammarkit.syntax.ebnf.standards
     import grammarkit.syntax.lark
 
-from tests.syntax.support import READERS
+from tests.syntax import support
+from tests.syntax.test_lark_lalr import ROWS, PythonIndenter
 from tests.syntax.test_llguidance import CASES
 from tests.syntax.test_standards import SAMPLES
 
+READERS = {
+    **support.READERS,
+    "lalr": partial(support.READERS["lark"], lexer="contextual", postlex=PythonIndenter()),
+}
 LIMITS = grammarkit.Limits(source_size=2000, nodes=50_000, states=1000, threads=2000, step_work=200_000)
 MORE_SEEDS = {
     "regex": [r"(?i)(?>a|\p{Lu}b*+)(?<=\b.)(?x: \u{41} [^\W\d-] )(?m:$)\N{DIGIT ONE}"],
@@ -36,6 +42,7 @@ MORE_SEEDS = {
         'start: t{A, "a".."c"}\nt{x, y}: x~2..3 y\n'
         'A: /a\\b/i | "b"\n%extend A: "c"\n%ignore /#.*/\n%declare B'
     ],
+    "lalr": [row["source"] for row in ROWS.values()],
     "llguidance": [text for text, _, _ in CASES.values()],
     **{notation: [text, *text.strip().split("\n")] for notation, (text, _, _) in SAMPLES.items()},
 }
