@@ -19,7 +19,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <queue>
 
 #include "base/meter.hpp"
@@ -121,7 +120,7 @@ class ParseCosts {
   std::shared_ptr<const ParseTable> table_;
   std::vector<Length> lengths_;
 
-  std::mutex mutex_;  // guards all that follows
+  TaskMutex mutex_;  // guards all that follows
   std::map<Offer, uint32_t> offer_numbers_;
   std::vector<const Offer*> offers_;
   FlatMap<uint64_t, uint32_t> offers_by_menu_;
