@@ -108,10 +108,12 @@ class Grammar:
         """
         text, start = _text(text, "a Lark grammar"), _text(start, "the start rule")
         step = steps.lark_step(text, start, lexer=lexer, postlex=postlex, terminals=terminals)
-        if dialect == "llguidance" and step != steps.Lark(text, start):
-            raise GrammarError('lexer, postlex and terminals are for dialect="lark"')
         with read_as(text, dialect=dialect):
-            return _made(cls, steps.Llguidance(text, start) if dialect == "llguidance" else step, limits)
+            if dialect != "llguidance":
+                return _made(cls, step, limits)
+            if step.lexer != steps.Lark.lexer:
+                raise GrammarError('llguidance has its own lexer: `lexer` is for dialect="lark"')
+            return _made(cls, steps.Llguidance(text, start, step.terminals), limits)
 
     @classmethod
     def from_database(

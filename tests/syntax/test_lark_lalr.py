@@ -119,6 +119,11 @@ def test_line_breaks_are_dropped_inside_brackets():
     assert_verdicts(grammar, ["a:\n  (b\nc\n      d\n)\n  e\n"], ["a:\n  (b\n)\n e\n"])
 
 
+def test_given_terminals_reach_the_other_dialect():
+    grammar = Grammar.from_lark('start: CITY "!"', dialect="llguidance", terminals={"CITY": ["Oslo"]})
+    assert_verdicts(grammar, ["Oslo!"], ["Rome!"])
+
+
 @pytest.mark.parametrize("lexer", ["dynamic_complete", "contextual", "basic"])
 def test_given_terminals(lexer):
     source = """
