@@ -5,7 +5,7 @@ namespace grammarkit {
 const std::shared_ptr<WalkMemo>& Arena::memo_for(const std::shared_ptr<MaskCache>& cache) {
   bool fits = memo && !memo->cache.owner_before(cache) && !cache.owner_before(memo->cache);
   if (!fits || is_due_for_renewal(memo->memory_bytes(), pool.limits())) {
-    memo = std::make_shared<WalkMemo>(cache);
+    memo = std::make_shared<WalkMemo>(pool, cache);
   }
   return memo;
 }

@@ -4,21 +4,20 @@ namespace grammarkit {
 
 using State = LocalDfa::State;
 
-LocalDfa::LocalDfa(Pool& pool, Expr start) : pool_(pool), exprs_{kNothing}, rows_(1), cells_(256, kUnseen) {
-  state_of(start, {kStart, 0});
-}
-
-State LocalDfa::state_of(Expr target, std::pair<State, uint8_t> origin) {
-  if (target == kNothing) {
+State LocalDfa::state_of(Expr expr, std::pair<State, uint8_t> origin) {
+  if (expr == kNothing) {
     return kDead;
   }
-  if (states_.insert(target, static_cast<State>(exprs_.size()))) {
-    const ByteSet& first = pool_[target].first;
-    exprs_.push_back(target);
-    origins_.push_back(origin);
-    rows_.push_back(first.empty() ? Row{} : Row{0, first.least(), first.greatest()});
+  if (states_.insert(expr, static_cast<State>(size()))) {
+    const Node& node = pool_[expr];
+    Row row{.byte = origin.second, .parent = origin.first, .expr = expr, .shortest = node.shortest};
+    if (!node.first.empty()) {
+      row.least = node.first.least();
+      row.greatest = node.first.greatest();
+    }
+    rows_.push_back(row);
   }
-  return *states_.find(target);
+  return *states_.find(expr);
 }
 
 State LocalDfa::fill(State state, uint8_t byte) {
@@ -28,9 +27,9 @@ State LocalDfa::fill(State state, uint8_t byte) {
     row.offset = static_cast<uint32_t>(cells_.size());
     cells_.resize(cells_.size() + width, kUnseen);
   }
-  bool may_start = pool_[exprs_[state]].first.has(byte);
-  State target = may_start ? state_of(derive(pool_, exprs_[state], byte), {state, byte}) : kDead;
-  ByteSet alike = may_start ? byte_class(pool_, exprs_[state], byte) : ByteSet::of(byte);
+  bool may_start = pool_[expr(state)].first.has(byte);
+  State target = may_start ? state_of(derive(pool_, expr(state), byte), {state, byte}) : kDead;
+  ByteSet alike = may_start ? byte_class(pool_, expr(state), byte) : ByteSet::of(byte);
   const Row& row = rows_[state];
   INVARIANT(alike.has(byte) && row.least <= alike.least() && alike.greatest() <= row.greatest);
   alike.for_each([&](uint8_t each) {
@@ -48,8 +47,9 @@ void RunMeter::Step::add(const Step& other) {
 }
 
 // `within` is the state of the character's own automaton.
-const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
-  if (const Step* const* known = step_of_.find({state, within})) {
+const RunMeter::Step& RunMeter::step(State state, const Dfa& character, uint32_t within) {
+  KeyPair key{uint64_t{state} << 32 | within, reinterpret_cast<uintptr_t>(&character)};
+  if (const Step* const* known = step_of_.find(key)) {
     return **known;
   }
   Step result;
@@ -59,13 +59,13 @@ const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
       return;
     }
     result.some_accept |= dfa_.accepts(next);
-    if (character_.states[next_within].accepting) {
+    if (character.states[next_within].accepting) {
       result.reached.push_back(next);
     } else {
-      result.add(step(next, next_within));
+      result.add(step(next, character, next_within));
     }
   };
-  for (const Dfa::Edge& edge : character_.states[within].edges) {
+  for (const Dfa::Edge& edge : character.states[within].edges) {
     State last = ~State{0};
     edge.bytes.for_each([&](uint8_t byte) {
       State next = dfa_.next(state, byte);
@@ -75,40 +75,87 @@ const RunMeter::Step& RunMeter::step(State state, uint32_t within) {
     });
   }
   sort_distinct(result.reached);
-  step_of_.insert({state, within}, &steps_.emplace_back(std::move(result)));
+  step_of_.insert(key, &steps_.emplace_back(std::move(result)));
   return steps_.back();
 }
 
-RunMeter::Run RunMeter::from(State start) {
-  constexpr size_t kMostStates = 64;  // beyond that, the check would cost what the walk does
+// Visits each state once, however many runs lead to it.
+std::optional<RunMeter::Run> RunMeter::if_none_dies(State start, const Dfa& character, bool may_accept) {
+  constexpr size_t kMostStates = 512;  // beyond that, the check would cost what the walk does
+  constexpr Length kLongestCharacter = 4;
+  std::vector<State> states{start};
+  FlatMap<uint64_t, bool> seen;
+  seen.insert(start, true);
+  bool some_accept = false;
+  size_t done = 0;
+  for (size_t count = 0; count < Slice::kMostCharacters; ++count) {
+    for (size_t end = states.size(); done < end; ++done) {
+      const Step& next = step(states[done], character, 0);
+      some_accept |= next.some_accept;
+      if (next.some_die || (some_accept && !may_accept) || states.size() > kMostStates) {
+        return std::nullopt;
+      }
+      std::ranges::copy_if(next.reached, std::back_inserter(states),
+                           [&](State state) { return seen.insert(state, true); });
+    }
+  }
+  bool is_closed = done == states.size();
+  Run run{Slice::kMostCharacters, true};
+  bool refuses_controls = !some_accept;
+  for (State state : states) {
+    run.worst = std::max(run.worst, plus(dfa_.shortest(state), is_closed ? kLongestCharacter : 0));
+    refuses_controls &= !dfa_.first(state).meets(Slice::kControls);
+  }
+  run.settled = is_closed ? Slice::kLongRun : 0;
+  run.settled |= !refuses_controls ? 0 : is_closed ? Slice::kControl | Slice::kLateControl : Slice::kControl;
+  return run;
+}
+
+RunMeter::Run RunMeter::if_all_die_together(State start, const Dfa& character, bool may_leave) {
+  constexpr size_t kMostStates = 64;
   std::vector<State> states{start};
   Step all;
-  for (size_t count = 0; count < Slice::kMostCharacters; ++count) {
+  Run run;
+  for (bool refuses_controls = true; run.characters < Slice::kMostCharacters; ++run.characters) {
     all.reached.clear();
     for (State state : states) {
-      all.add(step(state, 0));
+      all.add(step(state, character, 0));
+      run.worst = std::max(run.worst, dfa_.shortest(state));
+      refuses_controls &= !dfa_.first(state).meets(Slice::kControls);
     }
     sort_distinct(all.reached);
-    if ((all.some_accept && may_leave_ && (all.some_die || !runs_on_)) || all.reached.size() > kMostStates) {
-      return {count, false};
+    if ((all.some_accept && may_leave) || all.reached.size() > kMostStates) {
+      break;
     }
     if (all.some_die) {
-      return {count, all.reached.empty()};
-    }
-    if (all.reached == states) {
+      run.is_exact = all.reached.empty();
+      run.settled = refuses_controls && !all.some_accept ? Slice::kControl | Slice::kLateControl : 0;
       break;
     }
     states.swap(all.reached);
   }
-  return {Slice::kMostCharacters, true};
+  return run;
+}
+
+RunMeter::Run RunMeter::measure(State start, const Slice& slice, Exit exit, bool runs_on) {
+  bool may_leave = slice.bytes.meets(exit_bytes(exit));
+  std::optional<Run> run = if_none_dies(start, *slice.character, !may_leave || runs_on);
+  return run ? *run : if_all_die_together(start, *slice.character, may_leave);
 }
 
 bool SubtreeMeter::survives(State state, ByteKinds kinds, size_t length) {
-  if (state == LocalDfa::kDead || length == 0) {
-    return state != LocalDfa::kDead;
+  if (state == LocalDfa::kDead) {
+    return false;
   }
-  bounds_.resize(dfa_.size());
-  Bounds known = bounds_[state][kinds];
+  worst_ = std::max(worst_, dfa_.shortest(state));
+  if (length == 0) {
+    return true;
+  }
+  if (numbers_.insert(state, static_cast<uint32_t>(bounds_.size()))) {
+    bounds_.emplace_back();
+  }
+  uint32_t number = *numbers_.find(state);
+  Bounds known = bounds_[number][kinds];
   if (length <= known.sure || length >= known.unsure || tries_left_ == 0) {
     return length <= known.sure;
   }
@@ -121,7 +168,7 @@ bool SubtreeMeter::survives(State state, ByteKinds kinds, size_t length) {
       holds = holds && (std::exchange(last, next) == next || survives(next, kinds, length - 1));
     });
   }
-  Bounds& bounds = bounds_[state][kinds];
+  Bounds& bounds = bounds_[number][kinds];
   (holds ? bounds.sure : bounds.unsure) = static_cast<uint8_t>(length);
   return holds;
 }

@@ -1,4 +1,4 @@
-// The part of a lexeme's DFA that one walk of the vocabulary meets, and two ways to spare most of the walk.
+// The parts of lexemes' DFAs that walks of the vocabulary have met, and two ways to spare most of a walk.
 #pragma once
 
 #include <deque>
@@ -13,15 +13,20 @@ class LocalDfa {
  public:
   using State = uint32_t;
   static constexpr State kDead = 0;
-  static constexpr State kStart = 1;
 
-  LocalDfa(Pool& pool, Expr start);
+  explicit LocalDfa(Pool& pool) : pool_(pool), rows_(1), cells_(256, kUnseen) {}
 
-  size_t size() const { return exprs_.size(); }
-  Expr expr(State state) const { return exprs_[state]; }
-  // The move by which a state other than the start was first reached.
-  std::pair<State, uint8_t> origin(State state) const { return origins_[state]; }
-  bool accepts(State state) const { return pool_[exprs_[state]].nullable; }
+  // States are numbered from 1, as they are met. `origin` is the move that leads to this one.
+  State state_of(Expr expr, std::pair<State, uint8_t> origin = {});
+  size_t size() const { return rows_.size(); }
+  Expr expr(State state) const { return rows_[state].expr; }
+  const ByteSet& first(State state) const { return pool_[expr(state)].first; }
+  std::pair<State, uint8_t> origin(State state) const { return {rows_[state].parent, rows_[state].byte}; }
+  Length shortest(State state) const { return rows_[state].shortest; }
+  bool accepts(State state) const { return shortest(state) == 0; }
+  size_t memory_bytes() const {
+    return rows_.capacity() * sizeof(Row) + cells_.capacity() * sizeof(State) + states_.memory_bytes();
+  }
 
   State next(State state, uint8_t byte) {
     const Row& row = rows_[state];
@@ -40,14 +45,15 @@ class LocalDfa {
     uint32_t offset = 0;
     uint8_t least = 1;
     uint8_t greatest = 0;
+    uint8_t byte = 0;
+    State parent = kDead;
+    Expr expr = kNothing;
+    Length shortest = kEndless;
   };
 
-  State state_of(Expr target, std::pair<State, uint8_t> origin);
   State fill(State state, uint8_t byte);
 
   Pool& pool_;
-  std::vector<Expr> exprs_;
-  std::vector<std::pair<State, uint8_t>> origins_{1};
   std::vector<Row> rows_;
   std::vector<State> cells_;
   FlatMap<uint64_t, State> states_;
@@ -59,18 +65,16 @@ class RunMeter {
   // Every run of at most `characters` stays inside the lexeme, and no token that spells one has to leave it.
   struct Run {
     size_t characters = 0;
-    bool is_exact = false;  // none of the slice's longer runs stays inside or leaves
+    bool is_exact = false;       // none of the slice's longer runs stays inside or leaves
+    Length worst = 0;            // after any such run, this many bytes can finish the lexeme
+    Slice::Reasons settled = 0;  // the tokens with `kLongRun` stay inside, and those with any other here die
   };
 
-  // In a lexeme that `runs_on`, no token leaves that can stay.
-  RunMeter(LocalDfa& dfa, const Slice& slice, Exit exit, bool runs_on)
-      : dfa_(dfa),
-        character_(*slice.character),
-        may_leave_(slice.bytes.meets(exit_bytes(exit))),
-        runs_on_(runs_on) {}
+  explicit RunMeter(LocalDfa& dfa) : dfa_(dfa) {}
 
-  // Afterwards the DFA holds every state that such a run leads to.
-  Run from(LocalDfa::State start);
+  // In a lexeme that `runs_on`, no token leaves that can stay.
+  Run measure(LocalDfa::State start, const Slice& slice, Exit exit, bool runs_on);
+  size_t memory_bytes() const { return steps_.size() * 2 * sizeof(Step) + step_of_.memory_bytes(); }
 
  private:
   // What the rest of one character, whichever it is, makes of a state.
@@ -82,12 +86,11 @@ class RunMeter {
     void add(const Step& other);
   };
 
-  const Step& step(LocalDfa::State state, uint32_t within);
+  const Step& step(LocalDfa::State state, const Dfa& character, uint32_t within);
+  std::optional<Run> if_none_dies(LocalDfa::State start, const Dfa& character, bool may_accept);
+  Run if_all_die_together(LocalDfa::State start, const Dfa& character, bool may_leave);
 
   LocalDfa& dfa_;
-  const Dfa& character_;
-  bool may_leave_;
-  bool runs_on_;
   std::deque<Step> steps_;
   FlatMap<KeyPair, const Step*> step_of_;
 };
@@ -95,10 +98,12 @@ class RunMeter {
 // Sees when a state takes all the tokens below a place, as `\w+` does with most of those that start with "_".
 class SubtreeMeter {
  public:
-  SubtreeMeter(LocalDfa& dfa, Exit exit, bool runs_on)
-      : dfa_(dfa), may_leave_(exit == Exit::Any && !runs_on) {}
+  SubtreeMeter(LocalDfa& dfa, bool may_leave) : dfa_(dfa), may_leave_(may_leave) {}
 
-  // If so, none of them leaves, and the DFA holds every state that they lead to.
+  // Bytes that can finish the lexeme after any token that has been taken.
+  Length worst() const { return worst_; }
+
+  // If so, none of them leaves.
   bool takes_all_below(const Trie& trie, Place place, LocalDfa::State state) {
     constexpr size_t kFewestPlaces = 6;  // fewer are quicker to walk
     ByteKinds kinds = trie.kinds_below(place);
@@ -118,7 +123,18 @@ class SubtreeMeter {
   LocalDfa& dfa_;
   bool may_leave_;
   size_t tries_left_ = 2000;  // there can be far more runs than tokens
+  Length worst_ = 0;
+  FlatMap<uint64_t, uint32_t> numbers_;  // in `bounds_`, by state
   std::vector<std::array<Bounds, kOtherKind>> bounds_;
+};
+
+// What the splits of one arena share. Neighbouring states of a lexeme lead to nearly the same others.
+struct SharedDfa {
+  explicit SharedDfa(Pool& pool) : dfa(pool), runs(dfa) {}
+  size_t memory_bytes() const { return dfa.memory_bytes() + runs.memory_bytes(); }
+
+  LocalDfa dfa;
+  RunMeter runs;
 };
 
 }  // namespace grammarkit

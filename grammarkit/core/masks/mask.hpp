@@ -22,7 +22,7 @@ class Walker {
   Walker(Arena& arena, TokenIndex& index)
       : arena_(arena), index_(index), cache_(index.cache()), memo_(arena.memo_for(cache_)) {}
 
-  MaskInputs inputs() const { return {arena_.pool, arena_.start->top, index_, *cache_}; }
+  MaskInputs inputs() const { return {arena_.pool, arena_.start->top, index_, *cache_, memo_->shared}; }
   std::vector<Contribution> contributions(const StackRef& stack, Detail detail);
   const Mask& mask(const StackRef& stack);
 

@@ -1,7 +1,5 @@
 #include "masks/split.hpp"
 
-#include "masks/local_dfa.hpp"
-
 namespace grammarkit {
 namespace {
 
@@ -9,13 +7,12 @@ using State = LocalDfa::State;
 
 // Whether the lexeme may end, and also go on, after each of a few usual bytes. This only chooses between two
 // ways to the same mask.
-bool runs_on(const Pool& pool, LocalDfa& dfa) {
+bool runs_on(LocalDfa& dfa, State state) {
   constexpr size_t kBytesTried = 4;
   constexpr ByteSet kPrintable = ByteSet::range('!', '~');
-  State state = LocalDfa::kStart;
   bool accepted = false;
   for (size_t count = 0; count < kBytesTried && state != LocalDfa::kDead; ++count) {
-    ByteSet usual = pool[dfa.expr(state)].first & kPrintable;
+    ByteSet usual = dfa.first(state) & kPrintable;
     if (!usual.meets(kWordBytes)) {
       return false;
     }
@@ -42,11 +39,11 @@ class TrieWalk {
         leave_(leave) {}
 
   // Returns whether the lexeme died anywhere.
-  bool run(Place start) {
+  bool run(Place start, State first_state) {
     exits_.resize(1);
     has_died_ = false;
     size_t count = 0;
-    for (enter(start, LocalDfa::kStart, 0); !todo_.empty(); ++count) {
+    for (enter(start, first_state, 0); !todo_.empty(); ++count) {
       auto [place, state, last_exit] = todo_.back();
       todo_.pop_back();
       bool may_leave = exit_ != Exit::None && dfa_.accepts(state);
@@ -101,17 +98,16 @@ class TrieWalk {
   bool has_died_ = false;
 };
 
-// The widest slice whose tokens the lexeme takes up to some length and no further, and their bitmap.
-std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, LocalDfa& dfa, Frontier frontier,
-                                                 Exit exit, bool is_running) {
-  const ByteSet& first = inputs.pool[dfa.expr(LocalDfa::kStart)].first;
+// The widest slice whose tokens the lexeme takes up to some length and no further, if there is one.
+std::pair<const Slice*, RunMeter::Run> fitting_slice(const MaskInputs& inputs, State start, Frontier frontier,
+                                                     Exit exit, bool is_running) {
   for (const Slice& slice : inputs.index.slices()) {
-    if (slice.parent != frontier.parent || slice.first.meets(~first)) {
+    if (slice.parent != frontier.parent || slice.first.meets(~inputs.shared.dfa.first(start))) {
       continue;
     }
-    RunMeter::Run run = RunMeter(dfa, slice, exit, is_running).from(LocalDfa::kStart);
+    RunMeter::Run run = inputs.shared.runs.measure(start, slice, exit, is_running);
     if (run.is_exact && run.characters > 0) {
-      return {&slice, {slice.bitmaps[run.characters - 1], true}};
+      return {&slice, run};
     }
   }
   return {nullptr, {}};
@@ -120,12 +116,13 @@ std::pair<const Slice*, TokenView> fitting_slice(const MaskInputs& inputs, Local
 // Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
 // Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
 // Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
-const Split* split_after_space(const MaskInputs& inputs, LocalDfa& dfa, Exit exit, bool is_running,
+const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit, bool is_running,
                                std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();
   Frontier rests{nullptr, trie.child(kRoot, ' ')};
-  State state = dfa.next(LocalDfa::kStart, ' ');
-  if (rests.empty() || !inputs.pool[dfa.expr(state)].first.has(Slice::kInEveryClass)) {
+  LocalDfa& dfa = inputs.shared.dfa;
+  State state = dfa.next(start, ' ');
+  if (rests.empty() || !dfa.first(state).has(Slice::kInEveryClass)) {
     return nullptr;
   }
   const Split& found = split(inputs, dfa.expr(state), rests, exit);
@@ -151,22 +148,29 @@ void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontie
 }
 
 Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
-  LocalDfa dfa(inputs.pool, lexeme);
+  LocalDfa& dfa = inputs.shared.dfa;
+  State start = dfa.state_of(lexeme);
   std::vector<TokenId> inside;
   std::vector<Place> leaving;
   const Slice* slice = nullptr;
-  TokenView sliced;
-  bool is_running = exit != Exit::None && runs_on(inputs.pool, dfa);
-  std::tie(slice, sliced) = fitting_slice(inputs, dfa, frontier, exit, is_running);
+  RunMeter::Run run;
+  bool is_running = exit != Exit::None && runs_on(dfa, start);
+  std::tie(slice, run) = fitting_slice(inputs, start, frontier, exit, is_running);
   bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
-  const Split* spaced = has_spaces_left ? split_after_space(inputs, dfa, exit, is_running, leaving) : nullptr;
+  const Split* spaced =
+      has_spaces_left ? split_after_space(inputs, start, exit, is_running, leaving) : nullptr;
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
   Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
-  SubtreeMeter subtrees(dfa, exit, is_running);
+  SubtreeMeter subtrees(dfa, exit == Exit::Any && !is_running);
+  Length worst = std::max({dfa.shortest(start), run.worst, spaced ? spaced->worst : 0});
   auto arrive = [&](Place place, State state) {
+    if (slice && (slice->reasons[place] & ~run.settled) == 0) {
+      return false;
+    }
     for (TokenId id : trie.tokens(place)) {
       inside.push_back(id);
+      worst = std::max(worst, dfa.shortest(state));
     }
     if (place == space) {
       return false;
@@ -182,11 +186,11 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   std::vector<Place> unsettled;
   if (slice) {
     for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-      walk.run(place);
+      walk.run(place, start);
     }
   } else {
     inputs.cache.for_each_place(frontier, [&](Place place) {
-      if (walk.run(place) && is_running) {
+      if (walk.run(place, start) && is_running) {
         unsettled.push_back(place);
       }
     });
@@ -197,9 +201,10 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     sort_distinct(leaving);
   }
 
-  Length worst = spaced ? spaced->worst : 0;
-  for (State state = LocalDfa::kStart; state < dfa.size(); ++state) {
-    worst = std::max(worst, inputs.pool[dfa.expr(state)].shortest);
+  worst = std::max(worst, subtrees.worst());
+  TokenView sliced;
+  if (slice) {
+    sliced = {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true};
   }
   TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
   Split result{std::move(taken), inputs.cache.frontier(leaving),
@@ -211,7 +216,8 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
 }
 
 Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
-  LocalDfa dfa(inputs.pool, lexeme);
+  LocalDfa dfa(inputs.pool);  // of its own, in which each state has its origin before it
+  State start = dfa.state_of(lexeme, {1, 0});
   const Trie& trie = inputs.index.trie();
   std::vector<std::vector<TokenId>> by_state;
   auto arrive = [&](Place place, State state) {
@@ -220,13 +226,13 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
     return true;
   };
   TrieWalk walk(trie, dfa, inputs.pool.meter, Exit::None, false, arrive, [](Place) {});
-  inputs.cache.for_each_place(frontier, [&](Place place) { walk.run(place); });
+  inputs.cache.for_each_place(frontier, [&](Place place) { walk.run(place, start); });
 
   by_state.resize(dfa.size());
   Groups all;
-  for (State state = LocalDfa::kStart; state < dfa.size(); ++state) {
+  for (State state = start; state < dfa.size(); ++state) {
     auto [parent, byte] = dfa.origin(state);
-    all.push_back({parent - LocalDfa::kStart, byte, TokenSet({{by_state[state]}})});
+    all.push_back({parent - start, byte, TokenSet({{by_state[state]}})});
   }
   return all;
 }

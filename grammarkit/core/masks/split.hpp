@@ -2,6 +2,7 @@
 // are kept with the vocabulary, keyed by the lexeme's structure: a string is split once for all grammars.
 #pragma once
 
+#include "masks/local_dfa.hpp"
 #include "tokens/token_index.hpp"
 
 namespace grammarkit {
@@ -12,6 +13,7 @@ struct MaskInputs {
   Expr root;
   const TokenIndex& index;
   MaskCache& cache;
+  SharedDfa& shared;
 };
 
 // A token leaves after at least one byte, and only if its next byte is in `exit`.

@@ -54,11 +54,13 @@ struct ParseMemo;
 
 // The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
-  explicit WalkMemo(const std::shared_ptr<MaskCache>& mask_cache) : cache(mask_cache) {
+  WalkMemo(Pool& pool, const std::shared_ptr<MaskCache>& mask_cache) : cache(mask_cache), shared(pool) {
     advances.reserve(kUsualOutput);
     masks.reserve(kUsualOutput / 4);
   }
-  size_t memory_bytes() const { return advances.memory_bytes() + masks.memory_bytes() + stored_bytes; }
+  size_t memory_bytes() const {
+    return advances.memory_bytes() + masks.memory_bytes() + shared.memory_bytes() + stored_bytes;
+  }
 
   // Each counts against the pool's limits.
   template <typename Item>
@@ -76,6 +78,7 @@ struct WalkMemo {
   }
 
   std::weak_ptr<MaskCache> cache;
+  SharedDfa shared;
   FlatMap<KeyPair, const Advance*> advances;
   FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view

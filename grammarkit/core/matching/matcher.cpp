@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "base/recycler.hpp"
 #include "pushdown/transplant.hpp"
 
 namespace grammarkit {
@@ -22,7 +23,7 @@ Matcher::Matcher(std::shared_ptr<Program> program, std::vector<TokenId> stop_ids
 
 void Matcher::reset() {
   arena_ = program_->arena();
-  auto start = std::make_shared<Position>();
+  auto start = make_recycled<Position>();
   start->stack = arena_->start;
   start->arena = arena_->serial;
   start->is_at_start = true;
@@ -93,7 +94,7 @@ void Matcher::move_to_fresh_arena() {
     std::unique_lock target = fresh->begin_task();
     StackTransplanter stacks(fresh->pool, arena_->pool);
     for (; !recent.empty(); recent.pop_back()) {
-      auto next = std::make_shared<Position>(*recent.back());
+      auto next = make_recycled<Position>(*recent.back());
       next->stack = stacks.carry(next->stack);
       next->arena = fresh->serial;
       next->previous = std::move(last);
@@ -120,7 +121,7 @@ void Matcher::read_again(const Position& last) {
     const TokenId* token = std::get_if<TokenId>(&history.back()->input);
     if (token ? reader.accept_token(*token)
               : reader.accept_bytes(std::get<std::string>(history.back()->input))) {
-      auto next = std::make_shared<Position>(*reader.position_);
+      auto next = make_recycled<Position>(*reader.position_);
       next->plan = history.back()->plan;
       next->was_limited = history.back()->was_limited;
       reader.position_ = std::move(next);
@@ -271,7 +272,7 @@ bool Matcher::fit_budget(TokenId id, Position& next) {
 }
 
 std::shared_ptr<Matcher::Position> Matcher::successor(StackRef stack, uint64_t tokens) const {
-  auto next = std::make_shared<Position>();
+  auto next = make_recycled<Position>();
   next->stack = std::move(stack);
   next->previous = position_;
   next->arena = arena_->serial;
@@ -318,7 +319,7 @@ bool Matcher::read_bytes(std::string_view text) {
     bool is_read = guarded(false, [&] {
       StackRef stack = arena_->stepper.read(position_->stack, text.substr(offset, kBytesPerTask));
       if (stack) {
-        auto next = offset == 0 ? successor(nullptr, 0) : std::make_shared<Position>(*position_);
+        auto next = offset == 0 ? successor(nullptr, 0) : make_recycled<Position>(*position_);
         next->stack = stack;
         position_ = std::move(next);
       }
@@ -336,7 +337,7 @@ bool Matcher::read_bytes(std::string_view text) {
 bool Matcher::accept_bytes(std::string_view text) {
   Matcher trial(*this);
   bool is_accepted = !is_finished() && trial.read_bytes(text) && trial.guarded(false, [&] {
-    auto next = std::make_shared<Position>(*trial.position_);
+    auto next = make_recycled<Position>(*trial.position_);
     next->input = std::string(text);
     if (text.empty()) {
       next->plan = next->previous->plan;

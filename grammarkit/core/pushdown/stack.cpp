@@ -1,5 +1,7 @@
 #include "pushdown/stack.hpp"
 
+#include "base/recycler.hpp"
+
 namespace grammarkit {
 
 void release_link(std::shared_ptr<const void> link) {
@@ -79,7 +81,7 @@ StackRef Stepper::either(StackRef left, StackRef right) {
   if (!left || !right) {
     return left ? left : right;
   }
-  return std::make_shared<Stack>(pool_, kEmpty, std::move(left), std::move(right));
+  return make_recycled<Stack>(pool_, kEmpty, std::move(left), std::move(right));
 }
 
 void Stepper::begin(const StackRef& stack) {
@@ -92,7 +94,7 @@ StackRef Stepper::end() {
   for (Thread& thread : threads_) {
     bool is_alone = threads_.size() == 1;
     stack = is_alone ? push(thread.head, std::move(thread.below))
-                     : std::make_shared<Stack>(pool_, thread.head, std::move(thread.below), std::move(stack));
+                     : make_recycled<Stack>(pool_, thread.head, std::move(thread.below), std::move(stack));
   }
   threads_.clear();
   return stack;
@@ -229,7 +231,7 @@ StackRef Stepper::push(Expr expr, StackRef below) {
   if (below && (expr == kEmpty || (pool_[expr].is_star() && below->top == expr && !below->other))) {
     return below;
   }
-  return std::make_shared<Stack>(pool_, expr, std::move(below), nullptr);
+  return make_recycled<Stack>(pool_, expr, std::move(below), nullptr);
 }
 
 // A union is a chain of links with `kEmpty` on top. It is kept flat and free of equal members, or a loop that
@@ -273,7 +275,7 @@ StackRef Stepper::unite(std::vector<StackRef>& stacks) {
     auto known = std::ranges::lower_bound(links_, print.first, {}, print_of);
     united = known != links_.end() && (*known)->print == print
                  ? *known
-                 : std::make_shared<Stack>(pool_, kEmpty, std::move(member), std::move(united));
+                 : make_recycled<Stack>(pool_, kEmpty, std::move(member), std::move(united));
   }
   stacks.clear();
   links_.clear();

@@ -34,22 +34,25 @@ std::vector<std::shared_ptr<const Dfa>> character_classes() {
   return dfas;
 }
 
-// How many characters of the class make up the text; 0 if it is not made of them.
-size_t count_characters(const Dfa& character, std::string_view text) {
+// How many characters of the class the text starts with, and what else it holds.
+std::pair<size_t, Slice::Reasons> measure_run(const Dfa& character, std::string_view text) {
   size_t count = 0;
   uint32_t state = 0;
-  for (char byte : text) {
+  for (char next : text) {
+    auto byte = static_cast<uint8_t>(next);
     const auto& edges = character.states[state].edges;
-    auto edge =
-        std::ranges::find_if(edges, [&](auto& each) { return each.bytes.has(static_cast<uint8_t>(byte)); });
+    auto edge = std::ranges::find_if(edges, [&](auto& each) { return each.bytes.has(byte); });
+    if (edge == edges.end() && state == 0 && Slice::kControls.has(byte)) {
+      return {count, count < Slice::kMostCharacters ? Slice::kControl : Slice::kLateControl};
+    }
     if (edge == edges.end()) {
-      return 0;
+      return {count, Slice::kOther};
     }
     bool is_whole = character.states[edge->target].accepting;
     count += is_whole;
     state = is_whole ? 0 : edge->target;
   }
-  return state == 0 ? count : 0;
+  return {count, state == 0 && count <= Slice::kMostCharacters ? 0 : Slice::kLongRun};
 }
 
 void validate(const Slice& slice, const Trie& whole) {
@@ -69,19 +72,22 @@ Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling>
                  Place parent, size_t vocabulary_size) {
   std::vector bitmaps(Slice::kMostCharacters, std::vector<uint32_t>(mask_words(vocabulary_size)));
   std::vector<Spelling> others;
+  std::vector<uint32_t> all_runs(mask_words(vocabulary_size));
+  std::vector<Slice::Reasons> reason_of(vocabulary_size);
   for (const Spelling& token : tokens) {
-    size_t count = count_characters(*character, token.text);
-    if (count == 0 || count > Slice::kMostCharacters) {
-      others.push_back(token);
-    } else {
-      allow(bitmaps[count - 1], token.id);
+    auto [count, reason] = measure_run(*character, token.text);
+    reason_of[token.id] = reason;
+    reason == 0 ? allow(bitmaps[count - 1], token.id) : others.push_back(token);
+    if (reason == 0 || reason == Slice::kLongRun) {
+      allow(all_runs, token.id);
     }
   }
   for (size_t index = 1; index < bitmaps.size(); ++index) {
     TokenView{bitmaps[index - 1], true}.add_to(bitmaps[index]);
   }
 
-  Slice slice{std::move(character), {}, {}, parent, std::move(bitmaps), Trie(others), {}};
+  Slice slice{std::move(character), {},           {}, parent, std::move(bitmaps),
+              std::move(all_runs),  Trie(others), {}, {}};
   for (const Dfa::State& state : slice.character->states) {
     for (const Dfa::Edge& edge : state.edges) {
       slice.bytes |= edge.bytes;
@@ -94,6 +100,15 @@ Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling>
   for (Place place = kRoot; place < slice.others.size(); ++place) {
     for (Place child = slice.others.first_child(place); child != slice.others.end_child(place); ++child) {
       slice.origins[child] = whole.child(slice.origins[place], slice.others.byte(child));
+    }
+  }
+  slice.reasons.resize(slice.others.size());
+  for (auto place = static_cast<Place>(slice.others.size()); place-- > 0;) {
+    for (TokenId id : slice.others.tokens(place)) {
+      slice.reasons[place] |= reason_of[id];
+    }
+    for (Place child = slice.others.first_child(place); child != slice.others.end_child(place); ++child) {
+      slice.reasons[place] |= slice.reasons[child];
     }
   }
   if constexpr (kValidates) {

@@ -15,18 +15,28 @@
 namespace grammarkit {
 
 // The tokens that go on from one place of the trie with a run of up to `kMostCharacters` from one class.
-// Each token below that place is either in the last bitmap or in `others`.
+// Each token below that place is either in the bitmap for that many or in `others`.
 struct Slice {
   static constexpr size_t kMostCharacters = 20;
   static constexpr uint8_t kInEveryClass = 'e';  // so no slice fits a state that refuses this byte
+
+  // What keeps a token out of the slice. A lexeme often knows its answer to all tokens of one kind.
+  using Reasons = uint8_t;
+  static constexpr Reasons kLongRun = 1;      // it is a longer run, or one that stops inside a character
+  static constexpr Reasons kControl = 2;      // after a short run comes a control character
+  static constexpr Reasons kLateControl = 4;  // the same after a longer run
+  static constexpr Reasons kOther = 8;
+  static constexpr ByteSet kControls = ByteSet::range(0, 0x1F);
 
   std::shared_ptr<const Dfa> character;
   ByteSet first;                               // the bytes that a character starts with
   ByteSet bytes;                               // all that it holds
   Place parent;                                // the root, or the space with which half of all tokens start
   std::vector<std::vector<uint32_t>> bitmaps;  // at n - 1: the tokens of at most n characters
+  std::vector<uint32_t> all_runs;              // with those of `kLongRun`
   Trie others;                                 // the rests of the other tokens below `parent`
   std::vector<Place> origins;                  // for each place of `others`, the same one in the whole trie
+  std::vector<Reasons> reasons;  // for each place of `others`, those of the tokens at and below it
 };
 
 // For each parent, widest first. `tokens` are those of `whole`, in ascending order.
