@@ -107,7 +107,7 @@ class _Search:
     def __init__(self, splitter: Splitter, text: str) -> None:
         self._splitter = splitter
         self._text = text
-        self._end = object.__new__(_Frame)
+        self._end = object.__new__(_Frame)  # It has no part, and nothing comes after it.
         self._end.first = 0
         self._frames: dict[tuple[Part, int, _Frame], _Frame] = {}
         self._cursors: dict[Leaf, Cursor] = {}
@@ -116,10 +116,9 @@ class _Search:
         self._readings: set[tuple[_Frame, int, tuple[int, int]]] = set()
         self._fewest: dict[tuple[Part, _Frame, int], int] = {}
         self._failure = Mismatch(0, "")
+        self._work = -_WORK_PER_STEP * _STEPS_PER_CHARACTER * len(text)
 
     def run(self) -> Match | Mismatch:
-        text, limit = self._text, self._splitter.limits.step_work
-        most = limit // _WORK_PER_STEP + _STEPS_PER_CHARACTER * len(text)
         start = (self._frame(self._splitter.root, 0, self._end), 0)
         path, choices, tried = [start], [self._moves(*start)], {start}
         while path:
@@ -127,19 +126,27 @@ class _Search:
             if step is None:
                 del path[-1], choices[-1]
             elif step[0] is self._end:
-                if step[1] == len(text):
+                if step[1] == len(self._text):
                     return self._matches([*path, step])
             elif step not in tried:
                 tried.add(step)
-                if len(tried) > most:
-                    raise limit_error("step_work", len(tried) * _WORK_PER_STEP, limit)
+                self._count_step()
                 path.append(step)
                 choices.append(self._moves(*step))
         return self._failure
 
+    def _count_step(self) -> None:
+        """Some texts keep a reading alive for each of their characters, as `[[[[` does after free text."""
+        self._work += _WORK_PER_STEP
+        if self._work > (limit := self._splitter.limits.step_work):
+            raise limit_error("step_work", self._work, limit)
+
     def _frame(self, part: Part, count: int, rest: _Frame) -> _Frame:
         if (frame := self._frames.get((part, count, rest))) is None:
             first = 0 if count == _DONE else self._splitter.first[part]
+            if count > 0 and isinstance(part, Repeat) and part.separator:
+                is_skippable = part.separator in self._splitter.nullable
+                first = self._splitter.first[part if is_skippable else part.separator]
             if count or part in self._splitter.nullable:
                 first |= rest.first
             frame = self._frames[part, count, rest] = _Frame(part, count, rest, first)
@@ -224,6 +231,7 @@ class _Search:
                 if (reading := (frame, at, cursor.state)) in self._readings:
                     return
                 self._readings.add(reading)
+                self._count_step()
             limit = min(len(text), at - at % _STRIDE + _STRIDE)
             follower = find_follower(text, at + 1, limit)
             data = text[at : (at := follower.start() if follower else limit)].encode(errors="replace")

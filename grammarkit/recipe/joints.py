@@ -10,7 +10,6 @@ from grammarkit.errors import GrammarError
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
 from grammarkit.parts import tree
-from grammarkit.parts.text import build_text
 from grammarkit.recipe.steps import STORED, Step
 from grammarkit.report import brief
 
@@ -25,10 +24,12 @@ class Text(Step):
     max_chars: int | None
 
     def build(self, parts: Sequence[object], limits: Limits) -> tuple[Built, Step]:
-        until = (
-            self.until if isinstance(self.until, list | tuple) else [] if self.until is None else [self.until]
-        )
-        excludes = [_checked(text, "`until`") for text in until]
+        from grammarkit.parts.text import build_text
+
+        until = [] if self.until is None else self.until
+        excludes = [
+            _checked(text, "`until`") for text in (until if isinstance(until, list | tuple) else [until])
+        ]
         if self.max_chars is not None:
             _check_count(self.max_chars, "max_chars")
         return build_text(excludes, limits, max_chars=self.max_chars), self

@@ -239,3 +239,19 @@ def test_an_output_is_parsed_although_its_text_lacks_some_tokens():
     by_id = G.from_structural_tag({"format": {"type": "token", "token": 5}})
     assert recipe_of(NUMBER.named("n") + ".<|end|>").parse("7.") == {"n": 7}
     assert recipe_of(by_id.after_reasoning()).parse("hm</think><five>") == "<five>"
+
+
+def test_free_text_is_tried_only_where_what_follows_can_start(monkeypatch):
+    monkeypatch.setattr(splitting, "_STEPS_PER_CHARACTER", 0)
+    lines = G.from_text(limits=gk.Limits(step_work=5000)).named("line").repeat(separator="\n")
+    assert lines.parse("a" * 2000 + "\nb") == {"line": ["a" * 2000, "b"]}
+    with pytest.raises(gk.LimitError, match="step_work"):
+        lines.parse("\n" * 2000)
+
+
+def test_a_text_that_would_take_quadratic_time_meets_a_limit():
+    limits = gk.Limits(step_work=100_000)
+    grammar = G.from_text(limits=limits).named("why") + G.from_json_schema(True, limits=limits)
+    assert grammar.parse("[" * 50 + "1") == {"why": "[" * 50}
+    with pytest.raises(gk.LimitError, match="step_work"):
+        grammar.parse("[" * 5000 + "1")

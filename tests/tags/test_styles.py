@@ -1,10 +1,12 @@
 """Each style on schemas beyond plain records, against `jsonschema`."""
 
+import random
+
 import jsonschema
 import pytest
 
 import grammarkit as gk
-from tests.tags.shapes import grammar, schema, tag
+from tests.tags.shapes import Toy, grammar, schema, tag, walk
 from tests.tags.writers import INTEGER, STRING, WRITERS, N, record, tools_of
 
 # One format for each style.
@@ -168,3 +170,24 @@ def test_a_fault_in_a_custom_tool_has_its_place():
     with pytest.raises(gk.GrammarError, match="tool 'run': line 2, column 4: ") as caught:
         gk.Grammar.from_tools([custom("lark", "start: a\na: b")])
     assert caught.value.location == "#/0/format/definition"
+
+
+@pytest.mark.parametrize("format", ["glm_4_7", "gemma_4", "cohere", "minimax_m3", "pythonic"])
+def test_masks_keep_items_and_keys_distinct_within_a_budget(format):
+    letters = {
+        "type": "array",
+        "items": {"type": "string", "pattern": "^[a<]?$"},
+        "uniqueItems": True,
+        "minItems": 2,
+    }
+    whole = record(["a"], a=letters) | {"additionalProperties": {"type": "boolean"}, "minProperties": 3}
+    tools = tools_of({"go": whole})
+    toy = Toy(special=['<|"|>', "</arg_key>", N], words=["a<", 'a"', "a:", "a=", "a>"])
+    compiled = gk.compile(gk.Grammar.from_tools(tools, format, "go", key_order="any"), toy.vocabulary)
+    for seed in range(3):
+        ids = walk(
+            compiled, random.Random(seed), compiled.min_tokens + 9 * seed, range(256, len(toy.tokens) - 1)
+        )
+        jsonschema.validate(
+            gk.parse_tool_calls(toy.decode(ids), format, tools=tools).calls[0].arguments, whole
+        )
