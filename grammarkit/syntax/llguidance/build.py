@@ -11,7 +11,7 @@ from grammarkit.syntax.llguidance.greedy import ROOT, Greedy
 from grammarkit.syntax.llguidance.lowering import JsonBuilder, Lowering
 from grammarkit.syntax.llguidance.neighbours import without_bars
 from grammarkit.syntax.llguidance.nodes import Definitions, is_terminal, shown
-from grammarkit.syntax.llguidance.reader import Spans, read_definitions
+from grammarkit.syntax.llguidance.reader import Given, Spans, read_definitions
 from grammarkit.syntax.llguidance.rust_regex import UNICODE, compile_rust_regex, read_rust_regex
 from grammarkit.syntax.llguidance.uses import used_names
 from grammarkit.syntax.rules.lowering import build_rules
@@ -19,30 +19,35 @@ from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Rule
 
 
-def build_grammar(source: Source, start: str, grammars: Spans | None, build_json: JsonBuilder) -> Built:
-    found = read_definitions(source, start, grammars)
-    rules, warnings = _checked(source, found, start)
+def build_grammar(
+    source: Source, start: str, grammars: Spans | None, given: Given, build_json: JsonBuilder
+) -> Built:
+    found = read_definitions(source, start, grammars, given)
+    rules, warnings = _checked(source, found, start, given)
     pool = Pool(source.limits)
     with paying_for(pool):
         lowering = Lowering(pool, source, found, build_json)
-        bodies, first = lowering.rules(start), start
+        bodies, first, may_be_empty = lowering.rules(start), start, False
         scopes = dict.fromkeys(found.scopes.values())
         leading = None
         if any(scope.options.get("allow_initial_skip") for scope in scopes):
             leading = lowering.gaps(found.scopes[start])[0]
         elif any(scope.ignored for scope in scopes):
-            bodies, first = with_own_beginnings(source, bodies, start)
+            (bodies, may_be_empty), first = with_own_beginnings(source, bodies, start), start + LEADING
         greedy = Greedy(pool, source, bodies, first, leading)
         exprs = build_rules(pool, without_bars(pool, greedy.rules(), ROOT), [ROOT])
-    if pool.is_empty(exprs[ROOT]) and greedy.warnings:
+        root = pool.repeat(exprs[ROOT], 0, 1) if may_be_empty else exprs[ROOT]
+    if pool.is_empty(root) and greedy.warnings:
         cause = greedy.warnings[0]
         raise GrammarError(f"the grammar matches no text: {cause.message}", cause.location, cause.hint)
     named = {name.removesuffix(LEADING): expr for name, expr in exprs.items() if name.endswith(LEADING)}
-    named |= {**exprs, start: exprs[ROOT]}
-    return finish(source, pool, exprs[ROOT], named, rules, start, [*warnings, *greedy.warnings])
+    named |= {**exprs, start: root}
+    return finish(source, pool, root, named, rules, start, [*warnings, *greedy.warnings])
 
 
-def _checked(source: Source, found: Definitions, start: str) -> tuple[dict[str, Rule], list[GrammarWarning]]:
+def _checked(
+    source: Source, found: Definitions, start: str, given: Given
+) -> tuple[dict[str, Rule], list[GrammarWarning]]:
     """The rules that are used, and the warnings about all."""
     used = used_names(found, start)
     warnings = [
@@ -50,7 +55,7 @@ def _checked(source: Source, found: Definitions, start: str) -> tuple[dict[str, 
             f"the {'terminal' if is_terminal(name) else 'rule'} {shown(name)} is never used", rule.offset
         )
         for name, rule in found.rules.items()
-        if name not in used and rule.offset is not None
+        if name not in used and (rule.offset is not None or name in given)
     ]
     rules = {
         name: rule._replace(offset=None) if is_terminal(name) else rule
