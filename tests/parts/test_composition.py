@@ -249,9 +249,10 @@ def test_free_text_is_tried_only_where_what_follows_can_start(monkeypatch):
         lines.parse("\n" * 2000)
 
 
-def test_a_text_that_would_take_quadratic_time_meets_a_limit():
-    limits = gk.Limits(step_work=100_000)
+def test_a_text_that_would_take_quadratic_time_meets_a_limit(monkeypatch):
+    monkeypatch.setattr(splitting, "_STEPS_PER_CHARACTER", 5)
+    limits = gk.Limits(step_work=20_000)
     grammar = G.from_text(limits=limits).named("why") + G.from_json_schema(True, limits=limits)
     assert grammar.parse("[" * 50 + "1") == {"why": "[" * 50}
     with pytest.raises(gk.LimitError, match="step_work"):
-        grammar.parse("[" * 5000 + "1")
+        grammar.parse("[" * 1000 + "1")
