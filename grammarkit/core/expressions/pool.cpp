@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "expressions/members.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/validate.hpp"
 
 namespace grammarkit {
@@ -218,6 +219,7 @@ bool Pool::covers(Expr wider, Expr narrower) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return false;
   }
@@ -313,6 +315,8 @@ std::vector<Expr> Pool::children(Expr expr) const {
       return member_states[node.members().state].spec->parts();
     case Kind::OpenKey:
       return {node.open_key().rest, node.open_key().text};
+    case Kind::Parse:
+      return parsers[node.parse().parser].lexemes;
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:

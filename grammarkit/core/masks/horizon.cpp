@@ -52,6 +52,7 @@ Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return expr;  // never `counted`, or never in a lexeme
   }
@@ -136,6 +137,7 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       node.first.for_each([&](uint8_t byte) {
         if (std::optional<Followed> followed = inputs.cache.follow(frontier, byte)) {
@@ -200,6 +202,7 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       return 0;  // clamping leaves these as they are
   }
