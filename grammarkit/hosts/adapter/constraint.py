@@ -38,8 +38,8 @@ class Constraint(NamedTuple):
         try:
             return self._read(settings)
         except GrammarError as error:
-            if self.kind in ("json", "structural_tag") and (call := _call_around(error.location, self.text)):
-                raise restated(error, f"in the call {call!r:.200}: {error.message}", error.location) from None
+            if self.kind == "json" and (tool := _tool_around(error.location, self.text)):
+                raise restated(error, f"in the tool {tool!r:.200}: {error.message}", error.location) from None
             raise
 
     def _read(self, settings: Settings) -> Grammar:
@@ -66,30 +66,16 @@ class Constraint(NamedTuple):
                 return Grammar.from_lark(self.text, dialect=dialect, limits=limits)
 
 
-def _call_around(location: Location | None, text: str) -> str:
-    """What opens the tool call that a place is in. A pointer gives a tool's number, but not its name."""
-    if not isinstance(location, str):
-        return ""
-    opening = ""
+def _tool_around(location: Location | None, text: str) -> str | None:
+    """For a model without a tag, hosts write the tools into one schema, and a pointer gives only a number."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):  # The place need not exist.
         node = json.loads(text)
-        for step in steps_of(location):
+        for step in steps_of(location) if isinstance(location, str) else ():
             match node:
-                case {"begin": str(begin)}:
-                    opening += begin
                 case {"properties": {"name": {"enum": [str(name)]}, "parameters": _}}:
                     return name
-                case list():  # In a sequence, fixed text comes before the arguments.
-                    opening += "".join(map(_fixed_text, node[: int(step)])) if opening else ""
             node = node[int(step) if isinstance(node, list) else step]
-    return opening
-
-
-def _fixed_text(element: object) -> str:
-    match element:
-        case {"type": "const_string", "value": str(value)}:
-            return value
-    return ""
+    return None
 
 
 def _read_choices(text: str) -> list[str]:

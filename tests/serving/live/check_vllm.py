@@ -166,7 +166,7 @@ def test_parse_gives_a_nested_pydantic_model(host):
         ({"json_object": True}, r"(?s)\{.*\}"),
         ({"regex": r"[0-9]{3}-[A-F]{2}"}, r"\d{3}-[A-F]{2}"),
         ({"choice": ["oui", 'say "no"', "也许"]}, 'oui|say "no"|也许'),
-        ({"grammar": 'start: "n=" %json {"enum": [1, 22]}'}, "n=(1|22)"),
+        ({"grammar": 'start: "n=" %json {"enum": [true, null]}'}, r"n=\s*(true|null)\s*"),
         ({"grammar": 'root ::= "(" root ")" | [a-c]'}, r"\(*[a-c]\)*"),
         ({"grammar": 'start: "n=" INT ("," INT)?\n%import common.INT'}, r"n=\d+(,\d+)?"),
         (
@@ -282,9 +282,13 @@ BAD_REQUESTS = [
     ({"constraint": {"grammar": "root ::= greting"}}, "greting"),
     ({"tools": [*TOOLS, *strict_tools(lookup=closed(a={"type": "strnig"}))]}, "/properties/a/type.*lookup"),
     ({"tools": strict_tools(lookup=closed(a={"$ref": "#/b"})), "tool_choice": "required"}, "/a.*lookup"),
-    ({"tools": strict_tools(lookup=closed(a={"pattern": "(a"})), "stream": True}, "/a/pattern.*lookup"),
     ({"response_format": {"type": "structural_tag", "format": BAD_TAG}}, "#/format/content.*lookup"),
 ]
+
+
+def test_a_bad_stream_gets_400_too(host):
+    with pytest.raises(openai.BadRequestError, match=r"/a/pattern.*lookup"):
+        host.chat(tools=strict_tools(lookup=closed(a={"pattern": "(a"})), stream=True)
 
 
 def test_bad_requests_get_400_and_disturb_no_other(host):
