@@ -15,9 +15,14 @@ from grammarkit.recipe.tree import Recipe
 from grammarkit.syntax.notations import read_as
 
 if TYPE_CHECKING:
+    import sqlite3
+
+    from lark.indenter import Indenter
     from typing_extensions import Unpack
 
     from grammarkit.files import GrammarFile
+
+_LARK_OPTIONS = {"start", "lexer", "postlex", "terminals"}
 
 
 class Grammar:
@@ -84,16 +89,47 @@ class Grammar:
 
     @classmethod
     def from_lark(
-        cls, text: str, start: str = "start", *, dialect: str = "lark", limits: Limits = DEFAULT_LIMITS
+        cls,
+        text: str,
+        start: str = "start",
+        *,
+        lexer: str = "dynamic_complete",
+        postlex: Indenter | None = None,
+        terminals: Mapping[str, Iterable[str] | re.Pattern[str]] | None = None,
+        dialect: str = "lark",
+        limits: Limits = DEFAULT_LIMITS,
     ) -> Grammar:
-        """What lark's Earley parser accepts for the rule `start`, with `lexer="dynamic_complete"`.
+        """What lark accepts for the rule `start`.
 
+        lexer: "dynamic_complete" as its Earley parser reads; "contextual" or "basic" as its LALR parser does.
+        postlex: a lark `Indenter`, for one of the last two.
+        terminals: for a name, a list of texts or a compiled regex, which defines or replaces that terminal.
         dialect: "llguidance" reads the text as llguidance does, with its additions and its greedy lexer.
         """
         text, start = _text(text, "a Lark grammar"), _text(start, "the start rule")
+        step = steps.lark_step(text, start, lexer=lexer, postlex=postlex, terminals=terminals)
         with read_as(text, dialect=dialect):
-            step = steps.Llguidance(text, start) if dialect == "llguidance" else steps.Lark(text, start)
-            return _made(cls, step, limits)
+            if dialect != "llguidance":
+                return _made(cls, step, limits)
+            if step.lexer != steps.Lark.lexer:
+                raise GrammarError('llguidance has its own lexer: `lexer` is for dialect="lark"')
+            return _made(cls, steps.Llguidance(text, start, step.terminals), limits)
+
+    @classmethod
+    def from_database(
+        cls,
+        database: sqlite3.Connection | str | os.PathLike[str] | Mapping[str, Iterable[str]],
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+    ) -> Grammar:
+        """One SQLite `SELECT` that names only the tables and columns of a database.
+
+        database: a connection, the path of a file, or the names of each table's columns.
+        """
+        from grammarkit.files.database import select_from
+
+        text, terminals = select_from(database)
+        return cls.from_lark(text, lexer="basic", terminals=terminals, limits=limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:
@@ -296,13 +332,16 @@ def grammar_in(
     file: GrammarFile, limits: Limits, options: dict[str, Any], cls: type[Grammar] = Grammar
 ) -> Grammar:
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
+    from grammarkit.files.builtin import builtin_options
+
     kind, content = file.parse(limits)
-    options = file.options | options
+    options = builtin_options(file.path) | file.options | options
     if kind == "json_schema" and file.path is not None:
         return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
-    if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= {"start"}:
+    if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= _LARK_OPTIONS:
         start = _text(options.get("start", "start"), "the start rule")
-        return _made(cls, steps.Lark(content, start, str(file.path.parent.absolute())), limits)
+        others = {name: value for name, value in options.items() if name != "start"}
+        return _made(cls, steps.lark_step(content, start, str(file.path.parent.absolute()), **others), limits)
     grammar: Grammar = getattr(cls, f"from_{kind}")(content, limits=limits, **options)
     return grammar
 

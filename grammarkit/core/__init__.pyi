@@ -137,6 +137,14 @@ class OpenKeyNode(TypedDict):
     tail: Expr
 
 @type_check_only
+class ParseNode(TypedDict):
+    """The texts that a `Pool.parser` accepts from a stack with `state` on top. It starts in 0."""
+
+    kind: Literal["parse"]
+    states: int
+    state: int
+
+@type_check_only
 class UnknownNode(TypedDict):
     """Made by masks only: texts that start with one of `members`, and depend on the text of an open key."""
 
@@ -159,6 +167,7 @@ Node: TypeAlias = (
     | StretchesNode
     | MembersNode
     | OpenKeyNode
+    | ParseNode
     | UnknownNode
 )
 
@@ -277,6 +286,25 @@ class Pool:
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
         wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
+        """
+    def parser(
+        self,
+        lexemes: Sequence[Expr],
+        symbols: int,
+        rules: Sequence[tuple[int, int]],
+        states: Sequence[tuple[int, Sequence[tuple[int, int]], Sequence[tuple[int, int]]]],
+        accepting: int,
+        modes: int,
+        menus: Sequence[tuple[int, int, Sequence[tuple[int, int | None, int, int, int]]]],
+        blocks: tuple[int, int] | None,
+    ) -> Expr:
+        """The texts that lead an LR parser from state 0 to `accepting`. See `expressions/parse_table.hpp`.
+
+        lexemes: each is regular, and `EMPTY` or not nullable.
+        rules: `(symbol, length)`.
+        states: `(lexer, [(symbol, state to shift to)], [(terminal, rule to reduce)])`.
+        menus: `(lexer, mode, moves)`, and a move is `(lexeme, terminal, next mode, column, width)`.
+        blocks: the terminals that open and close an indented block.
         """
 
     @property

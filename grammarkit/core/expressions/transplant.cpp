@@ -3,6 +3,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 
 namespace grammarkit {
 
@@ -92,6 +93,8 @@ Expr Transplanter::rebuild(Expr expr) {
       return open_key(target_, {carried(rest), carried(text), rebuild_state(state), other},
                       node.shortest - source_[rest].shortest);
     }
+    case Kind::Parse:
+      return carry_parse(target_, source_, node.parse());
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:

@@ -118,6 +118,7 @@ void validate_operands(const Pool& pool, Expr expr) {
       break;
     }
     case Kind::Multiples:
+    case Kind::Parse:
     case Kind::Stretches:
     case Kind::Unknown:
       break;
