@@ -64,6 +64,7 @@ class _KeyKinds:
         self._algebra = normaliser.algebra
         self._shape = shape
         self._languages = languages
+        self._marks: set[int] = set()
 
     def kinds(self) -> Iterator[KeyKind]:
         shape, witnesses = self._shape, self._shape.witnesses
@@ -100,7 +101,11 @@ class _KeyKinds:
             name = self._languages.intersect(name, self._names(witness.name))
             value = self._algebra.both(value, witness.rule.term)
         if name != NOTHING and not self._algebra.is_void(value):
-            yield KeyKind(name, kind.matches, value, sum(1 << index for index in chosen))
+            if (marks := sum(1 << index for index in chosen)) not in self._marks:
+                # The core tries the ways to cover all marks with these sets. Paying first refuses sooner.
+                self._marks.add(marks)
+                spend(len(self._marks) ** 2 // 4, ALGEBRA)
+            yield KeyKind(name, kind.matches, value, marks)
 
     def _halves(
         self, minterms: list[tuple[Texts, _Matches]], pattern: Pattern

@@ -88,10 +88,11 @@ def _without(algebra: Algebra, forms: OnDemand, rivals: _Rivals, shapes: Shapes,
     """
     rest: list[Shape] = []
     overlapping: list[Shape] = []
+    tagged = rivals.objects_with_tag_of(branch)
     for shape in shapes:
-        if not algebra.meet((shape,), forms.shapes(branch)):
+        if rivals.differ_in_tag(shape, tagged) or not algebra.meet((shape,), forms.shapes(branch)):
             rest.append(shape)
-        elif isinstance(shape, Objects) and (tagged := rivals.objects_with_tag_of(branch)):
+        elif isinstance(shape, Objects) and tagged:
             rest += algebra.meet((shape,), algebra.complement(tagged))
             rest += algebra.meet(algebra.meet((shape,), tagged), forms.failing(branch))
         else:
@@ -134,6 +135,10 @@ class _Rivals:
             return ()
         tag = MappingProxyType({name: objects[0].properties[name]})
         return (Objects(tag, (name,), origin=objects[0].origin),)
+
+    def differ_in_tag(self, shape: Shape, tagged: Shapes) -> bool:
+        own = self._tags(shape) if tagged and isinstance(shape, Objects) else None
+        return bool(own) and frozenset(own or ()).isdisjoint(self._tags(tagged[0]) or ())
 
     def _find_discriminator(self, objects: list[Objects]) -> str | None:
         """The required key with the most different lists of values."""

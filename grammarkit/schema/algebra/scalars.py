@@ -84,10 +84,8 @@ def meet_strings(left: Strings, right: Strings, languages: Languages) -> Strings
     if left.values is not None:
         if right.values is not None:
             values = left.values & right.values
-        elif right.low or right.high is not None or right.matched or right.unmatched:
-            values = frozenset(value for value in left.values if has_string(right, value, languages))
         else:
-            values = left.values - right.excluded
+            values = _among(right, left.values, languages)
         return Strings(values) if values else None
     low, high = max(left.low, right.low), lesser(left.high, right.high)
     matched = tuple(dict.fromkeys(left.matched + right.matched))
@@ -115,13 +113,20 @@ def other_strings(shape: Strings) -> Iterator[Strings]:
 def has_string(shape: Strings, value: str, languages: Languages) -> bool:
     if shape.values is not None:
         return value in shape.values
-    return (
-        shape.low <= len(value)
-        and (shape.high is None or len(value) <= shape.high)
-        and value not in shape.excluded
-        and all(languages.allows(pattern, value) for pattern in shape.matched)
-        and all(languages.allows(pattern, value, negated=True) for pattern in shape.unmatched)
-    )
+    return bool(_among(shape, frozenset((value,)), languages))
+
+
+def _among(shape: Strings, values: frozenset[str], languages: Languages) -> frozenset[str]:
+    """Those that are in a shape which lists none."""
+    low, high = shape.low, inf if shape.high is None else shape.high
+    if shape.excluded:
+        values -= shape.excluded
+    if low or high != inf:
+        values = frozenset(value for value in values if low <= len(value) <= high)
+    for patterns, negated in ((shape.matched, False), (shape.unmatched, True)):
+        for pattern in patterns:
+            values = languages.allowed(pattern, values, negated) if values else values
+    return values
 
 
 def _has_number(shape: Numbers, value: int | float) -> bool:

@@ -36,7 +36,7 @@ class Languages:
         self._patterns = patterns
         self._matching: dict[tuple[Pattern, bool, bool], Bounded] = {}
         self._insides: dict[Strings, Expr] = {}
-        self._verdicts: dict[tuple[Pattern, str, bool], bool] = {}
+        self._encoded: dict[frozenset[str], list[tuple[str, bytes]]] = {}
 
     @cached_property
     def everything(self) -> Expr:
@@ -44,11 +44,22 @@ class Languages:
 
     def allows(self, pattern: Pattern, text: str, negated: bool = False) -> bool:
         """Whether the text matches the pattern, or fails it if `negated`. An unusable pattern allows all."""
-        if (verdict := self._verdicts.get((pattern, text, negated))) is None:
-            verdict = self._verdicts[pattern, text, negated] = not self.is_usable(pattern, negated) or (
-                any(self._holds(part, text) for part in self._matches(pattern, negated)) != negated
-            )
-        return verdict
+        return bool(self.allowed(pattern, frozenset((text,)), negated))
+
+    def allowed(self, pattern: Pattern, texts: frozenset[str], negated: bool) -> frozenset[str]:
+        """Those of some texts that it `allows`."""
+        if not self.is_usable(pattern, negated):
+            return texts
+        if texts not in self._encoded:
+            self._encoded[texts] = [(text, self.alphabet.encode(text)) for text in texts]
+        matches = self.pool.matches
+        found = frozenset(
+            text
+            for expr, low, high in self._matches(pattern, negated)
+            for text, spelt in self._encoded[texts]
+            if matches(expr, spelt) and low <= len(text) and (high is None or len(text) <= high)
+        )
+        return texts - found if negated else found
 
     def is_usable(self, pattern: Pattern, negated: bool) -> bool:
         return self._patterns.compiled(pattern, negated, self.alphabet, bounded=True) is not None
@@ -132,10 +143,6 @@ class Languages:
                 return None
             self._matching[key] = Bounded(self.pool.include(found.pool, found.root), found.low, found.high)
         return self._matching[key]
-
-    def _holds(self, texts: Bounded, text: str) -> bool:
-        fits = texts.low <= len(text) and (texts.high is None or len(text) <= texts.high)
-        return fits and self.pool.matches(texts.expr, self.alphabet.encode(text))
 
     def _limited(self, expr: Expr, low: int, high: int | None) -> Expr:
         if not low and high is None:
