@@ -34,8 +34,8 @@ class EntrySyntax(Protocol):
     def other_key(self, name: Expr | None) -> Expr:
         """The key with a name that is spelt in `alphabet`; `None` is any name."""
 
-    def tails(self, values: Iterable[Term]) -> list[Expr]:
-        """What follows each key."""
+    def tails(self, values: Iterable[Term], names: Iterable[str] = ()) -> list[Expr]:
+        """What follows each key. `names` are the keys, if they are declared."""
 
 
 class _JsonEntries:
@@ -52,7 +52,7 @@ class _JsonEntries:
         punctuation = self._lowering.punctuation
         return punctuation.any_key if name is None else punctuation.in_quotes(self._lowering.pool, name)
 
-    def tails(self, values: Iterable[Term]) -> list[Expr]:
+    def tails(self, values: Iterable[Term], names: Iterable[str] = ()) -> list[Expr]:
         known, tail = self._lowering.tails, self._lowering.tail
         return [known[value] if value in known else tail(value) for value in values]
 
@@ -87,7 +87,7 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
     pool = lowering.pool
     if (entries := declared_entries(lowering.normaliser, shape)) is None:
         return NOTHING
-    tails = syntax.tails(entries.values)
+    tails = syntax.tails(entries.values, entries.names)
     if NOTHING in tails:
         _warn_of_impossible(lowering, shape, tails, term)
     others, wider = _others(lowering, syntax, shape)

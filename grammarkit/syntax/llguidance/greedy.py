@@ -18,7 +18,8 @@ from typing import NamedTuple
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.lexer import NO_BYTE, Lexer, Pieces, Terminal, Terminals, union
+from grammarkit.syntax.llguidance.automata import NO_BYTE, union
+from grammarkit.syntax.llguidance.lexer import Lexer, Pieces, Terminal, Terminals
 from grammarkit.syntax.llguidance.neighbours import Span
 from grammarkit.syntax.llguidance.nodes import shown
 from grammarkit.syntax.llguidance.rows import Gaps, Lexeme, Row, Rows, TooManyRows
@@ -95,9 +96,9 @@ class Greedy:
         }
         self._warn_of_endless(readings)
         self._warn_of_stops()
-        endings = {self._ending(self._contexts[row]) for row in self._moves if row.can_end}
+        ends = [self._contexts[row] for row in self._moves if row.can_end]
         uneven = [lexeme for lexeme, found in readings.items() if len(found) > 1]
-        if (uneven or len(endings) > 1) and self._rows.is_exact:
+        if (uneven or len(set(map(self._ending, ends))) > 1) and self._rows.is_exact:
             return self._rows_as_rules()
         chosen = {lexeme: next(iter(found)) for lexeme, found in readings.items()}
         chosen |= {lexeme: self._settle(lexeme, list(contexts[lexeme]), follows[lexeme]) for lexeme in uneven}
@@ -110,8 +111,14 @@ class Greedy:
 
         known: dict[Node, Node] = {}
         rules = {name: fold(body, replace, known) for name, body in self._bodies.items()}
-        ending = self._gap_node(*endings.pop()) if len(endings) == 1 else EMPTY_TEXT
-        return {**rules, ROOT: series([Reference(self._start), ending])}
+        return {**rules, ROOT: series([Reference(self._start), self._last_gap(ends)])}
+
+    def _last_gap(self, ends: list[_Context]) -> Node:
+        """There may be one only if every row that can end allows it."""
+        if len({end.gaps for end in ends}) != 1:
+            return EMPTY_TEXT
+        expected = frozenset().union(*(end.expected[0] for end in ends))
+        return self._gap_node(*self._ending(_Context((expected,), ends[0].gaps)))
 
     def _rows_as_rules(self) -> dict[str, Node]:
         names = {row: f"%row{number}" if number else ROOT for number, row in enumerate(self._moves)}
@@ -170,6 +177,8 @@ class Greedy:
             return self._reading(lexeme, _Context(expected, gaps), follow)
 
         strict, lenient = among(frozenset.union(*rivals)), among(frozenset.intersection(*rivals))
+        if strict.at_once == lenient.at_once:
+            return strict
         separators = self._lexer.first_bytes(own.ignored.texts) & follow
         kept = self._pool.alt([texts for texts, barred in strict.at_once if separators & ~barred])
         wanted = [texts for texts, _ in lenient.at_once]
@@ -224,14 +233,13 @@ class Greedy:
             self.warnings.append(self._source.warning(message, offset, "use `suffix`, which keeps that text"))
 
     def _warn_of_uneven(self, uneven: list[Lexeme]) -> None:
-        if uneven:
-            uneven = sorted(uneven, key=lambda lexeme: lexeme.offset or 0)
-            names = list(dict.fromkeys(map(_shown, uneven)))
-            listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
-            message = (
-                f"what may touch {listed} depends on the depth of recursion, and may differ in llguidance"
-            )
-            self.warnings.append(self._source.warning(message, uneven[0].offset))
+        uneven = sorted(uneven, key=lambda lexeme: lexeme.offset or 0)
+        names = list(dict.fromkeys(map(_shown, uneven)))
+        listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
+        if uneven or not self._rows.is_precise:
+            cause = "recursion or a long count" if self._rows.is_precise else "the size of this grammar"
+            message = f"because of {cause}, llguidance may differ on what can touch {listed or 'a terminal'}"
+            self.warnings.append(self._source.warning(message, uneven[0].offset if uneven else 0))
 
 
 def _shown(lexeme: Lexeme) -> str:
