@@ -28,6 +28,11 @@ def subschemas(inner):
             required=required,
             additionalProperties=inner,
         ),
+        st.builds(
+            lambda word, branches: {word: branches},
+            st.sampled_from(["anyOf", "oneOf", "allOf"]),
+            st.lists(inner, min_size=1, max_size=2),
+        ),
         of(["array"], items=inner, minItems=counts, maxItems=counts),
         of(["string"], minLength=counts, maxLength=counts, maxLenght=counts),
         of(
@@ -66,6 +71,10 @@ def test_both_paths_agree(schema, key_order):
         general = result(schema, key_order)
     if isinstance(short, list) or isinstance(general, list):
         assert short == general
+        return
+    if "Of" in str(schema):  # A branch is named and judged by itself, and not only as a part of its union.
+        assert all(map(general.accepts, walks(short, 4, steps=20)))
+        assert all(map(short.accepts, walks(general, 4, steps=20)))
         return
     assert sorted(short.warnings) == sorted(general.warnings)
     assert list(walks(short, 4, steps=20)) == list(walks(general, 4, steps=20))

@@ -4,8 +4,11 @@ namespace grammarkit {
 namespace {
 
 // In the order of `Keyword`, and of the bits of `Types`.
-constexpr std::array<std::string_view, kKeywords> kKeywordNames = {"type",
-                                                                   "$ref",
+constexpr std::array<std::string_view, kKeywords> kKeywordNames = {"$ref",
+                                                                   "allOf",
+                                                                   "anyOf",
+                                                                   "oneOf",
+                                                                   "type",
                                                                    "enum",
                                                                    "const",
                                                                    "properties",
@@ -41,7 +44,15 @@ void append_tagged(std::string& key, char tag, Number number) {
   key.append(std::bit_cast<std::array<char, sizeof(Number)>>(number).data(), sizeof(Number));
 }
 
+// The general path builds these in calls that let other threads run.
+bool is_huge(nb::handle value) {
+  constexpr size_t kMostItems = 20'000;
+  return (PyList_Check(value.ptr()) || PyDict_Check(value.ptr())) && nb::len(value) > kMostItems;
+}
+
 }  // namespace
+
+const char* name_of(Keyword keyword) { return kKeywordNames[static_cast<size_t>(keyword)].data(); }
 
 PlainKeywords::PlainKeywords(nb::handle schema, const Glossary& glossary, const Dialect& dialect,
                              bool is_top) {
@@ -56,6 +67,7 @@ PlainKeywords::PlainKeywords(nb::handle schema, const Glossary& glossary, const 
     } else if (size_t index = index_in(kKeywordNames, word); index < kKeywords) {
       values_[index] = nb::borrow(value);
       present_ |= 1u << index;
+      is_known &= !is_huge(value);
     } else {
       is_known &= is_in(glossary.annotations, word);
     }

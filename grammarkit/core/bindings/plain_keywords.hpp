@@ -7,8 +7,11 @@ namespace grammarkit {
 
 // Those of one type are neighbours. `Format` to `MultipleOf` hold scalars.
 enum class Keyword : uint8_t {
-  Type,
   Ref,
+  AllOf,
+  AnyOf,
+  OneOf,
+  Type,
   Enum,
   Const,
   Properties,
@@ -30,6 +33,8 @@ enum class Keyword : uint8_t {
   MultipleOf,
 };
 constexpr size_t kKeywords = static_cast<size_t>(Keyword::MultipleOf) + 1;
+
+const char* name_of(Keyword keyword);
 
 // A bit for each JSON type.
 enum Types : uint8_t {
@@ -70,7 +75,7 @@ class PlainKeywords {
   std::string leaf_key() const;
 
   uint8_t types = kAllTypes;  // never both `kInteger` and `kNumber`
-  bool is_known = true;       // there is no other keyword, and `type` is sound
+  bool is_known = true;       // there is no other keyword, `type` is sound, and nothing is huge
   bool may_warn = false;      // the package has to look for warnings
 
  private:

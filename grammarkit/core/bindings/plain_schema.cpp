@@ -40,7 +40,7 @@ struct Place {
   nb::object schema;
   Place* parent = nullptr;
   const char* keyword = nullptr;  // null for the target of the parent's reference
-  nb::handle name{};
+  nb::object name{};
   nb::handle resource{};  // where "#" leads
   uint64_t level = 1;     // as `Limits.nesting` counts
   uint32_t depth = 0;     // of the places around it, with those in Python
@@ -54,6 +54,7 @@ struct PlainSchema {
   nb::dict leaves;  // from earlier schemas: a pool and an expression for each `leaf_key`
   uint64_t nesting;
   nb::list names{};
+  uint32_t visited = 0;
   // Each subschema with its expression, or `kOpen`, or a rule once it has met itself.
   std::deque<std::pair<nb::object, Expr>> lowered{};
   FlatMap<KeyPair, size_t>
@@ -74,6 +75,7 @@ class Walk {
   // `kUnusual` only without a document.
   Expr value(Place& place) {
     nb::handle schema = place.schema;
+    share_interpreter();
     if (PyBool_Check(schema.ptr())) {
       return schema.is(Py_True) ? style_.any_value : kNothing;
     }
@@ -82,7 +84,8 @@ class Walk {
     }
     PlainKeywords keywords(schema, style_.glossary, dialect_, place.level <= 1);
     if (keywords[Keyword::Ref] && place.parent) {
-      return referred(place, keywords);
+      std::optional<Place> target = target_of(place, keywords);
+      return target ? value(*target) : ask("any_value", place);
     }
     if (keywords.is_known && !keywords.may_warn && keywords.has_only(Keyword::Type, Keyword::Type)) {
       return of_types(keywords.types, {});
@@ -104,7 +107,7 @@ class Walk {
     } else {
       pool_.define(known, body);
     }
-    if (place.name) {
+    if (place.name && PyUnicode_Check(place.name.ptr())) {
       shared_.names.append(nb::make_tuple(known, place.name));
     }
     return known;
@@ -113,11 +116,24 @@ class Walk {
  private:
   static uint64_t address_of(nb::handle object) { return reinterpret_cast<uintptr_t>(object.ptr()); }
 
+  // Now and then lets other threads run, and Ctrl-C through.
+  void share_interpreter() {
+    constexpr uint32_t kSubschemasPerTurn = 512;
+    if (++shared_.visited % kSubschemasPerTurn == 0) {
+      {
+        nb::gil_scoped_release others_turn;
+      }
+      if (PyErr_CheckSignals() != 0) {
+        throw nb::python_error();
+      }
+    }
+  }
+
   nb::handle term_of(Place& place) {
     if (!place.term) {
       place.term = place.keyword ? document_.attr("references")
                                        .attr("subschema")(place.schema, term_of(*place.parent), place.keyword,
-                                                          place.name ? place.name : nb::none())
+                                                          place.name ? place.name : nb::object(nb::none()))
                                  : nb::borrow(term_of(*place.parent));
     }
     return place.term;
@@ -143,7 +159,7 @@ class Walk {
   }
 
   // Follows a plain pointer to a subschema that is no reference itself.
-  Expr referred(Place& place, const PlainKeywords& keywords) {
+  std::optional<Place> target_of(Place& place, const PlainKeywords& keywords) const {
     std::string_view pointer = text_of(keywords[Keyword::Ref]).value_or("");
     bool is_plain =
         keywords.is_known && !keywords.may_warn && keywords.has_only(Keyword::Ref, Keyword::Ref) &&
@@ -159,19 +175,59 @@ class Walk {
       is_plain &= target && PyDict_CheckExact(target.ptr());
     }
     if (!is_plain || nb::borrow<nb::dict>(target).contains("$ref")) {
-      return ask("any_value", place);
+      return std::nullopt;
     }
-    Place there{nb::borrow(target), &place, nullptr, name, place.resource, 1, place.depth};
-    return value(there);
+    return Place{nb::borrow(target), &place, nullptr, name, place.resource, 1, place.depth};
   }
 
-  Expr child(Place& parent, nb::handle schema, const char* keyword, nb::handle name = {}) {
+  Expr child(Place& parent, nb::handle schema, Keyword keyword, nb::object name = {}) {
     if (!schema) {
       return style_.any_value;
     }
-    Place place{nb::borrow(schema), &parent,          keyword,         name,
+    Place place{nb::borrow(schema), &parent,          name_of(keyword), std::move(name),
                 parent.resource,    parent.level + 1, parent.depth + 1};
     return value(place);
+  }
+
+  // The types that a branch may have; none if it is not plain. A branch that has branches itself is left to
+  // the general path, which finds the schemas that apply to themselves.
+  unsigned types_of(Place place) const {
+    if (!PyDict_CheckExact(place.schema.ptr())) {
+      return 0;
+    }
+    PlainKeywords keywords(place.schema, style_.glossary, dialect_, false);
+    if (keywords[Keyword::Ref]) {
+      std::optional<Place> target = target_of(place, keywords);
+      return target ? types_of(*target) : 0;
+    }
+    bool is_plain = keywords.is_known && !keywords.has_any(Keyword::AllOf, Keyword::OneOf);
+    return is_plain ? keywords.types | (keywords.types & kNumber ? unsigned{kInteger} : 0u) : 0u;
+  }
+
+  // Branches of different types have nothing to do with one another, and nor has the only branch of `allOf`.
+  Expr branched(Place& place, const PlainKeywords& keywords) {
+    Keyword kind = keywords[Keyword::AllOf]   ? Keyword::AllOf
+                   : keywords[Keyword::AnyOf] ? Keyword::AnyOf
+                                              : Keyword::OneOf;
+    nb::handle branches = keywords[kind];
+    if (!keywords.has_only(kind, kind) || !PyList_CheckExact(branches.ptr()) || nb::len(branches) == 0 ||
+        (kind == Keyword::AllOf && nb::len(branches) > 1)) {
+      return kUnusual;
+    }
+    nb::tuple schemas(branches);
+    unsigned seen = 0;
+    for (nb::handle schema : schemas) {
+      unsigned types = types_of({.schema = nb::borrow(schema), .resource = place.resource});
+      if (types == 0 || (types & seen) != 0) {
+        return kUnusual;
+      }
+      seen |= types;
+    }
+    std::vector<Expr> options;
+    for (nb::handle schema : schemas) {
+      options.push_back(child(place, schema, kind, nb::int_(options.size())));
+    }
+    return std::ranges::count(options, kUnusual) > 0 ? kUnusual : pool_.alt(options);
   }
 
   Expr described(Place& place, const PlainKeywords& keywords) {
@@ -182,6 +238,9 @@ class Walk {
       document_.attr("lint")(term_of(place));
     }
     pool_.meter.begin_task();
+    if (keywords.has_any(Keyword::AllOf, Keyword::OneOf)) {
+      return branched(place, keywords);
+    }
     if (keywords.has_any(Keyword::Enum, Keyword::Const)) {
       return keywords.has_only(Keyword::Type, Keyword::Const) ? listed(keywords) : kUnusual;
     }
@@ -295,7 +354,7 @@ class Walk {
     if (!range || (unique && !unique.is(Py_False)) || (items && !PyDict_CheckExact(items.ptr()))) {
       return kUnusual;
     }
-    Expr item = child(place, items, "items");
+    Expr item = child(place, items, Keyword::Items);
     if (item == kUnusual) {
       return kUnusual;
     }
@@ -324,13 +383,13 @@ class Walk {
     for (auto [borrowed, schema] : properties) {
       nb::object name = nb::borrow(borrowed);
       std::optional<std::string_view> key = text_of(name);
-      Expr inner = key ? child(place, schema, "properties", name) : kUnusual;
+      Expr inner = key ? child(place, schema, Keyword::Properties, name) : kUnusual;
       if (inner == kUnusual || (inner == kNothing && !schema.is(Py_False))) {
         return kUnusual;
       }
       spec.entries.push_back({json_quoted(*key), pool_.concat(style_.colon, inner), needed.contains(name)});
     }
-    Expr extra = child(place, keywords[Keyword::AdditionalProperties], "additionalProperties");
+    Expr extra = child(place, keywords[Keyword::AdditionalProperties], Keyword::AdditionalProperties);
     if (extra == kUnusual) {
       return kUnusual;
     }

@@ -258,8 +258,13 @@ class Algebra:
         presence = self.presence.both(left.presence, right.presence)
         if presence is NEVER or (high is not None and max(low, len(required)) > high):
             return None
+        spend(len(required) // 6, ALGEBRA)
+        for name in required:  # Most meets of tagged objects end here.
+            is_shared = name in left.properties and name in right.properties
+            if is_shared and self.is_void(self.both(left.properties[name], right.properties[name])):
+                return None
         copied = len(left.properties) // (6 if right.rules else 64)
-        spend(2 + copied + (len(right.properties) + len(required)) // 6, ALGEBRA)
+        spend(2 + copied + len(right.properties) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
         if absent:
             presence = self.presence.both(presence, self.presence.exactly((), absent))

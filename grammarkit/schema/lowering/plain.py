@@ -1,8 +1,9 @@
 """The short path: subschemas that combine nothing are lowered straight from their keywords, by the core.
 
-Most of a real schema is records, lists, string enums and references to those. `PlainSchema` is a second
-reader of their keywords, which is there only for speed. It leaves to the general path whatever is unusual or
-malformed in any way, and comes back for the parts of that. Most schemas need no term, shape or report at all.
+Most of a real schema is records, lists, string enums, and references to those or unions of their types.
+`PlainSchema` is a second reader of their keywords, which is there only for speed. It leaves to the general
+path whatever is unusual or malformed in any way, and comes back for the parts of that. Most schemas need no
+term, shape or report at all.
 
 A *leaf* is a scalar with a range, a format or a pattern. The general path builds it, once for all schemas.
 

@@ -81,7 +81,7 @@ class Place:
 
 
 class Registry:
-    """The schema, the documents given with it, and those retrieved so far."""
+    """The schema, the documents given with it, and those retrieved so far. The metaschemas are known."""
 
     def __init__(
         self, document: Any, resources: Mapping[str, Any], retrieve: Callable[[str], Any] | None
@@ -132,6 +132,11 @@ class Registry:
         for known in (uri, _join(_HOME, address)):
             if known in self._registry:
                 return self._registry.contents(known)
+        if urlsplit(uri).hostname == "json-schema.org":
+            from jsonschema_specifications import REGISTRY as METASCHEMAS
+
+            if uri in METASCHEMAS:
+                return self._add_document(METASCHEMAS.contents(uri), uri, uri)
         if address.startswith("/") and uri.startswith("file:"):
             hint = f'a pointer starts with "#", as in {brief("#" + address)}'
             raise GrammarError("there is no such document", hint=hint)
