@@ -172,3 +172,17 @@ def test_a_dangling_reference_suggests_a_name():
 )
 def test_a_cycle_that_reads_nothing_is_an_error(schema):
     assert "refers back to itself" in refusal(schema).message
+
+
+@pytest.mark.parametrize(
+    "uri", ["http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"]
+)
+def test_the_metaschemas_need_not_be_passed(uri):
+    built = grammar({"$ref": uri}, key_order="any")
+    assert built.accepts('{"properties": {"a": {"type": "string", "minLength": 1}}}')
+    assert not built.accepts('{"properties": {"a": {"minLength": -1}}}')
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf", "oneOf"])
+def test_a_plain_branch_that_is_its_own_union_is_refused(keyword):
+    assert "refers back to itself" in refusal({keyword: [{"$ref": "#"}]}).message
