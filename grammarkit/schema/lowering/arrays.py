@@ -6,7 +6,8 @@ import json
 
 from grammarkit.core import EMPTY, NOTHING, Expr
 from grammarkit.schema.algebra.counting import State, Tallies, counts_every_item
-from grammarkit.schema.algebra.scalars import step_of
+from grammarkit.schema.algebra.scalars import EXACT_DIGITS
+from grammarkit.schema.lowering.canonical import Canonical, NotCanonical, has_one_layout
 from grammarkit.schema.lowering.interface import Lowering
 from grammarkit.schema.lowering.numbers import spell_number
 from grammarkit.schema.strings.spelling import quoted
@@ -17,6 +18,7 @@ from grammarkit.schema.values.shapes import (
     Objects,
     Origin,
     Shape,
+    Shapes,
     Strings,
 )
 
@@ -94,18 +96,10 @@ def _unique_items(lowering: Lowering, shape: Arrays, source: Origin) -> Expr | N
         counts_every_item(lowering.normaliser, shape, count) for count in shape.counts
     ):
         reason = "`uniqueItems` cannot be enforced together with `prefixItems`, `contains` or negated `items`"
-    elif not all(map(_has_one_spelling, options)):
-        reason = "`uniqueItems` can be enforced only on strings, integers and enums"
+    elif (found := _candidates(lowering, options, source)) is None:
+        reason = "`uniqueItems` can be enforced only on scalars, enums, and arrays or closed objects of those"
     else:
-        listed: dict[object, bytes] = {}
-        ranged = []
-        for option in options:
-            if isinstance(option, Strings) and option.values is None:
-                ranged.append(lowering.punctuation.in_quotes(pool, lowering.languages().inside(option)))
-            elif isinstance(option, Numbers) and option.values is None:
-                ranged.append(lowering.shape(option._replace(integer=True)))
-            else:
-                listed.update(_spellings(lowering, option))
+        listed, ranged = found
         others = [(pool.alt(ranged), EMPTY, 0)] if ranged else []
         tails = [EMPTY] * len(listed)
         comma = lowering.punctuation.comma
@@ -117,13 +111,25 @@ def _unique_items(lowering: Lowering, shape: Arrays, source: Origin) -> Expr | N
     return None
 
 
-def _has_one_spelling(shape: Shape) -> bool:
-    if isinstance(shape, Arrays | Objects):
-        return shape.constant is not None
-    if isinstance(shape, Numbers) and shape.values is None:
-        step = step_of(shape)
-        return step is not None and step.denominator == 1
-    return True
+def _candidates(
+    lowering: Lowering, options: Shapes, source: Origin
+) -> tuple[dict[object, bytes], list[Expr]] | None:
+    """The texts of the listed values, and those of all others; `None` if a value would have two."""
+    canonical, listed, ranged = Canonical(lowering), {}, []
+    for option in options:
+        if (option.constant if isinstance(option, Arrays | Objects) else option.values) is not None:
+            listed.update(_spellings(lowering, option))
+        elif isinstance(option, Arrays | Objects) and not has_one_layout(options):
+            return None
+        else:
+            try:
+                ranged.append(canonical.shape(option))
+            except NotCanonical:
+                return None
+    if canonical.has_fractions:
+        message = f"among unique items, a number with a fraction has at most {EXACT_DIGITS} digits"
+        lowering.report.warn(message, source.pointer("uniqueItems"))
+    return listed, ranged
 
 
 def _spellings(lowering: Lowering, shape: Shape) -> dict[object, bytes]:
