@@ -192,6 +192,8 @@ class Listing:
             case "open_key":
                 rest = self._series([node["rest"], node["tail"]])[0]
                 return f"(in the key {text_shown(node['text'])}) {rest} ...", _SERIES
+            case "parse":
+                return f"parser(in {node['state']} of {node['states']:,} states)", _ATOM
             case "unknown":
                 return f"unknown({bytes_shown(node['members'])})", _ATOM
             case "members":
@@ -315,6 +317,7 @@ def _children(node: Node) -> list[Expr]:
             | "dfa"
             | "multiples"
             | "stretches"
+            | "parse"
             | "unknown"
         ):
             return []

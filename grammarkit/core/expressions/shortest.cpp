@@ -4,6 +4,7 @@
 
 #include "expressions/derive.hpp"
 #include "expressions/members.hpp"
+#include "expressions/parse.hpp"
 
 namespace grammarkit {
 namespace {
@@ -45,6 +46,8 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       return next_byte(pool, node.open_key().rest);
     case Kind::Members:
       return next_byte(pool, next_entry(pool, expr));
+    case Kind::Parse:
+      return next_byte(pool, shortest_step(pool, node));
     case Kind::Alt: {
       ByteSet bytes;
       for (Expr option : pool.children(expr)) {
@@ -160,6 +163,9 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
       return true;
     case Kind::Lexeme:
       todo.push_back(node.wrapper().inside);
+      return true;
+    case Kind::Parse:
+      todo.push_back(shortest_step(pool, node));
       return true;
     case Kind::Words:
       return !node.regular && take_shortest_key(pool, node, text, todo);

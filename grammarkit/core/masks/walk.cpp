@@ -2,8 +2,10 @@
 
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 #include "masks/horizon.hpp"
 #include "masks/narrower.hpp"
+#include "masks/parse_walk.hpp"
 #include "masks/regroup.hpp"
 
 namespace grammarkit {
@@ -76,6 +78,8 @@ class Walk {
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
         return add_open_key(expr, frontier, exit);
+      case Kind::Parse:
+        return add_steps(node.parse(), frontier, exit);
       case Kind::Unknown:
         return add_unknown(node, frontier);
     }
@@ -275,6 +279,36 @@ class Walk {
     Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
     for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
       beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
+    }
+  }
+
+  void add_steps(const Node::Parse& from, Frontier frontier, Exit exit) {
+    if (!is_detailed_ && !menu_of(pool_, from).counts_columns) {
+      return add_parse(inputs_, memo_, std::bind_front(&Walk::advance, this), from, frontier, exit);
+    }
+    auto is_met = [&](const ByteSet& first) {
+      return frontier.is_root() || inputs_.cache.meets(frontier, first);
+    };
+    for_each_step(pool_, from, is_met, [&](Expr lexeme, Expr next) {
+      if (lexeme == kEmpty) {
+        add_node_once(next, frontier, exit);
+      } else if (is_one_byte(lexeme) && menu_of(pool_, from).counts_columns) {
+        add_blank(pool_[lexeme].first.least(), next, frontier, exit);
+      } else {
+        add_sequence(lexeme, next, frontier, exit);
+      }
+    });
+  }
+
+  // As `add_byte`, but past the memo: a token may cross a hundred columns, and each would keep all the rest.
+  void add_blank(uint8_t blank, Expr next, Frontier frontier, Exit exit) {
+    Descent descent(pool_.meter);
+    if (std::optional<Followed> followed = inputs_.cache.follow(frontier, blank)) {
+      add_piece(followed_by({{followed->ended}}, next));
+      if (!followed->rest.empty()) {
+        add_node(next, followed->rest, exit);
+        pool_[next].nullable ? add_leaving(followed->rest, exit) : void();
+      }
     }
   }
 
