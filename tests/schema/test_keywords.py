@@ -196,7 +196,7 @@ def test_a_key_that_one_branch_forbids_is_left_to_the_other():
     "schema",
     [
         {"type": "array", "uniqueItems": True},
-        {"items": {"type": "number"}, "uniqueItems": True},
+        {"items": {"type": "object"}, "uniqueItems": True},
         {"items": STRING, "contains": {"const": "a"}, "uniqueItems": True},
         {"prefixItems": [STRING], "items": STRING, "uniqueItems": True},
     ],

@@ -117,7 +117,7 @@ class Canonical:
         required = set((with_all_keys(normaliser, shape) if self._lowering.all_keys else shape).required)
         # The entries from some key on: where none has come yet, and where one has.
         first, later = EMPTY, EMPTY
-        for name, value in reversed(shape.properties.items()):
+        for name, value in reversed(list(shape.properties.items())):
             entry = pool.concat((pool.literal(quoted(name) + b":" + gap), self._value(value, depth)))
             first = pool.alt([pool.concat((entry, later)), NOTHING if name in required else first])
             entry = pool.concat((pool.literal(b"," + gap), entry))
