@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from grammarkit.core import Cursor
 from grammarkit.errors import limit_error
+from grammarkit.expressions.markers import markers_in
 from grammarkit.limits import Limits
 from grammarkit.parts.tree import Choice, Leaf, Literal, Part, Reader, Repeat, Series, bottom_up
 
@@ -63,11 +64,12 @@ _Step = tuple[_Frame, int]
 
 
 class Splitter:
-    """With `tokens`, a leaf that names special tokens takes any text, as it cannot see them in one."""
+    """`tokens` allows for what special tokens leave in a text: a leaf that names one then takes any text."""
 
     def __init__(self, root: Part, limits: Limits, *, tokens: bool = False) -> None:
         self.root = root
         self.limits = limits
+        self.tokens = tokens
         self.unread: set[Part] = set()
         self.first: dict[Part, int] = {}
         self.nullable: set[Part] = set()
@@ -80,6 +82,8 @@ class Splitter:
 
     def _starts(self, part: Part) -> tuple[int, bool]:
         """A set that holds the first characters of the part's texts, and whether one may be empty."""
+        if isinstance(part, Reader) and part.first:
+            return _bits(map(ord, part.first)), False
         if isinstance(part, Reader) or part in self.unread:
             return _ANYTHING, True
         if isinstance(part, Literal):
@@ -103,7 +107,7 @@ class _Search:
     def __init__(self, splitter: Splitter, text: str) -> None:
         self._splitter = splitter
         self._text = text
-        self._end = object.__new__(_Frame)
+        self._end = object.__new__(_Frame)  # It has no part, and nothing comes after it.
         self._end.first = 0
         self._frames: dict[tuple[Part, int, _Frame], _Frame] = {}
         self._cursors: dict[Leaf, Cursor] = {}
@@ -112,10 +116,9 @@ class _Search:
         self._readings: set[tuple[_Frame, int, tuple[int, int]]] = set()
         self._fewest: dict[tuple[Part, _Frame, int], int] = {}
         self._failure = Mismatch(0, "")
+        self._work = -_WORK_PER_STEP * _STEPS_PER_CHARACTER * len(text)
 
     def run(self) -> Match | Mismatch:
-        text, limit = self._text, self._splitter.limits.step_work
-        most = limit // _WORK_PER_STEP + _STEPS_PER_CHARACTER * len(text)
         start = (self._frame(self._splitter.root, 0, self._end), 0)
         path, choices, tried = [start], [self._moves(*start)], {start}
         while path:
@@ -123,19 +126,27 @@ class _Search:
             if step is None:
                 del path[-1], choices[-1]
             elif step[0] is self._end:
-                if step[1] == len(text):
+                if step[1] == len(self._text):
                     return self._matches([*path, step])
             elif step not in tried:
                 tried.add(step)
-                if len(tried) > most:
-                    raise limit_error("step_work", len(tried) * _WORK_PER_STEP, limit)
+                self._count_step()
                 path.append(step)
                 choices.append(self._moves(*step))
         return self._failure
 
+    def _count_step(self) -> None:
+        """Some texts keep a reading alive for each of their characters, as `[[[[` does after free text."""
+        self._work += _WORK_PER_STEP
+        if self._work > (limit := self._splitter.limits.step_work):
+            raise limit_error("step_work", self._work, limit)
+
     def _frame(self, part: Part, count: int, rest: _Frame) -> _Frame:
         if (frame := self._frames.get((part, count, rest))) is None:
             first = 0 if count == _DONE else self._splitter.first[part]
+            if count > 0 and isinstance(part, Repeat) and part.separator:
+                is_skippable = part.separator in self._splitter.nullable
+                first = self._splitter.first[part if is_skippable else part.separator]
             if count or part in self._splitter.nullable:
                 first |= rest.first
             frame = self._frames[part, count, rest] = _Frame(part, count, rest, first)
@@ -149,6 +160,8 @@ class _Search:
         elif isinstance(part, Literal):
             if self._text.startswith(part.text, at):
                 yield rest, at + len(part.text)
+            elif self._splitter.tokens and self._lacks_only_a_marker(part.text, at):
+                yield rest, len(self._text)
             else:
                 self._fail(at, f"expected {part.text!r}")
         elif isinstance(part, Leaf):
@@ -159,19 +172,27 @@ class _Search:
                 self._read[frame, at], end = part.read(self._text, at)
             except ValueError as error:
                 self._fail(at, str(error))
+            except RecursionError:
+                self._fail(at, "it is nested too deeply")
             else:
                 yield rest, end
         elif isinstance(part, Repeat):
             yield from self._rounds(part, frame, at)
         elif isinstance(part, Choice):
             for option in self._options_of(part):
-                if not isinstance(option, Literal) or self._text.startswith(option.text, at):
+                is_hopeless = isinstance(option, Literal) and not self._text.startswith(option.text, at)
+                if not is_hopeless or self._splitter.tokens:
                     yield self._frame(option, 0, self._frame(part, _DONE, rest)), at
         else:
             rest = self._frame(part, _DONE, rest)
             for child in reversed(part.parts):
                 rest = self._frame(child, 0, rest)
             yield rest, at
+
+    def _lacks_only_a_marker(self, text: str, at: int) -> bool:
+        """The end token is not in the output's text, and may have been written for the last marker."""
+        found = len(self._text) - at
+        return found < len(text) and text.startswith(self._text[at:]) and text[found:] in markers_in(text)
 
     def _options_of(self, choice: Choice) -> list[Part]:
         """Through a whole chain of `|`."""
@@ -210,6 +231,7 @@ class _Search:
                 if (reading := (frame, at, cursor.state)) in self._readings:
                     return
                 self._readings.add(reading)
+                self._count_step()
             limit = min(len(text), at - at % _STRIDE + _STRIDE)
             follower = find_follower(text, at + 1, limit)
             data = text[at : (at := follower.start() if follower else limit)].encode(errors="replace")

@@ -12,6 +12,7 @@
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/stretches.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
@@ -108,9 +109,12 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("except", "whole"_a = node.except().whole, "removed"_a = node.except().removed);
     case Kind::Multiples: {
       const Decimals& decimals = pool.decimals[node.multiples().decimals];
-      return record("multiples", "step"_a = to_int(decimals.step), "low"_a = to_int(decimals.low),
-                    "high"_a = to_int(decimals.high), "scale"_a = decimals.scale,
-                    "fraction_digits"_a = decimals.fraction_digits, "begun"_a = has_begun(node.multiples()));
+      nb::list avoided;
+      std::ranges::for_each(decimals.avoided, [&](Uint128 other) { avoided.append(to_int(other)); });
+      return record("multiples", "avoided"_a = avoided, "step"_a = to_int(decimals.step),
+                    "low"_a = to_int(decimals.low), "high"_a = to_int(decimals.high),
+                    "scale"_a = decimals.scale, "fraction_digits"_a = decimals.fraction_digits,
+                    "begun"_a = has_begun(node.multiples()));
     }
     case Kind::Stretches: {
       const Node::Stretches& range = node.stretches();
@@ -126,6 +130,9 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("open_key", "rest"_a = rest, "text"_a = to_bytes(key_text(pool, text)),
                     "tail"_a = pool.member_states[state].spec->others[other].tail);
     }
+    case Kind::Parse:
+      return record("parse", "states"_a = pool.parsers[node.parse().parser].table->lexers.size(),
+                    "state"_a = pool.parse_stacks.cells[node.parse().cell].state);
     case Kind::Unknown:
       return record("unknown", "members"_a = to_bytes(node.first));
   }

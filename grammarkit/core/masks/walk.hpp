@@ -50,14 +50,17 @@ struct Contribution {
 enum class Detail : uint8_t { Plain, Detailed };
 
 struct Mask;
+struct ParseMemo;
 
 // The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
-  explicit WalkMemo(const std::shared_ptr<MaskCache>& mask_cache) : cache(mask_cache) {
+  WalkMemo(Pool& pool, const std::shared_ptr<MaskCache>& mask_cache) : cache(mask_cache), shared(pool) {
     advances.reserve(kUsualOutput);
     masks.reserve(kUsualOutput / 4);
   }
-  size_t memory_bytes() const { return advances.memory_bytes() + masks.memory_bytes() + stored_bytes; }
+  size_t memory_bytes() const {
+    return advances.memory_bytes() + masks.memory_bytes() + shared.memory_bytes() + stored_bytes;
+  }
 
   // Each counts against the pool's limits.
   template <typename Item>
@@ -75,10 +78,12 @@ struct WalkMemo {
   }
 
   std::weak_ptr<MaskCache> cache;
+  SharedDfa shared;
   FlatMap<KeyPair, const Advance*> advances;
   FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
+  std::vector<std::shared_ptr<ParseMemo>> parses;
 
   std::vector<Contribution> contributions;  // of the last walk
 

@@ -1,10 +1,6 @@
 """Intersection (`meet`), union (`join`) and complement of normal forms.
 
-All three are exact. The complement of a shape needs more than the keywords offer:
-
-    not {"items": A}                  some item satisfies not A                a `Count`
-    not {"required": ["a", "b"]}      a or b is absent                         a presence formula
-    not {"additionalProperties": A}   some undeclared key's value is not A     a `Witness`
+All three are exact, and a wide product of objects is not multiplied out (see `deferral`).
 
 They also drop the shapes that they can cheaply see to be empty, which keeps products small. Missing one is
 sound: an empty shape adds no value to a union, and the pool finds that it has no text. So a normal form of
@@ -16,34 +12,30 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from grammarkit.core import Pool
 from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
+from grammarkit.schema.algebra.complements import others
+from grammarkit.schema.algebra.deferral import all_choices, deferred, frame_of
 from grammarkit.schema.algebra.scalars import (
     cost_of_numbers,
     cost_of_strings,
     has_string,
     meet_numbers,
     meet_strings,
-    other_numbers,
-    other_strings,
 )
 from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.patterns import Patterns
 from grammarkit.schema.values.presence import ALWAYS, NEVER, Presence
 from grammarkit.schema.values.shapes import (
-    ANY_LITERAL,
-    ANY_OBJECT,
     ANY_OF_KIND,
     ANY_VALUE,
     CONFLICT,
-    FALSE,
     NO_OTHER_KEYS,
     TRUE,
     Arrays,
-    Count,
     KeyRule,
     Literals,
     Mentions,
@@ -58,9 +50,13 @@ from grammarkit.schema.values.shapes import (
     Witness,
     lesser,
 )
-from grammarkit.schema.values.terms import Conjunction
+from grammarkit.schema.values.terms import Conjunction, Listed
 
 _KINDS = len(ANY_VALUE)  # Tuples compare their items before their lengths, which is slower.
+_MOST_MULTIPLIED = 8  # a product of more objects is left as a `Choice` for each factor
+
+# A listed value, with the kind of shape that lists it.
+Scalar: TypeAlias = tuple[Any, Any]
 
 
 class Bearers(NamedTuple):
@@ -84,6 +80,7 @@ class Algebra:
         self._limits = limits
         self._peek = peek
         self._languages: Languages | None = None
+        self._lists: dict[frozenset[Scalar], Term] = {}
         self._conjunctions: dict[tuple[Term, ...], Term] = {}
 
     @property
@@ -123,9 +120,35 @@ class Algebra:
             return rights
         if len(rights) == _KINDS and rights == ANY_VALUE:
             return lefts
+        product = self._product(lefts, rights)
+        # `join` puts the objects last.
+        if len(product) < 2 or type(product[-2]) is not Objects:
+            return product
+        count = len(objects_in(product))
+        left_objects, right_objects = objects_in(lefts), objects_in(rights)
+        is_wide = count > max(_MOST_MULTIPLIED, len(left_objects), len(right_objects))
+        if is_wide and len(left_objects) > 1 and len(right_objects) > 1:
+            kept = self._product(
+                (deferred(left_objects, self.value_of),), (deferred(right_objects, self.value_of),)
+            )
+        elif count > len(left_objects) and all(shape.choices for shape in left_objects):
+            kept = self._product(left_objects, (deferred(right_objects, self.value_of),))
+        elif count > len(right_objects) and all(shape.choices for shape in right_objects):
+            kept = self._product((deferred(left_objects, self.value_of),), right_objects)
+        else:
+            return product
+        return product[:-count] + kept
+
+    def _product(self, lefts: Shapes, rights: Shapes) -> Shapes:
         spend(1 + len(lefts) * len(rights) // 32, ALGEBRA)
         shapes = [self._meet(left, right) for left in lefts for right in rights if type(left) is type(right)]
         return self.join([shape for shape in shapes if shape is not None])
+
+    def listed(self, values: frozenset[Scalar]) -> Term:
+        """The same values give the same term, which keeps the terms of a recursive schema finite."""
+        if values not in self._lists:
+            self._lists[values] = Listed(self.join([kind(frozenset({value})) for kind, value in values]))
+        return self._lists[values]
 
     def meet_all(self, factors: Iterable[Shapes]) -> Shapes:
         return reduce(self.meet, factors, ANY_VALUE)
@@ -155,14 +178,14 @@ class Algebra:
 
     def complement(self, shapes: Shapes) -> Shapes:
         """Of shapes as they were read from one subschema's keywords, or from constants."""
-        others: list[Shape] = []
+        outside: list[Shape] = []
         for kind, everything in ANY_OF_KIND.items():
             rest: Shapes = (everything,)
             for shape in shapes:
                 if type(shape) is kind:
-                    rest = self.meet(rest, self.join(list(self._others(shape))))
-            others += rest
-        return tuple(others)
+                    rest = self.meet(rest, self.join(list(others(shape, self.presence))))
+            outside += rest
+        return tuple(outside)
 
     def selects(self, rule: KeyRule, name: str) -> bool:
         if rule.matched is not None and not self.languages.allows(rule.matched, name):
@@ -204,18 +227,6 @@ class Algebra:
             return meet_numbers(left, right)
         return Literals(values) if (values := left.values & right.values) else None
 
-    def _others(self, shape: Shape) -> Iterable[Shape]:
-        if isinstance(shape, Objects):
-            return self._other_objects(shape)
-        if isinstance(shape, Arrays):
-            spend(len(shape.prefix) ** 2 // 64, ALGEBRA)
-            return _other_arrays(shape)
-        if isinstance(shape, Strings):
-            return other_strings(shape)
-        if isinstance(shape, Numbers):
-            return other_numbers(shape)
-        return [Literals(values)] if (values := ANY_LITERAL.values - shape.values) else []
-
     def _meet_arrays(self, left: Arrays, right: Arrays) -> Arrays | None:
         low, high = max(left.low, right.low), lesser(left.high, right.high)
         if high is not None and low > high:
@@ -247,7 +258,13 @@ class Algebra:
         presence = self.presence.both(left.presence, right.presence)
         if presence is NEVER or (high is not None and max(low, len(required)) > high):
             return None
-        spend(2 + (len(left.properties) + len(right.properties) + len(required)) // 6, ALGEBRA)
+        spend(len(required) // 6, ALGEBRA)
+        for name in required:  # Most meets of tagged objects end here.
+            is_shared = name in left.properties and name in right.properties
+            if is_shared and self.is_void(self.both(left.properties[name], right.properties[name])):
+                return None
+        copied = len(left.properties) // (6 if right.rules else 64)
+        spend(2 + copied + len(right.properties) // 6, ALGEBRA)
         properties, absent = self._meet_properties(left, right)
         if absent:
             presence = self.presence.both(presence, self.presence.exactly((), absent))
@@ -263,6 +280,7 @@ class Algebra:
             high,
             tuple(dict.fromkeys(left.witnesses + right.witnesses)),
             _all_mentions([left, right]),
+            choices=all_choices(left, right) if right.choices else left.choices,
         )
         if shape.witnesses:
             shape = self._settled(shape)
@@ -340,10 +358,10 @@ class Algebra:
         for shape in sorted(shapes, key=lambda shape: len(shape.matched + shape.unmatched)):
             tests = {(pattern, True) for pattern in shape.matched}
             tests |= {(pattern, False) for pattern in shape.unmatched}
-            others = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
-            spend(len(others) // 64, ALGEBRA)
-            if not any(map(tests.issuperset, others)):
-                others.append(tests)
+            wider = kept.setdefault(shape._replace(matched=(), unmatched=()), [])
+            spend(len(wider) // 64, ALGEBRA)
+            if not any(map(tests.issuperset, wider)):
+                wider.append(tests)
                 widest.append(shape)
         return widest
 
@@ -352,7 +370,7 @@ class Algebra:
         groups: dict[object, list[Objects]] = {}
         for shape in shapes:
             values = tuple(shape.properties.items())
-            rest = (shape.rules, shape.names, shape.low, shape.high, frozenset(shape.witnesses))
+            rest = (frame_of(shape), tuple(shape.choices))
             groups.setdefault((values, rest, shape.mentions and shape.mentions[1:]), []).append(shape)
         for group in groups.values():
             if len(group) == 1:
@@ -367,62 +385,9 @@ class Algebra:
             mentions = _all_mentions(group)
             yield group[0]._replace(required=required, presence=formula, mentions=mentions, constant=None)
 
-    def _other_objects(self, shape: Objects) -> Iterator[Objects]:
-        if shape.relaxed:
-            yield ANY_OBJECT
-            return
-        origin = shape.origin
-        # "Absent" and "present with a wrong value" are one shape, so a required key adds one alternative.
-        required = set(shape.required)
-        for name, value in shape.properties.items():
-            for failure in _failures(value):
-                yield Objects(
-                    MappingProxyType({name: failure}), () if name in required else (name,), origin=origin
-                )
-        unconstrained = [name for name in shape.required if shape.properties.get(name, TRUE) is TRUE]
-        present = self.presence.both(self.presence.exactly(unconstrained), shape.presence)
-        if present is not ALWAYS:
-            yield Objects(origin=origin, presence=self.presence.negate(present))
-        if shape.low:
-            yield Objects(origin=origin, high=shape.low - 1)
-        if shape.high is not None:
-            yield Objects(origin=origin, low=shape.high + 1)
-        for rule in shape.rules:
-            for failure in _failures(rule.term):
-                witness = Witness(rule._replace(term=failure), frozenset(shape.properties))
-                yield Objects(origin=origin, witnesses=(witness,))
-        for failure in _failures(shape.names):
-            yield Objects(origin=origin, witnesses=(Witness(KeyRule(TRUE), name=failure),))
 
-
-def _failures(term: Term) -> list[Term]:
-    """The ways of not satisfying a term."""
-    return [atom.negated() for atom in term.atoms if atom is not TRUE]
-
-
-def _other_arrays(shape: Arrays) -> Iterator[Arrays]:
-    if shape.low:
-        yield Arrays(high=shape.low - 1)
-    if shape.high is not None:
-        yield Arrays(low=shape.high + 1)
-    for index, item in enumerate(shape.prefix):
-        for failure in _failures(item):
-            yield Arrays((*[TRUE] * index, failure), low=index + 1)
-    size = len(shape.prefix)
-    if shape.rest is FALSE:
-        yield Arrays(low=size + 1)
-    else:
-        for failure in _failures(shape.rest):
-            yield Arrays(low=size + 1, counts=(Count(failure, size),))
-    for count in shape.counts:
-        if count.low == 1:
-            yield Arrays(rest=count.term.negated())
-        elif count.low:
-            yield Arrays(counts=(count._replace(low=0, high=count.low - 1),))
-        if count.high is not None:
-            yield Arrays(counts=(count._replace(low=count.high + 1, high=None),))
-    if shape.unique:
-        yield Arrays(low=2, repeated=shape.unique)
+def objects_in(shapes: Shapes) -> tuple[Objects, ...]:
+    return tuple([shape for shape in shapes if type(shape) is Objects])
 
 
 def _distinct_arrays(shapes: Iterable[Arrays]) -> Iterable[Arrays]:
