@@ -250,7 +250,15 @@ def main():
             figures = resampled(counts(task, rows, answered(name, rows, file, partial(run, method))))
             peer = figures if peer is None else peer
             with np.errstate(divide="ignore", invalid="ignore"):
-                table.append([task, len(rows), name, interval(figures), interval(figures / peer, 1)])
+                table.append(
+                    [
+                        task,
+                        len(rows),
+                        name,
+                        interval(figures),
+                        "" if figures is peer else interval(figures / peer, 1),
+                    ]
+                )
     print_table(["Task", "Items", "Method", "F1 or accuracy", "Over XGrammar"], table)
 
 

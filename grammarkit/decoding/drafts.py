@@ -47,7 +47,7 @@ class Drafter:
     def __init__(self, inventory: Inventory, width: int) -> None:
         self._width = width  # The model knows no id from here on.
         self._inventory = inventory
-        self._longer = cache(lambda start: sorted(inventory.index.extensions(start)))
+        self._longer = cache(lambda start: sorted(inventory.index.extensions(start), key=self._rarity))
         self._tried: Counter[str | int] = Counter()
         self._right: Counter[str | int] = Counter()
 
@@ -102,12 +102,16 @@ class Drafter:
         return []
 
     def _joined(self, matcher: Matcher, tail: bytes) -> list[int]:
-        """Tokenizers number their tokens from the commonest on. A blank nearly always joins what follows."""
+        """A blank nearly always joins what follows."""
         alone = self._inventory.encode(whole_characters(tail))[:1]
         if tail.strip() and self.spell(alone) == tail:
             return alone
         allowed = matcher.allowed_tokens()
         return list(islice(filter(allowed.__getitem__, self._longer(tail)), 1)) or alone
+
+    def _rarity(self, token: int) -> tuple[bool, int]:
+        """Ids rise from the commonest token on. But ` n` is common as a piece, and seldom starts ` null`."""
+        return (self._inventory.table.tokens[token] or b"")[-1:].isalpha(), token
 
     def _copies(self, recent: list[int], text: bytearray) -> Iterator[tuple[int, list[int]]]:
         """The length of each match, and what followed it; the longest and then the latest first.

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
 
 from grammarkit.files import Neighbours
 from grammarkit.recipe.steps import Schema
@@ -75,18 +74,14 @@ class Place:
 
     @cached_property
     def _has_plain_objects(self) -> bool:
-        return self._is_plain and not any(shape.witnesses or _choices(shape) for shape in self._objects)
-
-
-def _choices(shape: Objects) -> Iterable[Any]:
-    return getattr(shape, "choices", ())
+        return self._is_plain and not any(shape.witnesses or shape.choices for shape in self._objects)
 
 
 def _with_options(shape: Objects) -> list[Objects]:
     """The unions within an object may say more of its keys."""
     found = [shape]
     for one in found:
-        found += [option for choice in _choices(one) for option in choice.options]
+        found += [option for choice in one.choices for option in choice.options]
     return found
 
 

@@ -93,6 +93,15 @@ def test_forced_and_copied_text_takes_few_passes(tokenizer):
     assert (cut.text, cut.passes, len(cut.token_ids)) == ('{"the name ', 1, 5)
 
 
+def test_a_value_that_may_be_null_takes_one_pass(tokenizer):
+    value = dict.fromkeys(["first", "second", "third", "fourth"], "pub")
+    schema = {"properties": {key: {"enum": ["pub", "inn", None]} for key in value}, "type": "object"}
+    compiled = gk.compile(schema, tokenizer, whitespace="spaced", extra_keys=False, all_keys=True)
+    model = typing(tokenizer, json.dumps(value))
+    result = gk.generate(model, tokenizer, ":", gk.SamplingParams(temperature=0), grammar=compiled)
+    assert result.parsed == value and result.passes <= len(value) + 1
+
+
 def test_sampling_keeps_its_distribution(tokenizer):
     """The text is forced, so it is drafted, but the toy model often spells it in another way."""
     weights = {"a": 1, "b": 2, "ab": 3, "ba": 1, "aba": 2, "c": 1}

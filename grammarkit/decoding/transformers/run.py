@@ -19,8 +19,8 @@ from grammarkit.decoding.transformers.passes import CachedModel, has_plain_cache
 from grammarkit.decoding.transformers.processors import Recorder
 from grammarkit.decoding.transformers.sampling import Favour, Penalties, Sampler
 from grammarkit.decoding.transformers.settings import generation_settings, has_own_settings
+from grammarkit.hosts.adapter.model import compile_for_model
 from grammarkit.hosts.transformers import logits_processor
-from grammarkit.hosts.transformers.hook import for_width
 from grammarkit.vocabulary.vocabulary import inventory_of
 
 OnStep = Callable[[int, Step], object] | None
@@ -65,7 +65,9 @@ def _in_loop(
 ) -> list[Output]:
     width = model.config.get_text_config(decoder=True).vocab_size
     end_ids, vocabulary = requests[0].transcriber.end_ids, requests[0].transcriber.vocabulary
-    fitted = {one: for_width(one, width) for one in {request.grammar for request in requests} if one}
+    fitted = {
+        one: compile_for_model(one, None, width) for one in {request.grammar for request in requests} if one
+    }
     rows = [
         Row(
             number,

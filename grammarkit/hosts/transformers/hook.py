@@ -16,11 +16,12 @@ import torch
 from transformers import LogitsProcessor
 
 from grammarkit.compiled import CompiledGrammar
+from grammarkit.hosts.adapter.model import compile_for_model
 from grammarkit.hosts.transformers.healing import healed
 from grammarkit.hosts.transformers.masker import Masker
 from grammarkit.hosts.transformers.rows import RowTracker
 from grammarkit.matcher import Matcher
-from grammarkit.vocabulary.vocabulary import inventory_of, within_width
+from grammarkit.vocabulary.vocabulary import inventory_of
 
 _LOGGER = logging.getLogger("grammarkit")
 _GENERATE_MODULE = "transformers.generation.utils"
@@ -135,7 +136,9 @@ class GrammarLogitsProcessor(LogitsProcessor):
         return healed(scores, [prefix.matcher for prefix in masker.rows.prefixes], inventories)
 
     def _start(self, prompts: torch.Tensor, width: int, spent: int) -> Masker:
-        fitted = {grammar: for_width(grammar, width) for grammar in set(self._grammars) if grammar}
+        fitted = {
+            grammar: compile_for_model(grammar, None, width) for grammar in set(self._grammars) if grammar
+        }
         matchers = self._new_matchers([grammar and fitted[grammar] for grammar in self._grammars], spent)
         usual_end_ids = sorted({token for grammar in fitted for token in grammar.vocabulary.eos_token_ids})
         return Masker(RowTracker(matchers, prompts), width, self._end_ids or usual_end_ids)
@@ -156,14 +159,6 @@ def masker_of(hook: GrammarLogitsProcessor) -> Masker:
     if masker is None:
         raise ValueError("this hook has not been used since it was made or reset")
     return masker
-
-
-def for_width(compiled: CompiledGrammar, width: int) -> CompiledGrammar:
-    """The same grammar, spelt only with the ids that have logits. Surplus ids without text do no harm."""
-    vocabulary = compiled.vocabulary
-    if not any(map(vocabulary.token_bytes, range(width, len(vocabulary)))):
-        return compiled
-    return CompiledGrammar(compiled.grammar, within_width(vocabulary, width, keep_ids=True))
 
 
 def _state_of_running_generate() -> dict[GrammarLogitsProcessor, _Call] | None:
