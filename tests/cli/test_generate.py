@@ -26,11 +26,11 @@ def random_model(tmp_path_factory):
 
 def test_the_default_model_describes_a_person(cli):
     load_tokenizer(DEFAULT_MODEL)  # Skips if the hub cannot be reached.
-    status, out, _ = cli("generate", str(builtin_path("person")), "Describe Ada Lovelace", "--ask")
+    prompt = "Extract as JSON: Ada Lovelace, born in 1815, was a British mathematician."
+    status, out, _ = cli("generate", str(builtin_path("person")), "--ask", prompt)
     assert status == 0
     jsonschema.validate(json.loads(out), PERSON)
-    assert json.loads(out)["name"] == "Ada Lovelace"
-    assert json.loads(out)["occupation"][-1].isalpha()
+    assert list(json.loads(out).values()) == ["Ada Lovelace", 1815, "British", "Mathematician"]
 
 
 def test_an_output_closed_by_the_budget_is_valid_and_gets_a_warning(cli, random_model):
