@@ -4,6 +4,8 @@ import argparse
 import subprocess
 import sys
 
+from bench.maskbench import PLOTTED
+
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
@@ -11,11 +13,14 @@ def main():
     parser.add_argument("--plot", default="latency.png", help="where the latency plot goes")
     options = parser.parse_args()
     commands = [
-        ["maskbench", options.data, "--plot", options.plot],
+        ["maskbench", options.data, "--engines", "grammarkit", "grammarkit-any-order", "llguidance"],
+        # These two take seconds to compile a schema, so they get a sample.
+        ["maskbench", options.data, "--limit", "400", "--plot", options.plot, "--engines", *PLOTTED],
         *([name] for name in ("grammars", "dialect", "cliffs", "free_text", "batch", "apply", "hook")),
         ["budget", options.data],
         ["tools", options.data],
         ["stress"],
+        ["waiting"],
         ["long_life"],
     ]
     failed = []

@@ -23,14 +23,21 @@ class Engine:
     def __init__(self, encoding):
         self.mask = np.zeros((1, (encoding.n_vocab + 31) // 32), dtype=np.int32)
 
+    def adjust(self, options, budget):
+        """Takes a job's own settings, if the engine has such."""
+
 
 class Grammarkit(Engine):
     def __init__(self, encoding, stop_id, budget=None, **options):
         import grammarkit
 
         super().__init__(encoding)
-        self.api, self.options, self.budget = grammarkit, options, budget
+        self.api, self.usual = grammarkit, (options, budget)
+        self.adjust({}, None)
         self.vocabulary = grammarkit.Vocabulary.from_tokenizer(encoding, eos_token_ids=[stop_id])
+
+    def adjust(self, options, budget):
+        self.options, self.budget = {**self.usual[0], **options}, budget or self.usual[1]
 
     def load(self, kind, source):
         if kind == "json_schema":

@@ -11,7 +11,7 @@ from bench.data import read_rows
 from bench.engines import ENGINES
 from bench.report import print_table
 
-COLUMNS = ["first p50", "first p99", "step mean", "step p50", "step p99", "cold mean"]
+COLUMNS = ["first p50", "first p99", "step mean", "step p50", "step p99", "step p99.9", "cold mean"]
 PLOTTED = {"grammarkit": "#d1495b", "llguidance": "#00798c", "xgrammar": "#edae49", "glrmask": "#30638e"}
 
 
@@ -44,8 +44,18 @@ def samples(outcomes):
 
 def summary(first, steps, cold):
     return np.array(
-        [*np.percentile(first, [50, 99]), steps.mean(), *np.percentile(steps, [50, 99]), cold.mean()]
+        [*np.percentile(first, [50, 99]), steps.mean(), *np.percentile(steps, [50, 99, 99.9]), cold.mean()]
     )
+
+
+def slowest(jobs, outcomes):
+    """The slowest first mask or refusal and the slowest step, in milliseconds, each with its schema."""
+    pairs = list(zip(jobs, outcomes, strict=True))
+    first = max((outcome.first / 1000, job.name) for job, outcome in pairs)
+    step = max(
+        (times.max() / 1000, job.name) for job, outcome in pairs for times in outcome.steps if len(times)
+    )
+    return *first, *step
 
 
 def plot(timings, path):
@@ -76,8 +86,8 @@ def plot(timings, path):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="a .jsonl or .jsonl.xz file of rows, or MaskBench's own folder")
-    parser.add_argument("--limit", type=int, default=400, help="how many schemas (default: %(default)s)")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument("--limit", type=int, help="how many schemas (default: all)")
+    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=["grammarkit", "llguidance"])
     parser.add_argument("--seconds", type=float, default=20, help="time limit for one schema")
     parser.add_argument("--plot", help="write the latency plot to this file")
     parser.add_argument(
@@ -108,6 +118,10 @@ def main(arguments=None):
     ours, *others = runs
     print_table(
         [f"time over {ours}'s", *COLUMNS], [[name, *figures[name] / figures[ours]] for name in others]
+    )
+    print_table(
+        ["slowest of all, ms", "first mask", "in", "step", "in"],
+        [[name, *slowest(jobs, run.outcomes)] for name, run in runs.items()],
     )
     if options.plot:
         plot(timings, options.plot)

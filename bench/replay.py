@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import resource
 import sys
+from collections.abc import Mapping
 from time import perf_counter, perf_counter_ns
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ class Job(NamedTuple):
     kind: str  # "json_schema", "regex", "ebnf" or "lark"
     source: Any
     texts: list[tuple[str, bool]]  # each with whether it is valid
+    options: Mapping[str, Any] = {}  # for grammarkit, as is the budget
+    budget: int | None = None
 
 
 class Outcome(NamedTuple):
@@ -72,6 +75,7 @@ def replay_text(engine, compiled, token_ids):
 
 def run_job(engine, job, encode):
     sequences = [encode(text) for text, _ in job.texts]
+    engine.adjust(job.options, job.budget)
     began = perf_counter_ns()
     try:
         compiled = engine.load(job.kind, job.source)
@@ -170,4 +174,5 @@ def run(name, jobs, seconds, version=3, apart=False):
 
 def job_of(name, case):
     """The job for a `Case` of the stress inputs."""
-    return Job(name, case.kind, case.source, [] if case.text is None else [(case.text, True)])
+    texts = [] if case.text is None else [(case.text, True)]
+    return Job(name, case.kind, case.source, texts, case.options, case.budget)

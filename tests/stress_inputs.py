@@ -8,7 +8,7 @@ it is None for absurd inputs, which must get a clear refusal or a first mask qui
 import json
 import random
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 
@@ -16,6 +16,8 @@ class Case(NamedTuple):
     kind: Literal["json_schema", "regex", "ebnf"]
     source: Any
     text: str | None
+    options: Mapping[str, Any] = {}  # of `from_json_schema`
+    budget: int | None = None
 
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}

@@ -127,15 +127,16 @@ def test_a_limit_fails_one_matcher_and_not_its_batch():
 
 def test_a_full_arena_fails_only_the_matcher_that_needs_it_all():
     limits = gk.Limits(arena_bytes=400_000)
-    compiled = gk.compile(gk.Grammar.from_regex("(a|b)*a(a|b){24}", limits=limits), awkward_vocabulary())
+    grammar = gk.Grammar.from_regex("(a|b)*a(a|b){24}|c{100000}", limits=limits)
+    compiled = gk.compile(grammar, awkward_vocabulary())
     rng = np.random.default_rng(0)
     for _ in range(300):
         matcher = compiled.matcher()
         assert matcher.accept_text("".join(rng.choice(["a", "b"], 80)))
         assert compiled.memory_bytes < 400_000
-    bystander, greedy = compiled.matcher(), compiled.matcher()
+    bystander, greedy = compiled.matcher(), compiled.matcher(50_000)
     assert bystander.accept_text("b" * 30)
-    assert not greedy.accept_text("".join(rng.choice(["a", "b"], 50_000)))
+    assert not greedy.accept_text("c")  # Its plan is too long.
     assert "arena_bytes" in str(greedy.error)
 
     assert bystander.accept_text("".join(rng.choice(["a", "b"], 80)) + "a" + "b" * 24)

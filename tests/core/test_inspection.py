@@ -148,10 +148,9 @@ def test_a_finished_or_failed_matcher_has_no_frames():
     finished = after({"type": "integer"}, "1")
     assert core.stack_of(finished)[1]
     assert finished.accept_token(END)
-    grammar = gk.Grammar.from_regex("(a|b)*a(a|b){24}", limits=gk.Limits(arena_bytes=100_000))
-    failed = after(grammar, "")
+    failed = after(gk.Grammar.from_regex("(a|b)*a(a|b){24}", limits=gk.Limits(step_work=1000)), "")
     assert not failed.accept_text(
-        "".join(f"{number:b}" for number in range(999)).translate({48: "a", 49: "b"})
+        "".join(f"{number:b}" for number in range(99)).translate({48: "a", 49: "b"})
     )
     assert failed.error
     for matcher in (finished, failed):
