@@ -36,6 +36,8 @@ _ESCAPES = {code: _encode(chr(code)) for code in (*range(0x20), ord('"'), ord("\
 
 
 def _spell(pool: Pool, ranges: Ranges) -> Expr:
+    if len(ranges) == 1 and ranges[0][0] > ord('"') and not ranges[0][0] <= ord("\\") <= ranges[0][1]:
+        return pool.characters(ranges)  # as for most letters of a pattern, which need no escape
     overlaps = ((max(low, first), min(high, last)) for low, high in ranges for first, last in _UNESCAPED)
     plain = pool.characters([(low, high) for low, high in overlaps if low <= high])
     codes = (code for low, high in ranges for code in range(low, min(high, ord("\\")) + 1))
