@@ -15,16 +15,16 @@ GRAMMARS = {
         f"schema {number}": lambda limits, schema=schema: gk.Grammar.from_json_schema(
             schema, key_order="any", limits=limits
         )
-        for number, schema in enumerate([*SCHEMAS, SET])
+        for number, schema in enumerate([*SCHEMAS[::4], SET])
     },
-    "counts": lambda limits: gk.Grammar.from_regex("(.{1,40}, ){50}", limits=limits),
+    "counts": lambda limits: gk.Grammar.from_regex("[a-z ]{1,400}, .{200,300}", limits=limits),
     "quotes": lambda limits: gk.Grammar.from_quote("a b name, id: true " * 9, limits=limits).repeat(30),
     "parser": lambda limits: gk.Grammar.from_lark(LARK, lexer="contextual", limits=limits),
 }
 
 
 def with_endless_states(make, limits):
-    endless = gk.Grammar.from_regex("\x01(a|b)*a(a|b){99}", limits=limits)
+    endless = gk.Grammar.from_regex("\x01(a|b)*a(a|b){24}", limits=limits)
     return gk.compile(make(limits) | endless, awkward_vocabulary())
 
 

@@ -9,12 +9,21 @@ static_assert(kFieldNames.size() == kLimitFields);
 
 }  // namespace
 
+// Nearly every grammar comes with the same frozen object, so the last is remembered. It is held, so that no
+// other takes its address.
 Limits limits_from(nb::handle object) {
-  Limits limits;
-  for (size_t field = 0; field < kLimitFields; ++field) {
-    limits[static_cast<Limit>(field)] = nb::cast<uint64_t>(object.attr(kFieldNames[field]));
+  static nb::handle last;
+  static Limits known;
+  if (!object.is(last)) {
+    Limits limits;
+    for (size_t field = 0; field < kLimitFields; ++field) {
+      limits[static_cast<Limit>(field)] = nb::cast<uint64_t>(object.attr(kFieldNames[field]));
+    }
+    nb::object earlier = nb::steal(std::exchange(last, object.inc_ref()));
+    known = limits;
+    return limits;
   }
-  return limits;
+  return known;
 }
 
 nb::object limit_error(const LimitExceeded& exceeded) {

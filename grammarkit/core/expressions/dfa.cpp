@@ -215,6 +215,9 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
   limits.enforce(Limit::States, saturate(Uint128{low} * count / kDistancesPerState));
   for (uint64_t row = 0; row < low; ++row) {
     add_distance_row(*dfa);
+    if (row % 64 == 63) {
+      Caller::report();
+    }
   }
   for (size_t index = 0; index < dfa->distances.size(); ++index) {
     Length units = dfa->distances[index].units;

@@ -461,11 +461,13 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     inputs.pool.meter.spend(1);
     const Stack* below = frame->below.get();
     // Tokens that an ambiguous loop has left in doubt are followed only to spare reading them. Following them
-    // through every such loop of a deep stack would cost more.
+    // on into further such loops would cost more.
     bool doubts = runs_of(inputs.pool, frame->top, inputs.index.longest()).is_ambiguous;
-    Advance advance = doubts && is_in_doubt
-                          ? Advance()
-                          : walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
+    visit(frame->other.get(), frontier, is_in_doubt);
+    if (doubts && is_in_doubt) {
+      continue;
+    }
+    Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
       memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
     }
@@ -475,7 +477,6 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     if (inputs.pool[frame->top].nullable) {
       visit(below, frontier, is_in_doubt);
     }
-    visit(frame->other.get(), frontier, is_in_doubt);
   }
   INVARIANT(memo.open_pieces.empty() && memo.open_leaving.empty());
 }
