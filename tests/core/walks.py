@@ -30,7 +30,9 @@ def awkward_tokens():
             for size in (1, 3)
             for each in itertools.product(letters, repeat=size)
         }
-    runs = {letter * count for letter in (b"a", b" ", "é".encode()) for count in (4, 7, 19, 20, 21, 30)}
+    runs = {
+        letter * count for letter in (b"a", b" ", "é".encode()) for count in (4, 7, 19, 20, 21, 30, 33, 38)
+    }
     odd = {
         b'","","',
         b'"},',
@@ -42,6 +44,8 @@ def awkward_tokens():
         "\u2028".encode(),
         b"12",
         b"120",
+        b"a" * 35 + b'",',
+        b"a" * 34 + b", b\n",
     }
     return [None, *(bytes([byte]) for byte in range(256)), *sorted(glued | words | runs | odd)]
 

@@ -215,6 +215,48 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   return result;
 }
 
+// The lexeme with its leading count cut down to what all but the long tokens stay within; or `kNothing`.
+Expr with_short_count(Pool& pool, Expr lexeme) {
+  const Node& node = pool[lexeme];
+  const Node& head = node.kind() == Kind::Concat ? pool[node.concat().left] : node;
+  constexpr uint64_t kMost = LongTokens::kMostBytesOfOthers;
+  if (head.kind() != Kind::Repeat || head.repeat().low > kMost || head.repeat().high <= kMost ||
+      head.repeat().high == kUnbounded) {
+    return kNothing;
+  }
+  Expr shorter = pool.repeat(head.repeat().item, head.repeat().low, kMost);
+  return &head == &node ? shorter : pool.concat(shorter, node.concat().right);
+}
+
+// `base` is the split of a lexeme that has fewer texts, but none fewer for any token that is not long. So
+// each count of `.{0,90}` walks only the long tokens.
+Split extend_to_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit) {
+  LocalDfa& dfa = inputs.shared.dfa;
+  const Trie& trie = inputs.index.long_tokens().trie;
+  State start = dfa.state_of(lexeme);
+  Length worst = base.worst;
+  std::vector<TokenId> inside;
+  std::vector<Place> leaving;
+  inputs.cache.for_each_place(base.leaving, [&](Place place) { leaving.push_back(place); });
+  auto arrive = [&](Place place, State state) {
+    inside.insert(inside.end(), trie.tokens(place).begin(), trie.tokens(place).end());
+    worst = std::max(worst, dfa.shortest(state));
+    return true;
+  };
+  std::vector<Place> more;
+  auto leave = [&](Place place) { more.push_back(inputs.index.long_tokens().origins[place]); };
+  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, exit != Exit::None && runs_on(dfa, start), arrive, leave);
+  for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
+    walk.run(place, start);
+  }
+  std::vector<bool> is_known(more.empty() ? 0 : inputs.index.trie().size());
+  for (size_t index = 0; !more.empty() && index < leaving.size(); ++index) {
+    is_known[leaving[index]] = true;
+  }
+  std::ranges::copy_if(more, std::back_inserter(leaving), [&](Place place) { return !is_known[place]; });
+  return {TokenSet({base.inside.view(), {inside}}), inputs.cache.frontier(leaving), kAllTokens, worst};
+}
+
 Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
   LocalDfa dfa(inputs.pool);  // of its own, in which each state has its origin before it
   State start = dfa.state_of(lexeme, {1, 0});
@@ -241,7 +283,12 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
 
 const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
   Fingerprint key = inputs.pool[lexeme].print.with(frontier.key()).with(static_cast<uint64_t>(exit));
-  return inputs.cache.split(key, [&] { return make_split(inputs, lexeme, frontier, exit); });
+  return inputs.cache.split(key, [&] {
+    Expr shorter = frontier.is_root() ? with_short_count(inputs.pool, lexeme) : kNothing;
+    return shorter == kNothing
+               ? make_split(inputs, lexeme, frontier, exit)
+               : extend_to_long_tokens(inputs, split(inputs, shorter, frontier, exit), lexeme, exit);
+  });
 }
 
 const Groups& groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {

@@ -475,7 +475,8 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
       visit(below, leaving, is_in_doubt || doubts);
     }
     if (inputs.pool[frame->top].nullable) {
-      visit(below, frontier, is_in_doubt);
+      // Whole tokens start at the root, and are not among the doubtful ones.
+      visit(below, frontier, is_in_doubt || (doubts && !advance.pieces.empty() && !frontier.is_root()));
     }
   }
   INVARIANT(memo.open_pieces.empty() && memo.open_leaving.empty());

@@ -68,6 +68,25 @@ void validate(const Slice& slice, const Trie& whole) {
   }
 }
 
+// For each place of a trie of some of the rests below `parent`, the same one in the whole trie.
+std::vector<Place> origins_of(const Trie& part, const Trie& whole, Place parent) {
+  std::vector<Place> origins(part.size(), parent);
+  for (Place place = kRoot; place < part.size(); ++place) {
+    for (Place child = part.first_child(place); child != part.end_child(place); ++child) {
+      origins[child] = whole.child(origins[place], part.byte(child));
+    }
+  }
+  return origins;
+}
+
+std::vector<Spelling> long_ones(std::span<const Spelling> tokens) {
+  std::vector<Spelling> found;
+  std::ranges::copy_if(tokens, std::back_inserter(found), [](const Spelling& token) {
+    return token.text.size() > LongTokens::kMostBytesOfOthers;
+  });
+  return found;
+}
+
 Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling> tokens, const Trie& whole,
                  Place parent, size_t vocabulary_size) {
   std::vector bitmaps(Slice::kMostCharacters, std::vector<uint32_t>(mask_words(vocabulary_size)));
@@ -96,12 +115,7 @@ Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling>
   for (const Dfa::Edge& edge : slice.character->states[0].edges) {
     slice.first |= edge.bytes;
   }
-  slice.origins.assign(slice.others.size(), parent);
-  for (Place place = kRoot; place < slice.others.size(); ++place) {
-    for (Place child = slice.others.first_child(place); child != slice.others.end_child(place); ++child) {
-      slice.origins[child] = whole.child(slice.origins[place], slice.others.byte(child));
-    }
-  }
+  slice.origins = origins_of(slice.others, whole, parent);
   slice.reasons.resize(slice.others.size());
   for (auto place = static_cast<Place>(slice.others.size()); place-- > 0;) {
     for (TokenId id : slice.others.tokens(place)) {
@@ -118,6 +132,9 @@ Slice make_slice(std::shared_ptr<const Dfa> character, std::span<const Spelling>
 }
 
 }  // namespace
+
+LongTokens::LongTokens(std::span<const Spelling> tokens, const Trie& whole)
+    : trie(long_ones(tokens)), origins(origins_of(trie, whole, kRoot)) {}
 
 std::vector<Slice> make_slices(std::span<const Spelling> tokens, const Trie& whole, size_t vocabulary_size) {
   static const auto kClasses = character_classes();

@@ -39,6 +39,17 @@ struct Slice {
   std::vector<Reasons> reasons;  // for each place of `others`, those of the tokens at and below it
 };
 
+// The few tokens that can tell one long count from another.
+struct LongTokens {
+  static constexpr size_t kMostBytesOfOthers = 32;
+
+  // `tokens` are those of `whole`, in ascending order.
+  LongTokens(std::span<const Spelling> tokens, const Trie& whole);
+
+  Trie trie;
+  std::vector<Place> origins;
+};
+
 // For each parent, widest first. `tokens` are those of `whole`, in ascending order.
 std::vector<Slice> make_slices(std::span<const Spelling> tokens, const Trie& whole, size_t vocabulary_size);
 

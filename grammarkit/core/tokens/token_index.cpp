@@ -23,6 +23,7 @@ TokenIndex::TokenIndex(std::span<const std::string_view> tokens, const std::vect
                        size_t cache_bytes)
     : trie_(sorted),
       slices_(make_slices(sorted, trie_, tokens.size())),
+      long_tokens_(sorted, trie_),
       cache_bytes_(cache_bytes),
       cache_(std::make_shared<MaskCache>(trie_, counters_)) {
   for (std::string_view token : tokens) {

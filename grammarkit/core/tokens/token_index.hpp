@@ -20,6 +20,7 @@ class TokenIndex {
   size_t longest() const { return longest_; }
   const Trie& trie() const { return trie_; }
   const std::vector<Slice>& slices() const { return slices_; }
+  const LongTokens& long_tokens() const { return long_tokens_; }
 
   // Whether some token has these two bytes side by side.
   bool has_pair(char first, char second) const { return pairs_[pair_number(first, second)]; }
@@ -41,6 +42,7 @@ class TokenIndex {
   std::bitset<256 * 256> pairs_;
   Trie trie_;
   std::vector<Slice> slices_;
+  LongTokens long_tokens_;
 
   size_t cache_bytes_;
   CacheCounters counters_;
