@@ -17,6 +17,7 @@ import pytest
 import grammarkit as gk
 from grammarkit import Grammar
 from grammarkit.files.builtin import builtin_path
+from grammarkit.files.database import select_from
 from tests.cli.test_builtin import sqlite_syntax_error
 from tests.syntax.lalr import code_vocabulary, walks, words_of
 from tests.syntax.support import assert_verdicts, refusal
@@ -148,14 +149,16 @@ def test_a_database_limits_tables_and_columns(database):
         "SELECT a b FROM pet",
         "SELECT grÖße FROM pet",
     ]
-    for source in (path, str(path), connection):
-        assert_verdicts(pickle.loads(pickle.dumps(Grammar.from_database(source))), queries, wrong)
+    grammar = Grammar.from_database(path)
+    assert_verdicts(grammar, queries, wrong)
+    assert select_from(str(path)) == select_from(connection)
     source = builtin_path("select").read_text(encoding="utf-8") + '"pet" "owner" "id" "name"'
-    assert syntax_errors(outputs(Grammar.from_database(path), source)) == {}
+    assert syntax_errors(outputs(grammar, source)) == {}
 
 
 def test_a_database_may_be_a_dict_and_its_faults_are_named(tmp_path):
-    assert_verdicts(Grammar.from_database({"t": ["a"]}), ["select a from t"], ["select t from a"])
+    grammar = pickle.loads(pickle.dumps(Grammar.from_database({"t": ["a"]})))
+    assert_verdicts(grammar, ["select a from t"], ["select t from a"])
     assert "must be a list" in refusal(Grammar.from_database, {"t": "a"}).message
     assert "no table" in refusal(Grammar.from_database, {}).message
     (tmp_path / "notes.txt").write_text("no database" * 20)
