@@ -18,7 +18,7 @@ from tests.syntax.lalr import parses, walks, words_of
 PEERS = ["llguidance", "glrmask"]
 # The peers have no priorities and no lazy counts, so these are written out.
 _FOR_PEERS = {
-    r"(?m)^(_?[A-Z_]+)\.\d+ *:": r"\1:",
+    r"(?m)^([?!]?\w+)\.\d+ *:": r"\1:",
     re.escape(r"[\s\S]*?\*\/"): r"([^*]|\\*+[^*\\/])*\\*+\\/",
     r"/([\"`])\.\*\?\1/": r"/\1[^\1\\n]*\1/",
     r"\)\*\?/": r")*/",

@@ -187,6 +187,7 @@ class Dropping(PythonIndenter):
         (BLOCKS, {"postlex": Dropping()}, None, "overrides `handle_NL`"),
         (BLOCKS, {"postlex": PythonIndenter}, None, "must be a lark Indenter"),
         (BLOCKS, {"postlex": PythonIndenter(), "lexer": "dynamic_complete"}, None, "postlex needs"),
+        (r"start: /a\cJ/", {}, (1, 1), "lark cannot read this"),
         (NAMES, {"lexer": "lalr"}, None, "lexer must be"),
         (NAMES, {"dialect": "llguidance"}, None, 'dialect="lark"'),
         (NAMES, {"terminals": {"name": ["a"]}}, None, "not the name of a terminal"),

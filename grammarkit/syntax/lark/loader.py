@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import regex
 from lark import Tree
 from lark.exceptions import LarkError, UnexpectedInput, VisitError
 from lark.grammar import TOKEN_DEFAULT_PRIORITY
@@ -29,7 +30,16 @@ from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.source import EBNF_RULE, Source, quoted
 
 # What lark raises for a faulty grammar, on purpose or not.
-LARK_FAULTS = (LarkError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+LARK_FAULTS = (
+    LarkError,
+    regex.error,
+    AssertionError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 _COST_OF_IMPORTED_CHARACTER = 15
 _NAME_IN_MESSAGE = re.compile(r"'(\w+)'|\((\w+) in |Error at (\w+)|: (\w+)$|`(\w+)`|(?:rule|terminal) (\w+)")
