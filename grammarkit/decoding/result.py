@@ -40,6 +40,10 @@ class Generation:
     shortened: list[str] = field(default_factory=list)
     """The JSON pointers of the values that the budget shaped. `""` is the whole."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """One that was pickled by an earlier release lacks some fields."""
+        Generation.__init__(self, **state)
+
 
 def read_outputs(outputs: Sequence[Output], request: Request) -> list[Generation]:
     """The outputs of one prompt. Those of a beam search come best first."""

@@ -23,7 +23,9 @@ def builtin_paths() -> dict[str, Path]:
 
 def builtin_options(path: Path | None) -> dict[str, Any]:
     """How the file is to be read, if it is one of these."""
-    if path is None or path.name not in ("python3.lark", "select.lark") or path != find_builtin(path.name):
+    if path is None or path.name not in ("python3.lark", "select.lark"):
+        return {}
+    if path.resolve() != builtin_path(path.name).resolve():
         return {}
     from lark.indenter import PythonIndenter
 

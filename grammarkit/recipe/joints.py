@@ -23,7 +23,7 @@ class Text(Step):
     until: str | Sequence[str] | None
     max_chars: int | None
 
-    def build(self, parts: Sequence[object], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.parts.text import build_text
 
         until = [] if self.until is None else self.until
@@ -41,7 +41,7 @@ class Joint(Step):
     @abstractmethod
     def join(self, parts: Sequence[tree.Part], limits: Limits) -> tree.Part: ...
 
-    def build(self, parts: Sequence[object], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         raise NotImplementedError("a recipe builds what `join` returns")
 
 

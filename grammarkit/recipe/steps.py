@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
@@ -22,21 +22,14 @@ from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
 Parser = Callable[[str], Any]
 
 
-class Part(Protocol):
-    """What a step sees of a grammar that it builds on."""
-
-    @property
-    def built(self) -> Built: ...
-
-
 class Step(ABC):
     kind: ClassVar[str]
 
     @abstractmethod
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         """The grammar, and the step to store: one that makes it again without the files that it read."""
 
-    def parser(self, parts: Sequence[Part]) -> Parser:
+    def parser(self) -> Parser:
         """By default a text is its own value."""
         return str
 
@@ -67,7 +60,7 @@ class Schema(Step):
     documents: Mapping[str, Any] | None = None
     """What they were found to name, by URI."""
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         build_schema = _schema_front_end()
         if self.folder is None and self.documents is None:
             return build_schema(self.source, limits, self.options), self
@@ -77,7 +70,7 @@ class Schema(Step):
         built = build_schema(self.source, limits, self.options, neighbours)
         return built, replace(self, folder=None, documents=neighbours.documents)
 
-    def parser(self, parts: Sequence[Part]) -> Parser:
+    def parser(self) -> Parser:
         return json.loads
 
 
@@ -90,16 +83,16 @@ class PythonType(Step):
     type: Any
     options: SchemaOptions
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.schema import as_schema
         from grammarkit.schema.strings.quotes import require_source
 
         step = Schema(as_schema(self.type, limits, self.options.extra_keys), self.options)
-        built, stored = step.build(parts, limits)
+        built, stored = step.build(limits)
         require_source(built.warnings)
         return built, stored
 
-    def parser(self, parts: Sequence[Part]) -> Parser:
+    def parser(self) -> Parser:
         from inspect import isroutine
 
         from grammarkit.schema.python_types.generator import instance_of_type
@@ -125,7 +118,7 @@ class Regex(Step):
 
     pattern: str
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.regex import build_regex
 
         return build_regex(self.pattern, limits), self
@@ -139,7 +132,7 @@ class Ebnf(Step):
     start: str
     notation: str = "gbnf"
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.ebnf import build_ebnf
 
         return build_ebnf(self.text, self.start, limits, self.notation), self
@@ -153,7 +146,7 @@ class Llguidance(Step):
     start: str
     terminals: Mapping[str, Sequence[str] | str] = field(default_factory=dict)
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.llguidance import build_llguidance
 
         return build_llguidance(self.text, self.start, limits, given=self.terminals), self
@@ -173,7 +166,7 @@ class Lark(Step):
     indentation: Mapping[str, Any] | None = None
     terminals: Mapping[str, Sequence[str] | str] = field(default_factory=dict)
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.lark import Imports, Indentation, build_lark
 
         imports = None if self.folder is None else Imports(Path(self.folder), dict(self.imported))
@@ -211,7 +204,7 @@ class Choices(Step):
 
     strings: list[str]
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.syntax.choices import build_choices
 
         return build_choices(self.strings, limits), self
@@ -223,7 +216,7 @@ class Quotation(Step):
 
     source: str
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.expressions.quotes import build_quote
 
         return build_quote(self.source, limits), self
@@ -236,7 +229,7 @@ class StructuralTag(Step):
     tag: Any
     options: SchemaOptions
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.tags.structural.lowering import build_structural_tag
 
         return build_structural_tag(self.tag, limits, self.options), self
@@ -252,7 +245,7 @@ class Tools(Step):
     parallel: bool
     options: SchemaOptions
 
-    def build(self, parts: Sequence[Part], limits: Limits) -> tuple[Built, Step]:
+    def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.tags.tools import build_tools
 
         return build_tools(

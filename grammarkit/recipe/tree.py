@@ -36,8 +36,8 @@ class Recipe:
             if isinstance(step, Joint):
                 self.part = step.join([part.part for part in parts], limits)
             else:
-                self.built, stored = step.build(parts, limits)
-                self.parse = step.parser(parts)
+                self.built, stored = step.build(limits)
+                self.parse = step.parser()
         self.kind = step.kind
         self.limits = limits
         self.parts = tuple(parts)

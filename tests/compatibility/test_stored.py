@@ -36,7 +36,7 @@ def test_a_compiled_grammar():
 CALL = '{"name": "add", "parameters": {"a": 1}}'
 # A valid text, then an invalid one for each option that the grammar was made with. Its files are gone.
 TEXTS = {
-    "schema": ['{"b":[1.5,1.5],"a":9}', '{"a": 9}', '{"a":10}', '{"c":1}'],
+    "schema": ['{"b":[1.5,2.5],"a":9}', '{"a": 9}', '{"a":10}', '{"c":1}'],
     "schema text": ['"a"', "2"],
     "python type": ['{"x": 1}', '{"x": 1, "y": 2}'],
     "schema file": ["[5, 6]", "[4]", "[5,6]"],

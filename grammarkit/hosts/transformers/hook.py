@@ -39,7 +39,9 @@ class GrammarLogitsProcessor(LogitsProcessor):
     """Each row's mask depends only on the tokens generated in it, so any decoding strategy may drive it."""
 
     supports_continuous_batching = False
+    # A hook that was pickled by an earlier release has neither.
     _awaits_call = False
+    _heals = False
 
     def __init__(
         self,

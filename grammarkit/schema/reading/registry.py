@@ -133,7 +133,7 @@ class Registry:
             if known in self._registry:
                 return self._registry.contents(known)
         if urlsplit(uri).hostname == "json-schema.org":
-            from jsonschema_specifications import REGISTRY as METASCHEMAS  # type: ignore[import-untyped]
+            from jsonschema_specifications import REGISTRY as METASCHEMAS
 
             if uri in METASCHEMAS:
                 return self._add_document(METASCHEMAS.contents(uri), uri, uri)
