@@ -97,6 +97,13 @@ CASES = {
     "and not": ('start: A\nA: /[a-c]+/ & ~/.*bb.*/ | "bb" "!"', ["abab", "bb!"], ["abba", "d"]),
     "complement": ('start: ~"a"', ["", "b", "aa", b"\xfe"], ["a"]),
     "permutation": (PERMUTATION, ["abc", "cab"], ["ab", "aabc", "abca"]),
+    "a full list takes no gap": (
+        'start: p::0\np::_: "" %if is_ones([0:6])\n'
+        + "".join(f'| "{n}" p::set_bit({n}) %if bit_clear({n})\n' for n in range(6))
+        + '%ignore " "',
+        ["54 32 10"],
+        ["543210 ", " 543210", "54321", "543211"],
+    ),
     "counters": (
         'start: l::0\nl::_: "a" l::incr([0:2]) %if lt([0:2], 2) | "b" l::decr([0:2]) %if gt([0:2], 0)\n'
         '    | "." %if or(is_zeros(_), bit_count_ge(_, 2))',
@@ -130,6 +137,22 @@ CASES = {
         'start: e\ne: v (("+" | "or") v)*\nv: /[a-z]+/ | "(" e ")"\n%ignore " "',
         ["a orb", "(a)or(b+c) ", "(a or b)"],
         ["aor(b)", "(a+bor(c))", " a"],
+    ),
+    "a keyword's rivals depend on the word before": (
+        'start: e\ne: "not"? v ("in" v)?\nv: /[a-z]+/ | "(" e ")"\n%ignore " "',
+        ["a inb", "(not a inb)", "not in b"],
+        ["not inb(", "ain b"],
+    ),
+    "readings of unequal depth": (
+        'start: x "b" "d"\nx: "a" x "bd" | "a" x | "c"\n%ignore " "',
+        ["cb d", "acbdb d", "aacb d"],
+        ["acbd"],
+    ),
+    "rivals at one depth": ('start: e "+" "="\ne: "(" e ("+=" | ")") | "1"', ["1+=", "(1+=+="], ["(1+"]),
+    "a last gap after recursion": (
+        'start: e ";"?\ne: "(" e ")" | "1"\n%ignore " "',
+        ["(1) ", "1 ;"],
+        ["(1); "],
     ),
     "text after recursion": ('start: e /.+/\ne: "(" e ")" | "[" "]"', ["([])x", "(([]))!"], ["(([])"]),
     "many words": (
@@ -277,16 +300,20 @@ def test_all_faults_are_found():
         ("start: a\na[temperature=0.7]: /a/", "`temperature` has no effect"),
         ("start: a\na[capture]: /a/", "`capture` has no effect"),
         ('start: a "b"\na[stop=""]: /a/', "takes back the end token"),
-        ('start: a "b"\na[stop="!"]: /.*/', "takes back the text of `stop`"),
+        ('start: a "b"\na[stop="!"]: /a*/', "takes back the text of `stop`"),
         ('%llguidance {"ignore_onse": true}\nstart: "a"', "did you mean `ignore_once`"),
         ('start: "a"\nother: missing', "`other` is never used"),
         ('start: "a" | /b+/ "b"', "never ends `/b+/`"),
-        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', "because of recursion"),
+        ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', 'the rivals of `"+"`'),
+        ('start: /.+/ | %json {"type": "array"} "\\n"', "may read on from `%json`"),
+        ('start: %json {"type": "number"} "."', "may read on from `%json`"),
+        ('start: "a" "c" | %lark {\nstart: "a" "b"\n%ignore " "\n}', "different `%ignore`s meet"),
+        ('start: "a" n | "b" e\ne: "(" e ")" | n ("+" n)*\nn: "1"\n%ignore " "', "end the output after"),
     ],
 )
 def test_warning(text, warning):
-    [found] = read(text).warnings
-    assert warning in found and found.location is not None
+    [found] = [found for found in read(text).warnings if warning in found]
+    assert found.location is not None
 
 
 def test_a_stop_that_the_grammar_writes_needs_no_sampler():
@@ -295,7 +322,19 @@ def test_a_stop_that_the_grammar_writes_needs_no_sampler():
 
 def test_a_parameter_without_a_bound_meets_the_limit():
     error = refusal(read, 'start: n::0\nn::_: "a" n::incr(_) | "."', limits=Limits(nodes=20_000))
-    assert isinstance(error, LimitError)
+    assert isinstance(error, LimitError) and "the parametric rule `n`" in error.message
+    assert error.location == (2, 1)
+
+
+def test_a_permutation_of_all_64_bits():
+    entries = "".join(f'| "k{n}=" /[0-9]+/ ";" p::set_bit({n}) %if bit_clear({n})\n' for n in range(64))
+    grammar = read(f'start: p::0\np::_: "." %if is_ones(_)\n{entries}%ignore " "')
+    written = [f"k{n}= {n};" for n in reversed(range(64))]
+    wrong = [written[1:], [*written, written[0]], [written[1], *written[1:]]]
+    assert_verdicts(
+        pickle.loads(pickle.dumps(grammar)), [" ".join(written) + "."], ["".join(w) + "." for w in wrong]
+    )
+    assert grammar.warnings == [] and grammar.dump()
 
 
 def test_rules_that_double_at_each_level():

@@ -37,11 +37,14 @@ def judge(grammar):
     assert not start.is_error(), start.get_error()
 
     def accepts(text):
-        tokens = list(text.encode() if isinstance(text, str) else text)
-        if start.validate_tokens(tokens) < len(tokens):
-            return False
+        nonlocal start
         matcher = start.deep_copy()
-        return all(map(matcher.consume_token, tokens)) and matcher.is_accepting()
+        tokens = text.encode() if isinstance(text, str) else text
+        verdict = all(map(matcher.consume_token, tokens)) and matcher.is_accepting()
+        if "panic" in matcher.get_error():  # as on a gap before a nested grammar; it spoils all copies
+            start = llguidance.LLMatcher(TOKENIZER, grammar, log_level=0)
+            return None
+        return verdict
 
     return accepts
 
@@ -82,6 +85,7 @@ TERMINALS = [
     "lazy",
     "ended",
 ]
+NESTED = ['%lark {\nstart: "a" "b"?\n%ignore "c"\n}', '%lark {\nstart: "c" "c"\n}', '%json {"type": "array"}']
 SHARED = 'L: /[a-c]+/ & ~/.*bb.*/\nlazy[lazy]: /[ab]+c/\nended[suffix="bb"]: /[ac]*/\n'
 GAPS = [
     "",
@@ -102,28 +106,66 @@ def random_body(rng, leaves, joiner=" ", depth=0):
     return f"({parts[0]}){rng.choice(['?', '*', '+', '{2}', '{1,3}'])}"
 
 
-def random_grammar(rng, recursive):
+def random_grammar(rng, recursive, nested):
     uses = {"start": "xy", "x": "xy" if recursive else "y", "y": "x" if recursive else ""}
-    bodies = {name: random_body(rng, TERMINALS + 3 * list(names)) for name, names in uses.items()}
+    bodies = {
+        name: random_body(rng, TERMINALS + 3 * nested + 3 * list(names)) for name, names in uses.items()
+    }
     rules = [
         f"{name}: {body}" + f" | {rng.choice(TERMINALS)}" * (name != "start") for name, body in bodies.items()
     ]
     return "\n".join([*rules, SHARED, rng.choice(GAPS)])
 
 
-@pytest.mark.parametrize("recursive", [False, True])
-def test_random_grammars(recursive):
-    texts, compared = all_texts("abc ", 4), 0
-    for seed in range(60 * THOROUGH):
-        grammar = random_grammar(random.Random(seed), recursive)
-        ours, theirs = accepted(read, grammar, texts), set(filter(judge(grammar), texts))
-        if ours and any("llguidance may differ" in warning for warning in read(grammar).warnings):
-            continue
-        # In a recursive grammar, a last gap that only some outputs may have is left out.
-        lost = {text for text in theirs - ours if not (recursive and text.endswith((" ", "cc")))}
-        assert (ours - theirs, lost) == (set(), set()), grammar
-        compared += bool(theirs)
-    assert compared > 35 * THOROUGH
+def assert_agrees(grammar, texts):
+    """No text is let through wrongly, and none is lost without a warning. Returns whether all agree."""
+    verdicts = dict(zip(texts, map(judge(grammar), texts), strict=True))
+    ours = {text for text in accepted(read, grammar, texts) if verdicts[text] is not None}
+    theirs = set(filter(verdicts.get, texts))
+    assert ours <= theirs, grammar
+    if ours != theirs:
+        assert any("never" not in warning for warning in read(grammar).warnings), (grammar, theirs - ours)
+    return bool(ours) and ours == theirs
+
+
+@pytest.mark.parametrize(("recursive", "nested"), [(False, []), (True, []), (False, NESTED)])
+def test_random_grammars(recursive, nested):
+    texts = all_texts("abc ", 4)
+    grammars = [random_grammar(random.Random(seed), recursive, nested) for seed in range(60 * THOROUGH)]
+    assert sum(assert_agrees(grammar, texts) for grammar in grammars) > 30 * THOROUGH
+
+
+def random_list(rng):
+    """Six entries in any order."""
+    keys = rng.choice(["a b c d e f", "a ab c d e f"]).split()
+    most = rng.choice(["{}", "and({}, bit_count_lt(_, 2))", "and(not(bit_count_ge([0:6], 3)), {})"])
+    done = [
+        "true",
+        "bit_set(1)",
+        "is_ones([0:2])",
+        "bit_count_ge(_, 2)",
+        "bit_count_eq(_, 1)",
+        "bit_clear(0)",
+    ]
+    end = rng.choice(['""', '"."', '"a."']) + f" %if {rng.choice(done)}"
+    has_commas, tails = (
+        rng.random() < 0.4,
+        rng.choice([[""], ["", '"1"?'], ["/[1a]+/", '"1"', '"1" p::0 "."']]),
+    )
+    entries = [
+        f'"{key}" {rng.choice(tails)} {"pq"[has_commas]}::set_bit({n}) %if ' + most.format(f"bit_clear({n})")
+        for n, key in enumerate(keys)
+    ]
+    rules = f'\nq::_: "," p::_ | {end}' if has_commas else f" | {end}"
+    start = rng.choice(["p::0", '"1" p::0 "1"', 'p::0 "1" p::0'])
+    return f"start: {start}\np::_: {' | '.join(entries)}{rules}\n{rng.choice(GAPS[:4])}"
+
+
+def test_random_lists():
+    texts = all_texts("abc1., ", 4)
+    grammars = [random_list(random.Random(seed)) for seed in range(40 * THOROUGH)]
+    agreed = [grammar for grammar in grammars if assert_agrees(grammar, texts)]
+    assert sum("in any order" in read(grammar).dump() for grammar in agreed) > 5 * THOROUGH
 
 
 def test_random_regexes():

@@ -1,9 +1,10 @@
 """llguidance's dialect of Lark, with its meaning.
 
     scanner, reader    the text becomes rules, whose `leaves` hold Rust's regexes; `uses` checks them
-    lowering           each terminal becomes an expression, and each parametric rule plain ones
+    lowering           each terminal becomes an expression
+    lists, parameters  a parametric rule becomes one list in any order, or a plain rule for each value
     rows, lexer        which terminals are rivals, and what the greedy lexer then makes of each
-    greedy             rules that hold just the texts which that lexer lets through
+    greedy             rules that hold just the texts which that lexer lets through; `doubts` warns
     neighbours         the same without conditions on the next byte
 
 `signs` tells the dialect from lark's own, and loads none of these.

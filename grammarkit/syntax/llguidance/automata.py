@@ -72,7 +72,8 @@ class Alone:
         if not self._alphabet(texts) & follow:
             return {0}
         stand_in = self._stand_in(texts)
-        return self._bars(rest) if stand_in == texts else {union(self._bars(stand_in))}
+        bars = {barred & follow for barred in self._bars(stand_in)}
+        return self._bars(rest) if stand_in == texts and len(bars) > 1 else {union(bars)}
 
     def _first_bytes(self, texts: Expr) -> int:
         return byte_bits(b"".join(members for members, _ in self.branches(texts)))

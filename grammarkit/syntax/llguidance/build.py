@@ -1,6 +1,8 @@
 """The stages of a grammar in llguidance's dialect, one after another."""
 
-from grammarkit.core import NOTHING, Pool
+from contextlib import suppress
+
+from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for
@@ -8,15 +10,17 @@ from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
 from grammarkit.syntax.llguidance.beginnings import LEADING, with_own_beginnings
 from grammarkit.syntax.llguidance.greedy import ROOT, Greedy
+from grammarkit.syntax.llguidance.lists import List, NoList, as_loop, as_members
 from grammarkit.syntax.llguidance.lowering import JsonBuilder, Lowering
 from grammarkit.syntax.llguidance.neighbours import without_bars
 from grammarkit.syntax.llguidance.nodes import Definitions, is_terminal, shown
+from grammarkit.syntax.llguidance.parameters import instances
 from grammarkit.syntax.llguidance.reader import Given, Spans, read_definitions
 from grammarkit.syntax.llguidance.rust_regex import UNICODE, compile_rust_regex, read_rust_regex
 from grammarkit.syntax.llguidance.uses import used_names
 from grammarkit.syntax.rules.lowering import build_rules
 from grammarkit.syntax.source import Source
-from grammarkit.syntax.tree import Rule
+from grammarkit.syntax.tree import Node, Rule
 
 
 def build_grammar(
@@ -27,22 +31,53 @@ def build_grammar(
     pool = Pool(source.limits)
     with paying_for(pool):
         lowering = Lowering(pool, source, found, build_json)
-        bodies, first, may_be_empty = lowering.rules(start), start, False
-        scopes = dict.fromkeys(found.scopes.values())
-        leading = None
-        if any(scope.options.get("allow_initial_skip") for scope in scopes):
-            leading = lowering.gaps(found.scopes[start])[0]
-        elif any(scope.ignored for scope in scopes):
-            (bodies, may_be_empty), first = with_own_beginnings(source, bodies, start), start + LEADING
-        greedy = Greedy(pool, source, bodies, first, leading)
-        exprs = build_rules(pool, without_bars(pool, greedy.rules(), ROOT), [ROOT])
-        root = pool.repeat(exprs[ROOT], 0, 1) if may_be_empty else exprs[ROOT]
-    if pool.is_empty(root) and greedy.warnings:
-        cause = greedy.warnings[0]
+        bodies = lowering.rules(start)
+        lists = []
+        for name in sorted(found.parametric & bodies.keys()):
+            with suppress(NoList):
+                lists.append(as_loop(pool, bodies, name))
+        try:
+            root, exprs, doubts = _built(pool, source, found, lowering, bodies, start, lists)
+        except NoList:
+            root, exprs, doubts = _built(pool, source, found, lowering, bodies, start, [])
+    if pool.is_empty(root) and doubts:
+        cause = doubts[0]
         raise GrammarError(f"the grammar matches no text: {cause.message}", cause.location, cause.hint)
     named = {name.removesuffix(LEADING): expr for name, expr in exprs.items() if name.endswith(LEADING)}
     named |= {**exprs, start: root}
-    return finish(source, pool, root, named, rules, start, [*warnings, *greedy.warnings])
+    return finish(source, pool, root, named, rules, start, [*warnings, *doubts])
+
+
+def _built(
+    pool: Pool,
+    source: Source,
+    found: Definitions,
+    lowering: Lowering,
+    bodies: dict[str, Node],
+    start: str,
+    lists: list[tuple[List, dict[str, Node]]],
+) -> tuple[Expr, dict[str, Expr], list[GrammarWarning]]:
+    """From rules over lexemes to the root, the expression of each rule, and the lexer's warnings."""
+    if found.parametric:
+        bodies = bodies | {name: body for _, rules in lists for name, body in rules.items()}
+        bodies = instances(source, bodies, start, {name: rule.offset for name, rule in found.rules.items()})
+    scopes = dict.fromkeys(found.scopes.values())
+    first, leading, may_be_empty = start, None, False
+    if any(scope.options.get("allow_initial_skip") for scope in scopes):
+        leading = lowering.gaps(found.scopes[start])[0]
+    elif any(scope.ignored for scope in scopes):
+        (bodies, may_be_empty), first = with_own_beginnings(source, bodies, start), start + LEADING
+    names = ((one.loop + end, one) for one, _ in lists for end in ("", LEADING))
+    loops = {name: one for name, one in names if name in bodies}
+    greedy = Greedy(pool, source, bodies, first, leading, loops)
+    rules, calls = greedy.rules(), {}
+    for name, one in loops.items():
+        calls |= as_members(pool, greedy, rules, name, bodies[name], one)
+    roots = [ROOT, *calls]
+    exprs = build_rules(pool, without_bars(pool, rules, roots), roots)
+    for name, call in calls.items():
+        pool.define(call, exprs[name])
+    return pool.repeat(exprs[ROOT], int(not may_be_empty), 1), exprs, greedy.doubts.warnings()
 
 
 def _checked(

@@ -4,25 +4,23 @@ What a lexeme may be depends on its rivals, and so on the row of the parser. The
 
 1. Each lexeme comes to the same in all its rows, as is usual. It is replaced, and the rules keep their shape.
 2. The rows are an exact automaton. Each of them becomes a rule.
-3. Neither: recursion leads to one lexeme among different rivals. It is held to all of them if a gap can keep
-   it apart from what follows, which loses only spellings. If not, it is held to those that it always has.
+3. Neither. The rows after each lexeme are then taken together, and the next one is held to all its rivals in
+   them. More rivals only ever take texts away, so this may lose a text, but never lets a wrong one through.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from grammarkit.core import NOTHING, Expr, Pool
-from grammarkit.errors import GrammarWarning
-from grammarkit.syntax.languages import any_bytes
 from grammarkit.syntax.llguidance.automata import NO_BYTE, union
+from grammarkit.syntax.llguidance.doubts import Doubts
 from grammarkit.syntax.llguidance.lexer import Lexer, Pieces, Terminal, Terminals
-from grammarkit.syntax.llguidance.neighbours import Span
-from grammarkit.syntax.llguidance.nodes import shown
-from grammarkit.syntax.llguidance.rows import Gaps, Lexeme, Row, Rows, TooManyRows
+from grammarkit.syntax.llguidance.neighbours import Span, without_bars
+from grammarkit.syntax.llguidance.rows import Gaps, Lexeme, Row, find_rows
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,
     NO_TEXT,
@@ -30,14 +28,17 @@ from grammarkit.syntax.rules.nodes import (
     choice,
     repeat,
     series,
+    walk,
     with_children,
 )
-from grammarkit.syntax.source import Source, quoted
+from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Node, Reference, Text, fold
 
 ROOT = "%root"
 _COST_OF_READING = 8
-_MOST_NAMED = 4
+_MOST_WORDS = 300  # of a keyword, in all its cases
+# These stand before and after the whole text, as lexemes would.
+_BEGIN, _END = (Lexeme(Terminal(NOTHING, "apart"), (), EMPTY_TEXT, None) for _ in range(2))
 
 
 class _Context(NamedTuple):
@@ -57,75 +58,220 @@ class _Reading(NamedTuple):
     after_gap: Pieces
 
 
+class _Last(NamedTuple):
+    """A lexeme as the one before: with just those of its texts that are `words`, or with all the others."""
+
+    lexeme: Lexeme
+    words: tuple[bytes, ...] = ()
+    is_word: bool = False
+
+
+_NO_GAP = _Reading((), False, (), ())
+# For a lexeme, the readings of those that may come next.
+_Next = dict[Lexeme, _Reading]
+
+
 class Greedy:
     def __init__(
-        self, pool: Pool, source: Source, bodies: Mapping[str, Node], start: str, leading: Gaps | None
+        self,
+        pool: Pool,
+        source: Source,
+        bodies: Mapping[str, Node],
+        start: str,
+        leading: Gaps | None,
+        lists: Collection[str],
     ) -> None:
-        """`leading` is what may be skipped before the first terminal."""
+        """`leading` is what may be skipped before the first terminal. `lists` are rules to be replaced."""
         self._pool = pool
         self._source = source
         self._bodies = bodies
         self._start = start
+        self._lists = lists
         self._lexer = Lexer(pool)
         self._is_closed = cache(self._find_is_closed)
-        self.warnings: list[GrammarWarning] = []
-        try:
-            self._rows = Rows(bodies, start, self._lexer, precise=True)
-            self._moves = self._rows.explore(leading)
-        except TooManyRows:
-            self._rows = Rows(bodies, start, self._lexer, precise=False)
-            self._moves = self._rows.explore(leading)
+        self._read = cache(lambda lexeme, context: self._reading(lexeme, context, self._follows[lexeme]))
+        self._rows, self._moves = find_rows(bodies, start, self._lexer, leading)
+        self._is_exact = self._rows.is_exact and not lists
         self._contexts = {row: _Context(self._rows.expected(row), row.gaps) for row in self._moves}
         self._firsts = {row: self._first_of(row) for row in self._moves}
+        self._lexemes = {row: self._rows.lexemes(row) + [_END] * row.can_end for row in self._moves}
+        self._follows: dict[Lexeme, int] = defaultdict(int)
+        self._among: dict[Lexeme, dict[_Context, None]] = defaultdict(dict)
+        self._after: dict[Lexeme, dict[Terminals, set[Row]]] = defaultdict(lambda: defaultdict(set))
+        for row, moves in self._moves.items():
+            outcomes = defaultdict(list)
+            for winners in moves:
+                for terminal in winners:
+                    outcomes[terminal].append(winners)
+            for lexeme in self._lexemes[row]:
+                self._among[lexeme][self._contexts[row]] = None
+                for winners in outcomes[lexeme.terminal]:
+                    self._after[lexeme][winners].update(moves[winners])
+                    self._follows[lexeme] |= union(map(self._firsts.__getitem__, moves[winners]))
+        self.doubts = Doubts(pool, source, self._lexer)
 
     def rules(self) -> dict[str, Node]:
         """Rules over `Span`s, whose `ROOT` matches the texts of the grammar."""
-        follows: dict[Lexeme, int] = defaultdict(int)
-        contexts: dict[Lexeme, dict[_Context, None]] = defaultdict(dict)
-        for row, moves in self._moves.items():
-            after: dict[Terminal, int] = defaultdict(int)
-            for winners, targets in moves.items():
-                follow = union(map(self._firsts.__getitem__, targets))
-                after.update({terminal: after[terminal] | follow for terminal in winners})
-            for lexeme in self._rows.lexemes(row):
-                follows[lexeme] |= after[lexeme.terminal]
-                contexts[lexeme][self._contexts[row]] = None
         readings = {
-            lexeme: {self._reading(lexeme, context, follows[lexeme]) for context in found}
-            for lexeme, found in contexts.items()
+            lexeme: {self._read(lexeme, context) for context in found}
+            for lexeme, found in self._among.items()
         }
-        self._warn_of_endless(readings)
-        self._warn_of_stops()
-        ends = [self._contexts[row] for row in self._moves if row.can_end]
-        uneven = [lexeme for lexeme, found in readings.items() if len(found) > 1]
-        if (uneven or len(set(map(self._ending, ends))) > 1) and self._rows.is_exact:
+        ends = {lexeme: any(r.at_once or r.after_gap for r in found) for lexeme, found in readings.items()}
+        self.doubts.of_endless({lexeme: can for lexeme, can in ends.items() if lexeme is not _END})
+        self.doubts.of_rows(self._rows, self._moves, self._follows)
+        uneven = {lexeme for lexeme, found in readings.items() if len(found) > 1}
+        if uneven and self._is_exact:
             return self._rows_as_rules()
-        chosen = {lexeme: next(iter(found)) for lexeme, found in readings.items()}
-        chosen |= {lexeme: self._settle(lexeme, list(contexts[lexeme]), follows[lexeme]) for lexeme in uneven}
-        self._warn_of_uneven(uneven)
+        keys = {
+            node.terminal
+            for node in walk(self._bodies[name] for name in self._lists)
+            if isinstance(node, Lexeme)
+        }
+        if guessed := self._rows.guessed() | keys:
+            self.doubts.of_rivals(lexeme for lexeme in readings if self._minds(lexeme, guessed))
+        # A row that is not exact may go on where llguidance's does not, and only then may a gap follow.
+        has_last_gap = not self._is_exact and any(reading.gap for reading in readings.get(_END, ()))
+        final = self._rows.final_lexemes(self._lists) if has_last_gap else set()
+        if final:
+            uneven.add(_END)
+        # The entries of a list cannot see the lexeme before them, and in flat rows it tells little.
+        if self._lists or self._rows.mode == "flat":
+            self.doubts.of_rivals(uneven - {_END})
+            uneven &= {_END}
+        lasts = self._lasts(apart=bool(uneven - {_END}))
+        nexts = {last: self._next(last.lexeme, rows, uneven, final) for last, rows in lasts.items()}
+        if uneven and not self._lists:
+            return self._by_the_last(nexts)
+        nodes = {lexeme: self._node(self._any_reading(lexeme), lexeme) for lexeme in self._among}
+        if uneven and _END in nodes:
+            nodes[_END] = EMPTY_TEXT
+            self.doubts.of_last_gaps(
+                last.lexeme for last, found in nexts.items() if found.get(_END, _NO_GAP).gap
+            )
+        return self._with(nodes)
 
+    def as_keys(self, lexemes: list[Lexeme]) -> tuple[Node, list[int]] | None:
+        """The gap before any of these, and what each bars. `None` unless each keeps its text."""
+        if not all(lexeme in self._among for lexeme in lexemes):
+            return None
+        context = _together([context for lexeme in lexemes for context in self._among[lexeme]])
+        readings = [self._read(lexeme, context) for lexeme in lexemes]
+        if any(len(reading.at_once) != 1 or reading.after_gap != reading.at_once for reading in readings):
+            return None
+        first = union(self._first_bytes(lexeme.terminal) for lexeme in lexemes)
+        gap = self._gap(context, first) if all(reading.gap for reading in readings) else ((), False)
+        return self._gap_node(*gap), [reading.at_once[0][1] for reading in readings]
+
+    def _minds(self, lexeme: Lexeme, rivals: Terminals) -> bool:
+        """Whether it would come to anything else without these."""
+        others = rivals - {lexeme.terminal}
+        return lexeme is not _END and any(
+            self._read(lexeme, context)
+            != self._read(lexeme, _Context(tuple(found - others for found in context.expected), context.gaps))
+            for context in self._among[lexeme]
+        )
+
+    def _lasts(self, *, apart: bool) -> dict[_Last, set[Row]]:
+        """The rows after each lexeme. A name that spells a keyword leads to more, so it may be kept `apart`."""
+
+        @cache
+        def words(terminal: Terminal) -> list[bytes]:
+            is_finite = apart and terminal.kind == "greedy" and self._pool.longest(terminal.texts) is not None
+            found = self._pool.texts(terminal.texts, _MOST_WORDS) if is_finite else []
+            self._source.spend(len(found), None)
+            return found if len(found) < _MOST_WORDS else []
+
+        lasts = {_Last(_BEGIN): set(self._rows.first_rows)}
+        for lexeme in self._among:
+            after = self._after[lexeme]
+            rows = set().union(*after.values())
+            plain = set().union(*(found for winners, found in after.items() if not any(map(words, winners))))
+            if not plain or plain == rows:
+                lasts[_Last(lexeme)] = rows
+                continue
+            spelt = tuple(sorted({word for winners in after for rival in winners for word in words(rival)}))
+            lasts |= {_Last(lexeme, spelt): plain, _Last(lexeme, spelt, is_word=True): rows}
+        return lasts
+
+    def _next(self, last: Lexeme, rows: set[Row], uneven: set[Lexeme], final: set[Lexeme]) -> _Next:
+        contexts = defaultdict(set)
+        for row in rows if uneven else ():
+            self._source.spend(1 + len(self._lexemes[row]) // 4, last.offset)
+            for lexeme in uneven.intersection(self._lexemes[row]):
+                contexts[lexeme].add(self._contexts[row])
+        found = {lexeme: self._settle(lexeme, among) for lexeme, among in contexts.items()}
+        if last in final and _END in found:
+            found[_END] = _NO_GAP
+        unsure = {k for k, reading in found.items() if any(self._read(k, c) != reading for c in contexts[k])}
+        self.doubts.of_rivals(unsure - {_END})
+        self.doubts.of_last_gaps([last] if _END in unsure else [])
+        return found
+
+    def _settle(self, lexeme: Lexeme, contexts: Collection[_Context]) -> _Reading:
+        """A reading that is right in all the contexts."""
+        reading, *others = {self._read(lexeme, context) for context in contexts}
+        return self._read(lexeme, _together(contexts)) if others else reading
+
+    def _by_the_last(self, nexts: Mapping[_Last, _Next]) -> dict[str, Node]:
+        """Lexemes that agree on what comes next share a mark. A reading stands only after its own marks.
+
+        A mark is a bit, which a lexeme bars unless it is its own. The lowest bit is never barred.
+        """
+        agreed: list[_Next] = []
+        marks = {}
+        for last, wanted in nexts.items():
+            self._source.spend(len(agreed), last.lexeme.offset)
+            fitting = (
+                n for n, found in enumerate(agreed) if all(found.get(k, v) == v for k, v in wanted.items())
+            )
+            if (number := next(fitting, len(agreed))) == len(agreed):
+                agreed.append({})
+            agreed[number].update(wanted)
+            marks[last] = 2 << number
+        spans = defaultdict(list)
+        for last, wanted in nexts.items():
+            lexeme = last.lexeme
+            readings = {2 << number: found[lexeme] for number, found in enumerate(agreed) if lexeme in found}
+            if len(set(readings.values())) <= 1:
+                readings = {1: next(iter(readings.values()), None) or self._any_reading(lexeme)}
+            nodes = {reading: self._node(self._part(reading, last), lexeme) for reading in readings.values()}
+            barred = (2 << len(agreed)) - 2 - marks[last] if wanted else 0
+            spans[lexeme] += [Span(nodes[reading], None, mark, barred) for mark, reading in readings.items()]
+        return without_bars(self._pool, self._with({k: choice(found) for k, found in spans.items()}), [ROOT])
+
+    def _part(self, reading: _Reading, last: _Last) -> _Reading:
+        pool = self._pool
+
+        def narrowed(texts: Expr) -> Expr:
+            self._source.spend(len(last.words), last.lexeme.offset)
+            words = [word for word in last.words if pool.matches(texts, word)]
+            return pool.words(words) if last.is_word else pool.excluding(texts, words)
+
+        def part(pieces: Pieces) -> Pieces:
+            return tuple((kept, barred) for texts, barred in pieces if (kept := narrowed(texts)) != NOTHING)
+
+        if not last.words:
+            return reading
+        return reading._replace(at_once=part(reading.at_once), after_gap=part(reading.after_gap))
+
+    def _any_reading(self, lexeme: Lexeme) -> _Reading:
+        return self._settle(lexeme, self._among[lexeme]) if lexeme is not _BEGIN else _NO_GAP
+
+    def _with(self, nodes: Mapping[Lexeme, Node]) -> dict[str, Node]:
         def replace(node: Node, parts: list[Node]) -> Node:
-            if isinstance(node, Lexeme):
-                return self._node(chosen[node], node) if node in chosen else NO_TEXT
-            return with_children(node, parts)
+            return nodes.get(node, NO_TEXT) if isinstance(node, Lexeme) else with_children(node, parts)
 
         known: dict[Node, Node] = {}
         rules = {name: fold(body, replace, known) for name, body in self._bodies.items()}
-        return {**rules, ROOT: series([Reference(self._start), self._last_gap(ends)])}
-
-    def _last_gap(self, ends: list[_Context]) -> Node:
-        """There may be one only if every row that can end allows it."""
-        if len({end.gaps for end in ends}) != 1:
-            return EMPTY_TEXT
-        expected = frozenset().union(*(end.expected[0] for end in ends))
-        return self._gap_node(*self._ending(_Context((expected,), ends[0].gaps)))
+        whole = [nodes.get(_BEGIN, EMPTY_TEXT), Reference(self._start), nodes.get(_END, NO_TEXT)]
+        return {**rules, ROOT: series(whole)}
 
     def _rows_as_rules(self) -> dict[str, Node]:
         names = {row: f"%row{number}" if number else ROOT for number, row in enumerate(self._moves)}
         rules = {}
         for row, moves in self._moves.items():
             context = self._contexts[row]
-            options = [self._gap_node(*self._ending(context))] if row.can_end else []
+            options = [self._node(self._read(_END, context), _END)] if row.can_end else []
             lexemes = {lexeme.terminal: lexeme for lexeme in self._rows.lexemes(row)}
             for winners, [target] in moves.items():
                 lexeme = lexemes[min(winners)]
@@ -144,16 +290,14 @@ class Greedy:
         self, lexeme: Lexeme, context: _Context, follow: int, winners: Terminals | None = None
     ) -> _Reading:
         self._source.spend(_COST_OF_READING, lexeme.offset)
+        if lexeme is _END:
+            return _Reading(*self._gap(context, NO_BYTE), (), ()) if context.gaps else _NO_GAP
         terminal, expected = lexeme.terminal, context.expected
         at_once = self._lexer.pieces(expected[0], terminal, follow, winners)
-        # An outer grammar's gap does not lead into a nested one.
-        if context.gaps is None or (context.gaps != lexeme.gaps[0] and context.gaps in lexeme.gaps):
+        if context.gaps is None or not self._rows.leads_to(context.gaps, lexeme):
             return _Reading((), False, at_once, at_once)
         after_gap = self._lexer.pieces(expected[-1], terminal, follow, winners)
         return _Reading(*self._gap(context, self._first_bytes(terminal)), at_once, after_gap)
-
-    def _ending(self, context: _Context) -> tuple[Pieces, bool]:
-        return self._gap(context, NO_BYTE) if context.gaps else ((), False)
 
     def _gap(self, context: _Context, follow: int) -> tuple[Pieces, bool]:
         assert context.gaps is not None
@@ -166,26 +310,9 @@ class Greedy:
         """Whether two of the texts always make one, so that the lexer never finds two in a row."""
         return self._pool.subtract(self._pool.concat([texts, texts]), texts) == NOTHING
 
-    def _settle(self, lexeme: Lexeme, contexts: list[_Context], follow: int) -> _Reading:
-        """The one reading of a lexeme that has several."""
-        own = lexeme.gaps[0]
-        gaps = own if any(context.gaps == own for context in contexts) else None
-        rivals = [frozenset(t for t in context.expected[0] if t.kind != "ignored") for context in contexts]
-
-        def among(terminals: Terminals) -> _Reading:
-            expected = (terminals | {own.ignored}, *[terminals] * own.once) if gaps else (terminals,)
-            return self._reading(lexeme, _Context(expected, gaps), follow)
-
-        strict, lenient = among(frozenset.union(*rivals)), among(frozenset.intersection(*rivals))
-        if strict.at_once == lenient.at_once:
-            return strict
-        separators = self._lexer.first_bytes(own.ignored.texts) & follow
-        kept = self._pool.alt([texts for texts, barred in strict.at_once if separators & ~barred])
-        wanted = [texts for texts, _ in lenient.at_once]
-        is_whole = kept != NOTHING and all(self._pool.subtract(texts, kept) == NOTHING for texts in wanted)
-        return strict if is_whole else lenient
-
     def _node(self, reading: _Reading, lexeme: Lexeme) -> Node:
+        if lexeme in (_BEGIN, _END):
+            return self._gap_node(reading.gap, reading.once)
         at_once = self._pieces_node(reading.at_once, lexeme)
         if reading.after_gap == reading.at_once:
             return series([self._gap_node(reading.gap, reading.once), at_once])
@@ -203,45 +330,9 @@ class Greedy:
             options.append(Span(leaf, texts, self._lexer.first_bytes(texts) or NO_BYTE, barred))
         return choice(options)
 
-    def _warn_of_endless(self, readings: Mapping[Lexeme, Iterable[_Reading]]) -> None:
-        def can_end(lexeme: Lexeme) -> bool:
-            return any(reading.at_once or reading.after_gap for reading in readings[lexeme])
 
-        ending = {lexeme.offset for lexeme in readings if can_end(lexeme)}
-        endless = {lexeme.offset: lexeme for lexeme in readings if lexeme.offset not in ending}
-        for offset, lexeme in endless.items():
-            message = f"the greedy lexer never ends {_shown(lexeme)} here"
-            hint = "it or a rival takes what should come next; `[lazy]` ends a rule at its first match"
-            self.warnings.append(self._source.warning(message, offset, hint))
-
-    def _warn_of_stops(self) -> None:
-        """llguidance hides the text of a `stop`, unless all that may come next begins with it."""
-        pool, hidden = self._pool, set()
-        for row, moves in self._moves.items():
-            for lexeme in self._rows.lexemes(row):
-                if lexeme.terminal.stop == NOTHING:
-                    continue
-                written = pool.concat([lexeme.terminal.stop, any_bytes(pool)])
-                for target in moves[frozenset([lexeme.terminal])]:
-                    nexts = [terminal.texts for terminal in self._contexts[target].expected[0]]
-                    if target.can_end or not all(
-                        pool.is_regular(texts) and pool.subtract(texts, written) == NOTHING for texts in nexts
-                    ):
-                        hidden.add(lexeme.offset)
-        for offset in hidden:
-            message = "llguidance takes back the text of `stop`; here it is never written, and ends nothing"
-            self.warnings.append(self._source.warning(message, offset, "use `suffix`, which keeps that text"))
-
-    def _warn_of_uneven(self, uneven: list[Lexeme]) -> None:
-        uneven = sorted(uneven, key=lambda lexeme: lexeme.offset or 0)
-        names = list(dict.fromkeys(map(_shown, uneven)))
-        listed = ", ".join(names[:_MOST_NAMED]) + " and others" * (len(names) > _MOST_NAMED)
-        if uneven or not self._rows.is_precise:
-            cause = "recursion or a long count" if self._rows.is_precise else "the size of this grammar"
-            message = f"because of {cause}, llguidance may differ on what can touch {listed or 'a terminal'}"
-            self.warnings.append(self._source.warning(message, uneven[0].offset if uneven else 0))
-
-
-def _shown(lexeme: Lexeme) -> str:
-    written = lexeme.written
-    return shown(written.name) if isinstance(written, Reference) else quoted(repr(written))
+def _together(contexts: Collection[_Context]) -> _Context:
+    """All their rivals, and the gaps if they all have the same."""
+    gaps, *others = {context.gaps for context in contexts}
+    expected = tuple(frozenset().union(*(context.expected[side] for context in contexts)) for side in (0, -1))
+    return _Context(expected, None if others else gaps)

@@ -22,7 +22,6 @@ from grammarkit.syntax.llguidance.nodes import (
     Whole,
     is_terminal,
 )
-from grammarkit.syntax.llguidance.parameters import instances
 from grammarkit.syntax.llguidance.rows import Gaps, Lexeme
 from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
 from grammarkit.syntax.llguidance.uses import above_terminals, used_names
@@ -71,12 +70,11 @@ class Lowering:
 
     def rules(self, start: str) -> dict[str, Node]:
         found, used = self._found, used_names(self._found, start)
-        bodies = {
+        return {
             name: fold(rule.body, partial(self._in_rule, found.scopes[name]), below=above_terminals)
             for name, rule in found.rules.items()
             if name in used and not is_terminal(name)
         }
-        return instances(self._source, bodies, start) if found.parametric else bodies
 
     def _find_gaps(self, scope: Scope) -> tuple[Gaps, ...]:
         texts = self._filled(self._pool.alt(list(map(self._texts, scope.ignored))))

@@ -18,7 +18,7 @@ from functools import cache
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.automata import byte_bits, bytes_in
+from grammarkit.syntax.llguidance.automata import byte_bits, bytes_in, union
 from grammarkit.syntax.rules.analysis import nullable_nodes
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,
@@ -38,9 +38,12 @@ _COST_OF_VARIANT = 12
 
 
 class Span(Node):
-    """A leaf with some texts, none of them empty, after which the bytes `barred` may not come."""
+    """A leaf with some texts, none of them empty, after which the bytes `barred` may not come.
 
-    def __init__(self, leaf: Node, texts: Expr, first: int, barred: int) -> None:
+    Without `texts` it cannot be cut, and stands only where all of its `first` may. Those may be any marks.
+    """
+
+    def __init__(self, leaf: Node, texts: Expr | None, first: int, barred: int) -> None:
         self.leaf = leaf
         self.texts = texts
         self.first = first
@@ -56,16 +59,21 @@ class _Variant(Node):
         self.banned = banned
 
 
-def without_bars(pool: Pool, bodies: Mapping[str, Node], root: str) -> dict[str, Node]:
-    """Rules over plain leaves, whose `root` has the texts in which no span is followed by what it bars."""
+def without_bars(pool: Pool, bodies: Mapping[str, Node], roots: Sequence[str]) -> dict[str, Node]:
+    """Rules over the leaves, whose `roots` have the texts in which no span is followed by what it bars."""
     if any(isinstance(node, Span) and node.barred for node in walk(bodies.values())):
-        return _Neighbours(pool, bodies).rules(root)
+        return _Neighbours(pool, bodies).rules(roots)
     known: dict[Node, Node] = {}
 
     def plain(node: Node, parts: list[Node]) -> Node:
         return node.leaf if isinstance(node, Span) else with_children(node, parts)
 
     return {name: fold(body, plain, known) for name, body in bodies.items()}
+
+
+def last_bars(pool: Pool, bodies: Mapping[str, Node], names: Iterable[str]) -> list[int]:
+    """For each of some rules, the bytes that a text of it may bar."""
+    return list(map(_Neighbours(pool, bodies).bars_after, names))
 
 
 def _in_pairs(node: Node, parts: list[Node]) -> Node:
@@ -98,13 +106,18 @@ class _Neighbours:
         self._names: dict[Node, str] = {}
         self._pending: list[tuple[str, Node]] = []
 
-    def rules(self, root: str) -> dict[str, Node]:
+    def rules(self, roots: Sequence[str]) -> dict[str, Node]:
         rules: dict[str, Node] = {}
         known: dict[Node, Node] = {}
-        self._call(root, self._variant(self._bodies[root], _ANY, 0))
+        for root in roots:
+            self._pending.append((root, self._variant(self._bodies[root], _ANY, 0)))
         for name, body in self._pending:
             rules[name] = fold(body, lambda node, parts: self._recipes.pop(node)(parts), known, self._plan)
         return rules
+
+    def bars_after(self, name: str) -> int:
+        last = self._last[self._bodies[name]]
+        return union(barred for number, barred in enumerate(self._bars) if last >> number & 1)
 
     def _spread(self, seeds: dict[Node, int], side: int) -> dict[Node, int]:
         """For each term, the union of the sets of the spans that can stand first in it, or last."""
@@ -148,9 +161,13 @@ class _Neighbours:
     def _call(self, name: str, body: _Variant) -> Reference:
         if body not in self._names:
             is_whole = body.first == _ANY and not body.banned
-            self._names[body] = name if is_whole else f"%{name}'{len(self._names)}"
+            self._names[body] = name if is_whole else self._fresh(f"%{name}'{len(self._names)}")
             self._pending.append((self._names[body], body))
         return Reference(self._names[body])
+
+    def _fresh(self, name: str) -> str:
+        """The rules may have been through here before."""
+        return name + "'" * (name in self._bodies)
 
     def _plan(self, variant: Node) -> Sequence[Node]:
         """The variants that one is made of. How to join them is put by."""
@@ -165,7 +182,9 @@ class _Neighbours:
         if isinstance(term, Span):
             if first == _ANY:
                 return [], lambda _: term.leaf
-            return [], lambda _: Compiled(self._beginning_with(term.texts, first), nullable=False)
+            if (texts := term.texts) is None:
+                return [], lambda _: NO_TEXT
+            return [], lambda _: Compiled(self._beginning_with(texts, first), nullable=False)
         if isinstance(term, Reference):
             return [], lambda _: self._call(term.name, self._variant(self._bodies[term.name], first, banned))
         if isinstance(term, Choice) or not term.children:
@@ -214,7 +233,7 @@ class _Neighbours:
         rest = repeat(term.item, low, term.high and term.high - 1)
         made = [] if rest is EMPTY_TEXT or rest is term.item else [rest]
         if term.high is None and low == 0:
-            name = f"%loop{len(self._bodies)}"
+            name = self._fresh(f"%loop{len(self._bodies)}")
             self._bodies[name], self._loops[rest] = rest, Reference(name)
             rest = self._loops[rest]
             made.append(rest)

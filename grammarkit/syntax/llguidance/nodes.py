@@ -45,10 +45,30 @@ class Application(Reference):
         self.needs_parameter = needs_parameter
 
 
+class Count(NamedTuple):
+    """Of these bits, between `low` and `high` are set."""
+
+    bits: int
+    low: int
+    high: int
+
+    def opposite(self) -> Count | None:
+        width = self.bits.bit_count()
+        if self.low == 0:
+            return Count(self.bits, self.high + 1, width)
+        return Count(self.bits, 0, self.low - 1) if self.high == width else None
+
+
+class Test(NamedTuple):
+    holds: Callable[[int], bool]
+    counts: tuple[Count, ...] | None
+    """The same as counts that must all hold, if it can be said so."""
+
+
 class Conditional(Node):
     """An alternative that ends in `%if`."""
 
-    def __init__(self, item: Node, test: Callable[[int], bool], written: str, offset: int) -> None:
+    def __init__(self, item: Node, test: Test, written: str, offset: int) -> None:
         self.children = (item,)
         self.test = test
         self.written = written
@@ -65,6 +85,9 @@ class Whole(Node):
         self.children = (body,) if stop is None else (body, stop)
         self.offset = offset
         self.lazy = lazy
+
+    def shown(self, parts: list[str]) -> str:
+        return parts[0]
 
 
 @dataclass(eq=False)

@@ -2,11 +2,12 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+from grammarkit.errors import limit_error
 from grammarkit.report import suggestion
-from grammarkit.syntax.llguidance.nodes import Application, Conditional, Subgrammar
+from grammarkit.syntax.llguidance.nodes import Application, Conditional, Count, Subgrammar, Test, shown
 from grammarkit.syntax.rules.nodes import NO_TEXT, references, with_children
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Node, Reference, fold
@@ -15,11 +16,12 @@ _BITS = 64
 _WORD = re.compile(r"[ \t]*(0[xX][0-9a-fA-F]+|\w+|.?)", re.ASCII)
 _COMPARISONS = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
 _ARGUMENTS = ("set_bit", "clear_bit", "bit_and", "bit_or", "incr", "decr")
-_TESTS = ("true", "and", "or", "not", "bit_set", "bit_clear", "is_ones", "is_zeros")
+_FIELD_TESTS = ("bit_set", "bit_clear", "is_ones", "is_zeros")
+_TESTS = ("true", "and", "or", "not", *_FIELD_TESTS)
 _DEEPEST_TEST = 100
 _COST_OF_TERM = 3
 
-Test = Callable[[int], bool]
+_COST_AHEAD = 30  # of a term in the later stages
 
 
 class ParameterReader:
@@ -103,7 +105,7 @@ class ParameterReader:
         if name == "true":
             if self._take("("):
                 self._expect(")")
-            return lambda _: True
+            return Test(lambda _: True, ())
         self._expect("(")
         test = self._logic(name, depth + 1) if name in ("and", "or", "not") else self._comparison(name)
         self._expect(")")
@@ -112,44 +114,74 @@ class ParameterReader:
     def _logic(self, name: str, depth: int) -> Test:
         left = self.test(depth)
         if name == "not":
-            return lambda value: not left(value)
+            opposite = left.counts[0].opposite() if left.counts and len(left.counts) == 1 else None
+            return Test(lambda value: not left.holds(value), opposite and (opposite,))
         self._expect(",")
-        right, join = self.test(depth), operator.and_ if name == "and" else operator.or_
-        return lambda value: join(left(value), right(value))
+        right = self.test(depth)
+        if name == "or":
+            return Test(lambda value: left.holds(value) or right.holds(value), None)
+        counts = None if left.counts is None or right.counts is None else left.counts + right.counts
+        return Test(lambda value: left.holds(value) and right.holds(value), counts)
 
     def _comparison(self, name: str) -> Test:
         shift, ones = (self._number(_BITS - 1), 1) if name in ("bit_set", "bit_clear") else self._field()
-        if name in _TESTS:
-            wanted = ones if name in ("bit_set", "is_ones") else 0
-            return lambda value: value >> shift & ones == wanted
-        self._expect(",")
-        compare, bound = _COMPARISONS[name[-2:]], self._number()
-        measure: Callable[[int], int] = int.bit_count if name.startswith("bit_count") else int
-        return lambda value: compare(measure(value >> shift & ones), bound)
+        if name in _FIELD_TESTS:
+            relation, bound = "eq", ones if name in ("bit_set", "is_ones") else 0
+        else:
+            self._expect(",")
+            relation, bound = name[-2:], self._number()
+        compare, bits, width = _COMPARISONS[relation], ones << shift, ones.bit_length()
+        if name.startswith("bit_count"):
+            fitting = [count for count in range(width + 1) if compare(count, bound)]
+            counts = (Count(bits, fitting[0], fitting[-1]),) if fitting and relation != "ne" else None
+            return Test(lambda value: compare((value & bits).bit_count(), bound), counts)
+        wanted = bound << shift
+        exact = Count(wanted, bound.bit_count(), bound.bit_count()), Count(bits & ~wanted, 0, 0)
+        counts_of_eq = tuple(count for count in exact if count.bits) if bound <= ones else None
+        return Test(
+            lambda value: compare(value >> shift & ones, bound), counts_of_eq if relation == "eq" else None
+        )
 
 
 def _saturating(shift: int, ones: int, step: int, value: int) -> int:
     return value + (step << shift) if 0 <= (value >> shift & ones) + step <= ones else value
 
 
-def instances(source: Source, bodies: Mapping[str, Node], start: str) -> dict[str, Node]:
-    """The rules that the start needs, with one named `rule::0x5` for each value that a rule is given."""
+def instances(
+    source: Source, bodies: Mapping[str, Node], start: str, offsets: Mapping[str, int | None]
+) -> dict[str, Node]:
+    """The rules that the start needs, with one named `rule::0x5` for each value that a rule is given.
+
+    A body that has such a name already is taken for it.
+    """
     wanted: dict[str, tuple[str, int]] = {start: (start, 0)}
     queue = [start]
     made: dict[str, Node] = {}
+    terms = 0
+
+    def below(value: int, node: Node) -> Sequence[Node]:
+        return () if isinstance(node, Conditional) and not node.test.holds(value) else node.children
 
     def fill(value: int, node: Node, parts: list[Node]) -> Node:
+        nonlocal terms
+        terms += 1
         source.spend(_COST_OF_TERM, None)
         if isinstance(node, Conditional):
             source.spend(len(node.written) // 10, node.offset)
-            return parts[0] if node.test(value) else NO_TEXT
+            return parts[0] if parts else NO_TEXT
         if isinstance(node, Application):
             return Reference(f"{node.name}::{node.argument(value):#x}")
         return node if isinstance(node, Subgrammar) else with_children(node, parts)
 
     for name in queue:
         rule, value = wanted[name]
-        made[name] = fold(bodies[rule], partial(fill, value))
+        if value and terms * _COST_AHEAD > source.limits.nodes:
+            error = limit_error("nodes", terms * _COST_AHEAD, source.limits.nodes)
+            context = f"the parametric rule {shown(rule)} needs a copy for each of too many values: "
+            raise source.relocated(error, offsets[rule], context)
+        made[name] = fold(
+            bodies[name if name in bodies else rule], partial(fill, value), None, partial(below, value)
+        )
         for used in references(made[name]):
             if used not in wanted:
                 rule, _, argument = used.partition("::")

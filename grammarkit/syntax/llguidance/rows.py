@@ -7,24 +7,28 @@ of those calls, and that is exact if all of them are last in their rules, or all
 
 A call with text on both sides, as in `"(" sum ")"`, is *nested*. Each nested call that a rule may return to
 makes a row of its own, and so does leaving them all: `)` is then no rival of what follows the whole sum.
+That is right only while all readings of a text are equally deep in nested calls, so each thread has a
+*level*: how much deeper it is than the terminal before. If two levels ever read the same text, the rows
+become *rough*, and hold all that may follow at any depth. Either way, each row of llguidance's is part of one
+of these.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from grammarkit.core import NOTHING
 from grammarkit.expressions.meter import spend
+from grammarkit.syntax.llguidance.automata import reachable
 from grammarkit.syntax.llguidance.lexer import Lexer, Terminal, Terminals
 from grammarkit.syntax.rules.analysis import components, nullable_nodes
 from grammarkit.syntax.rules.nodes import references, repeat
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series
 
 _MOST_UNROLLED = 100
-_MOST_APART = 6  # nested calls that each get a row, beside the one for them all
 _PRECISE_STEPS = 150_000
 _STEPS_PER_RULE = 200
 _COST_OF_POINT = 4
@@ -54,12 +58,24 @@ class Row(NamedTuple):
     """What may be skipped here."""
 
 
-class TooManyRows(Exception):
-    """The precise automaton is too large."""
+Moves = dict[Row, dict[Terminals, list[Row]]]
+_Mode = Literal["precise", "rough", "flat"]
+_Thread = tuple[int, int, int]  # a point; the number of a stack, of which 0 is the empty one; and a level
+_END: _Thread = (-1, 0, 0)
 
 
-_Thread = tuple[int, int]  # a point, and the number of a stack; 0 is the empty one
-_END: _Thread = (-1, 0)
+class _Coarser(Exception):
+    """The rows must be found again, in another mode."""
+
+
+def find_rows(
+    bodies: Mapping[str, Node], start: str, lexer: Lexer, leading: Gaps | None, mode: _Mode = "precise"
+) -> tuple[Rows, Moves]:
+    try:
+        rows = Rows(bodies, start, lexer, mode)
+        return rows, rows.explore(leading)
+    except _Coarser as coarser:
+        return find_rows(bodies, start, lexer, leading, *coarser.args)
 
 
 class _Place(NamedTuple):
@@ -71,23 +87,33 @@ class _Place(NamedTuple):
     is_last: bool
     """The rest of the rule may be empty."""
 
+    @property
+    def is_nested(self) -> bool:
+        return not self.is_first and not self.is_last
+
 
 class Rows:
-    """If not `precise`, counts are loops and no call pushes anything, so terminals may get more rivals."""
+    """If `flat`, they are rough, counts are loops and no call pushes anything. That bounds their number."""
 
-    def __init__(self, bodies: Mapping[str, Node], start: str, lexer: Lexer, *, precise: bool) -> None:
+    def __init__(self, bodies: Mapping[str, Node], start: str, lexer: Lexer, mode: _Mode) -> None:
         self._lexer = lexer
-        self.is_precise = precise
+        self.mode = mode
+        precise = mode != "flat"
         self._steps = 0
+        self._is_settled = False
+        self._has_long_count = False
         self._nullable = nullable_nodes(bodies)
         groups = list(components([start], lambda name: references(bodies[name])))
         self._group = {name: number * precise for number, group in enumerate(groups) for name in group}
         self.is_exact = precise
         """Whether the automaton has the very language of the rules."""
+        self.first_rows: list[Row] = []
+        self.contested: set[Lexeme] = set()
+        """Those after which it is not known whose gaps llguidance allows."""
 
         self._points: dict[_Place | str, int] = {}
         self._jumps: dict[int, list[int]] = defaultdict(list)
-        self._calls: dict[int, tuple[str, str, int]] = {}  # the caller, the callee, and where to go on
+        self._calls: dict[int, tuple[str, str, _Place]] = {}  # the caller, the callee, and the call
         self._reads: dict[int, tuple[Lexeme, int]] = {}
         self._returns: dict[str, list[_Place]] = defaultdict(list)  # the calls of a rule from its own group
         self._ends = {self._points.setdefault(name, len(self._points)): name for name in self._group}
@@ -95,8 +121,13 @@ class Rows:
         calls = [(self._group[name], call) for name, found in self._returns.items() for call in found]
         # The groups with a call that is not the very last of its rule, and those with a nested call.
         self._returning = {group for group, call in calls if call.after not in self._ends}
-        self._nesting = {group for group, call in calls if not call.is_first and not call.is_last}
+        self._nesting = {group for group, call in calls if call.is_nested}
         self.is_exact &= all(call.is_first for group, call in calls if group in self._returning)
+
+        # The gaps of each grammar, with those that are around it wherever it stands.
+        self._around: dict[Gaps, set[Gaps]] = {}
+        for own, *outer in {lexeme.gaps for lexeme, _ in self._reads.values()}:
+            self._around[own] = self._around.get(own, {own, *outer}) & {own, *outer}
 
         self._frames: list[tuple[int, str, int]] = [(-1, "", 0)]  # where to go on, the rule, the stack below
         self._stacks: dict[tuple[int, str, int], int] = {}
@@ -106,41 +137,82 @@ class Rows:
         self._start = start
         self._is_nullable = bodies[start] in self._nullable
 
-    def explore(self, gaps: Gaps | None) -> dict[Row, dict[Terminals, list[Row]]]:
+    def explore(self, gaps: Gaps | None) -> Moves:
         """Each row, the first one first, with the rows after each set of terminals that can win in it."""
-        threads = self._opening((self._entries[self._start], self._push(-1, self._start, 0)))
-        rows = [self._row(threads | {_END} if self._is_nullable else threads, [gaps] if gaps else [])]
-        found: dict[Row, dict[Terminals, list[Row]]] = {rows[0]: {}}
+        threads = self._opening((self._entries[self._start], self._push(-1, self._start, 0), 0))
+        allowed = [gaps if gaps in self._present(threads) else None]
+        firsts = [self._reads[point][0] for point, _, _ in sorted(threads)]
+        if len(self._beginning(threads, ())) > 1 and all(len(lexeme.gaps) > 1 for lexeme in firsts):
+            allowed = [None, *self._contest(firsts[0], threads)]
+        self.first_rows = [self._row(threads | {_END} if self._is_nullable else threads, g) for g in allowed]
+        found: Moves = {row: {} for row in self.first_rows}
+        rows = list(found)
         for row in rows:
             waiting = defaultdict(list)
-            for point, stack in row.threads:
-                lexeme, after = self._reads[point]
-                waiting[lexeme.terminal].append((lexeme, (after, stack)))
+            for thread in row.threads:
+                waiting[self._reads[thread[0]][0].terminal].append(thread)
             outcomes = set().union(*map(self._lexer.outcomes, self.expected(row)))
             self._spend(3 * len(row.threads) + len(outcomes))
             for winners in sorted(outcomes, key=sorted):
-                if moved := [pair for terminal in winners for pair in waiting.get(terminal, ())]:
-                    nearest = max((lexeme.gaps for lexeme, _ in moved), key=lambda gaps: (len(gaps), gaps))
-                    found[row][winners] = self._closures(frozenset(thread for _, thread in moved), nearest)
+                if moved := frozenset(thread for terminal in winners for thread in waiting.get(terminal, ())):
+                    found[row][winners] = self._closures(moved)
                     rows += [new for new in found[row][winners] if new not in found]
                     found.update({new: {} for new in found[row][winners] if new not in found})
+        self.is_exact &= not self.contested
+        self._is_settled = True
         return found
 
     def lexemes(self, row: Row) -> list[Lexeme]:
-        return list(dict.fromkeys(self._reads[point][0] for point, _ in sorted(row.threads)))
+        return list(dict.fromkeys(self._reads[point][0] for point, _, _ in sorted(row.threads)))
 
     def expected(self, row: Row) -> tuple[Terminals, ...]:
         """What the lexer runs in a row and, if that differs, after the one gap that the row allows."""
-        terminals = frozenset(self._reads[point][0].terminal for point, _ in row.threads)
+        terminals = frozenset(self._reads[point][0].terminal for point, _, _ in row.threads)
         if row.gaps is None:
             return (terminals,)
         return (terminals | {row.gaps.ignored}, *[terminals] * row.gaps.once)
 
+    def guessed(self) -> Terminals:
+        """The terminals that a row may hold for no reason, other than after a nested call."""
+        own = [c for c in self._calls.values() if self._group[c[0]] == self._group[c[1]]]
+        # A rule that is called first may seem to end its caller, if it is called last too.
+        first = {name for caller, name, call in own if call.is_first and not call.is_last and caller != name}
+        may_leave = any(name in first and call.is_last for _, name, call in own)
+        if self.mode != "precise" or self._has_long_count or (may_leave and not self.is_exact):
+            return frozenset(lexeme.terminal for lexeme, _ in self._reads.values())
+        afters = [call.after for _, _, call in own if not call.is_nested]
+        threads = (thread for after in afters for thread in self._opening((after, 0, 0)))
+        return frozenset(() if self.is_exact else (self._reads[point][0].terminal for point, _, _ in threads))
+
+    def leads_to(self, gaps: Gaps, lexeme: Lexeme) -> bool:
+        """A gap leads on in its grammar or out of it, but not into another."""
+        return lexeme.gaps[0] in self._around[gaps]
+
+    def final_lexemes(self, bounded: Collection[str]) -> set[Lexeme]:
+        """Those that can end a text in such a way that no rule on the way there could go on.
+
+        After any other, the parser surely expects more. The loops in `bounded` rules may be used up.
+        """
+        leading, trailing = defaultdict(list), defaultdict(list)
+
+        def ended(after: int) -> str | None:
+            name = next((self._ends[point] for point in self._ahead(after) if point in self._ends), None)
+            return name if name in bounded or not self._opening((after, 0, 0)) else None
+
+        for caller, name, call in self._calls.values():
+            leading[caller] += [name] * call.is_first
+            trailing[ended(call.after)].append(name)
+        groups = components(self._group, leading.__getitem__)
+        growing = {name for group in groups for name in group if len(group) > 1 or name in leading[name]}
+        final = set(reachable(self._start, lambda name: () if name in growing else trailing[name])) - growing
+        return {lexeme for lexeme, after in self._reads.values() if ended(after) in final}
+
     def _spend(self, steps: int) -> None:
         spend(steps)
         self._steps += steps
-        if self.is_precise and self._steps > _PRECISE_STEPS + _STEPS_PER_RULE * len(self._group):
-            raise TooManyRows
+        is_long = self._steps > _PRECISE_STEPS + _STEPS_PER_RULE * len(self._group)
+        if is_long and self.mode != "flat" and not self._is_settled:
+            raise _Coarser("flat")
 
     def _add_rule(self, name: str, body: Node) -> int:
         pending: list[tuple[int, _Place]] = []
@@ -159,7 +231,7 @@ class Rows:
             if isinstance(node, Lexeme):
                 self._reads[here] = node, after
             elif isinstance(node, Reference):
-                self._calls[here] = name, node.name, after
+                self._calls[here] = name, node.name, place
                 if self._group[node.name] == self._group[name]:
                     self._returns[node.name].append(place)
             elif isinstance(node, Choice):
@@ -185,8 +257,8 @@ class Rows:
         if node.high is None and node.low == 0:
             return node
         low, high = max(node.low - 1, 0), node.high and node.high - 1
-        if max(low, high or 0) > (_MOST_UNROLLED if self.is_precise else 0):
-            low, high, self.is_exact = 0, None, False
+        if max(low, high or 0) > (0 if self.mode == "flat" else _MOST_UNROLLED):
+            low, high, self.is_exact, self._has_long_count = 0, None, False, True
         rest = repeat(node.item, low, high)
         if low == 0 or node.item in self._nullable:
             self._nullable.add(rest)
@@ -213,67 +285,107 @@ class Rows:
     def _find_opening(self, start: _Thread) -> frozenset[_Thread]:
         """The threads that wait for a terminal in a thread's rule, and in the rules that it calls there."""
         waiting, threads, seen = [], [start], {start}
-        for first, stack in threads:
+        for first, stack, level in threads:
             points = self._ahead(first)
             self._spend(len(points))
             for point in points:
                 if point in self._reads:
-                    waiting.append((point, stack))
-                elif (
-                    point in self._calls and (entered := self._enter(*self._calls[point], stack)) not in seen
-                ):
+                    waiting.append((point, stack, level))
+                elif point in self._calls and (entered := self._enter(point, stack, level)) not in seen:
                     seen.add(entered)
                     threads.append(entered)
         return frozenset(waiting)
 
-    def _enter(self, caller: str, name: str, after: int, stack: int) -> _Thread:
+    def _enter(self, point: int, stack: int, level: int) -> _Thread:
         """A last call pushes nothing either, or the rules for a permutation would have a stack for each."""
+        caller, name, call = self._calls[point]
         outer, inner = self._group[caller], self._group[name]
-        is_jump = outer == inner or (after in self._ends and self._returning.isdisjoint([outer, inner]))
-        return self._entries[name], stack if is_jump else self._push(after, name, stack)
+        if outer == inner and call.is_nested and self.mode == "precise" and not self._is_settled:
+            if level not in (0, -_step(inner)):
+                raise _Coarser("rough")
+            level += _step(inner)
+        is_jump = outer == inner or (call.after in self._ends and self._returning.isdisjoint([outer, inner]))
+        return self._entries[name], stack if is_jump else self._push(call.after, name, stack), level
 
-    def _close(self, threads: frozenset[_Thread], gaps: tuple[Gaps, ...]) -> list[Row]:
-        return list(dict.fromkeys(self._row(waiting, gaps) for waiting in self._waiting(threads)))
+    def _close(self, moved: frozenset[_Thread]) -> list[Row]:
+        """The rows that there may be once these threads have read their terminal."""
+        if len({level for _, _, level in moved}) > 1:
+            raise _Coarser("rough")
+        lexemes = [self._reads[point][0] for point, _, _ in sorted(moved)]
+        found = self._waiting([(self._reads[point][1], stack, 0) for point, stack, _ in sorted(moved)])
+        rows = (self._row(threads, gaps) for threads in found for gaps in self._gaps(lexemes, threads))
+        return list(dict.fromkeys(rows))
 
-    def _waiting(self, threads: Iterable[_Thread]) -> Iterator[frozenset[_Thread]]:
-        """The threads of each row that there may be once these have read their terminal."""
+    def _waiting(self, pending: list[_Thread]) -> Iterator[frozenset[_Thread]]:
         waiting: set[_Thread] = set()
         seen: set[_Thread] = set()
-        pending = list(threads)
+        nested: dict[int, dict[frozenset[_Thread], None]] = defaultdict(dict)  # both by group
+        leaving: dict[int, list[_Thread]] = defaultdict(list)
         while True:
-            nested: dict[_Thread, frozenset[_Thread]] = {}
-            leaving: list[_Thread] = []
             while pending:
                 if (thread := pending.pop()) in seen:
                     continue
                 seen.add(thread)
-                point, stack = thread
+                point, stack, _ = thread
                 opening = self._opening(thread) if point >= 0 else {_END}
                 waiting |= opening
                 self._spend(2 + len(opening) // 8)
                 for name in [self._ends[end] for end in self._ahead(point) if end in self._ends]:
                     after, entered, below = self._frames[stack]
                     group = self._group[name]
+                    by_depth = self.mode == "precise" and group in self._nesting
                     for call in self._returns.get(name, ()):
-                        if call.is_first or call.is_last:
-                            pending.append((call.after, stack))
+                        if by_depth and call.is_nested:
+                            nested[group][self._opening((call.after, stack, -_step(group)))] = None
                         else:
-                            nested[call.after, stack] = self._opening((call.after, stack))
+                            pending.append((call.after, stack, 0))
                     if name == entered or group not in self._returning:
-                        (leaving if group in self._nesting else pending).append((after, below))
-            apart = list(nested.values()) if len(nested) <= _MOST_APART else []
-            for opening in [frozenset().union(*nested.values()), *apart] if nested else ():
-                self._spend((len(waiting) + len(opening)) // 2)
-                yield opening | waiting
-            if not leaving:
-                break
-            pending = leaving
-        if not nested:
-            yield frozenset(waiting)
+                        (leaving[group] if by_depth else pending).append((after, below, 0))
+            if not nested and not leaving:
+                yield frozenset(waiting)
+                return
+            group = min([*nested, *leaving])  # the innermost
+            if apart := list(nested.pop(group, ())):
+                for opening in [frozenset().union(*apart), *apart]:
+                    self._spend((len(waiting) + len(opening)) // 2)
+                    yield opening | waiting
+            if not (pending := leaving.pop(group, [])) and not nested and not leaving:
+                return
 
-    def _row(self, threads: frozenset[_Thread], nearest: Iterable[Gaps]) -> Row:
-        """The gaps are those of the innermost grammar, around the last terminal, that goes on here."""
-        waiting = threads - {_END}
-        present = {self._reads[point][0].gaps[0] for point, _ in waiting}
-        gaps = next((gaps for gaps in nearest if gaps in present), None)
-        return Row(waiting, _END in threads, gaps if gaps and gaps.ignored.texts != NOTHING else None)
+    def _present(self, threads: frozenset[_Thread]) -> set[Gaps]:
+        return {self._reads[point][0].gaps[0] for point, _, _ in threads if point >= 0}
+
+    def _gaps(self, read: list[Lexeme], threads: frozenset[_Thread]) -> list[Gaps | None]:
+        """Those of the innermost grammar, around the last terminal, that goes on here; or all that might be.
+
+        llguidance keeps one stack of grammars for all readings, and pushes each grammar that might begin.
+        So where several read one text or begin together, it depends on the order of its items.
+        """
+        around, present = read[0].gaps, self._present(threads)
+        nearest = next((gaps for gaps in around if gaps in present), None)
+        is_known = all(lexeme.gaps[0] == around[0] for lexeme in read)
+        if present - set(around) and (len(around) > 1 or nearest is None):
+            is_known &= len(around) == len(self._beginning(threads, around)) == 1
+        if nearest != around[-1] and len(present) > 1:
+            is_known &= self.is_exact
+        return [nearest] if is_known else [None, *self._contest(read[0], threads)]
+
+    def _beginning(self, threads: frozenset[_Thread], around: tuple[Gaps, ...]) -> set[int]:
+        """A number for each other grammar that goes on. Even equal ones each have their own tuple of gaps."""
+        waiting = (self._reads[point][0].gaps for point, _, _ in threads if point >= 0)
+        return {id(gaps) for gaps in waiting if gaps[0] not in around}
+
+    def _contest(self, lexeme: Lexeme, threads: frozenset[_Thread]) -> list[Gaps]:
+        if found := sorted(gaps for gaps in self._present(threads) if gaps.ignored.texts != NOTHING):
+            self.contested.add(lexeme)
+        return found
+
+    def _row(self, threads: frozenset[_Thread], gaps: Gaps | None) -> Row:
+        return Row(
+            threads - {_END}, _END in threads, gaps if gaps and gaps.ignored.texts != NOTHING else None
+        )
+
+
+def _step(group: int) -> int:
+    """What a nested call adds to the level. Each group counts apart."""
+    return group + 1
