@@ -23,21 +23,29 @@ class Engine:
     def __init__(self, encoding):
         self.mask = np.zeros((1, (encoding.n_vocab + 31) // 32), dtype=np.int32)
 
+    def adjust(self, options, budget):
+        """Takes a job's own settings, if the engine has such."""
+
 
 class Grammarkit(Engine):
     def __init__(self, encoding, stop_id, budget=None, **options):
         import grammarkit
 
         super().__init__(encoding)
-        self.api, self.options, self.budget = grammarkit, options, budget
+        self.api, self.usual = grammarkit, (options, budget)
+        self.adjust({}, None)
         self.vocabulary = grammarkit.Vocabulary.from_tokenizer(encoding, eos_token_ids=[stop_id])
+
+    def adjust(self, options, budget):
+        self.options, self.budget = {**self.usual[0], **options}, budget or self.usual[1]
 
     def load(self, kind, source):
         if kind == "json_schema":
             return self.api.compile(source, self.vocabulary, **self.options)
         if kind == "llguidance":
             return self.api.compile(self.api.Grammar.from_lark(source, dialect=kind), self.vocabulary)
-        return self.api.compile(getattr(self.api.Grammar, f"from_{kind}")(source), self.vocabulary)
+        read = getattr(self.api.Grammar, f"from_{kind}")
+        return self.api.compile(read(**source) if isinstance(source, dict) else read(source), self.vocabulary)
 
     def start(self, compiled):
         matcher = compiled.matcher(self.budget)
@@ -110,8 +118,10 @@ class GLRMask(Engine):
         self.vocabulary = glrmask.Vocab.from_dict(encoding._mergeable_ranks)
 
     def load(self, kind, source):
+        if kind == "lark":
+            return self.api.Grammar.from_lark(source).compile(self.vocabulary)
         if kind != "json_schema":
-            raise ValueError("only schemas are compared")
+            raise ValueError("only schemas and Lark grammars are compared")
         return self.api.Grammar.from_json_schema(json.dumps(source)).compile(self.vocabulary)
 
     def start(self, compiled):

@@ -38,6 +38,8 @@ _SIGNS = (
 # The options of the `from_*` methods, and the flag of each.
 _FLAGS = {
     "start": "--start",
+    "lexer": "--lexer",
+    "postlex": "--postlex",
     "whitespace": "--whitespace",
     "key_order": "--key-order",
     "extra_keys": "--no-extra-keys",
@@ -47,6 +49,7 @@ _FLAGS = {
     "unsupported": "--unsupported",
     "resources": "--resource",
 }
+_FOR_RULES = {"start": "EBNF and Lark", "lexer": "Lark", "postlex": "Lark"}
 
 
 @contextmanager
@@ -75,7 +78,7 @@ def open_grammar(name: str, arguments: Namespace) -> Places:
     dialect = arguments.dialect if arguments.dialect in LARK_DIALECTS else None
     kind = arguments.notation or dialect or arguments.kind
     name, source = _read_grammar(name, kind, arguments)
-    if source.notation == "lark" and dialect is None and uses_llguidance_syntax(source.text):
+    if source.notation == "lark" and not (dialect or arguments.lexer) and uses_llguidance_syntax(source.text):
         source = source._replace(notation="llguidance")
     return Places(name, source)
 
@@ -96,7 +99,7 @@ def open_one_grammar(arguments: Namespace) -> Places:
     usable = _options_of(places.source)
     for name, flag in _FLAGS.items():
         if name not in usable and getattr(arguments, name) is not None:
-            kinds = "EBNF and Lark" if name == "start" else "schemas"
+            kinds = _FOR_RULES.get(name, "schemas")
             Diagnostic(places.name, f"{flag} has no effect here: it is for {kinds}", "warning").write(
                 sys.stderr
             )
@@ -105,7 +108,9 @@ def open_one_grammar(arguments: Namespace) -> Places:
 
 def _options_of(source: GrammarFile) -> list[str]:
     if source.is_data:
-        return [name for name in _FLAGS if name != "start"]
+        return [name for name in _FLAGS if name not in _FOR_RULES]
+    if source.notation == "lark":
+        return list(_FOR_RULES)
     return [] if source.notation == "regex" else ["start"]
 
 
@@ -133,6 +138,10 @@ def build_grammar(places: Places, arguments: Namespace, **defaults: Any) -> Gram
     """The grammar of a file, with those of the flags, and else defaults, that its kind has a use for."""
     given = {name: getattr(arguments, name) for name in _options_of(places.source)}
     options = {name: value for name, value in given.items() if value is not None}
+    if "postlex" in options:
+        from lark.indenter import PythonIndenter
+
+        options["postlex"] = PythonIndenter()
     if "quotes" in options:
         with reading(arguments.quotes), open(arguments.quotes, "rb") as file:
             options["quotes"] = read_text(file, arguments.limits)

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
 
 from grammarkit.errors import LimitError
@@ -98,6 +98,7 @@ class MultiplesNode(TypedDict):
     high: int
     scale: int
     fraction_digits: int
+    avoided: list[int]
     begun: bool
 
 @type_check_only
@@ -136,6 +137,14 @@ class OpenKeyNode(TypedDict):
     tail: Expr
 
 @type_check_only
+class ParseNode(TypedDict):
+    """The texts that a `Pool.parser` accepts from a stack with `state` on top. It starts in 0."""
+
+    kind: Literal["parse"]
+    states: int
+    state: int
+
+@type_check_only
 class UnknownNode(TypedDict):
     """Made by masks only: texts that start with one of `members`, and depend on the text of an open key."""
 
@@ -158,6 +167,7 @@ Node: TypeAlias = (
     | StretchesNode
     | MembersNode
     | OpenKeyNode
+    | ParseNode
     | UnknownNode
 )
 
@@ -229,11 +239,14 @@ class Pool:
 
         `unit` is finite and none of its texts begins another, such as the spellings of one character.
         """
-    def multiples(self, step: int, low: int, high: int, scale: int, fraction_digits: int) -> Expr:
+    def multiples(
+        self, step: int, low: int, high: int, scale: int, fraction_digits: int, avoided: Sequence[int] = ()
+    ) -> Expr:
         """Unsigned plain decimals whose value times `10**scale` is a multiple of `step` in `[low, high]`.
 
+        It is a multiple of none of `avoided`.
         No leading zeros; optionally a point and 1 to `fraction_digits` digits (0 allows no point, otherwise
-        at least `scale`). All three numbers are below 10**36. Decided by arithmetic, with a state for each
+        at least `scale`). All the numbers are below 10**36. Decided by arithmetic, with a state for each
         prefix, so do not pass the result to an operation that explores it unless the range is small.
         """
     def stretches(self, pieces: Sequence[bytes], units: Sequence[int], low: int, high: int | None) -> Expr:
@@ -255,22 +268,43 @@ class Pool:
         high: int | None = None,
         marks: int = 0,
         condition: Sequence[tuple[int, Sequence[tuple[int, int]]]] = (),
+        wider: Sequence[int | None] = (),
     ) -> Expr:
         """One or more entries, each a key and its tail, joined by `separator`. It never reaches a dead end.
 
-        keys, tails: the declared entries, each used at most once. Keys are distinct and not empty. A tail
-            may be `EMPTY`; `NOTHING` forbids its key.
+        keys, tails: the declared entries, each used at most once. Keys are not empty, and distinct but for
+            neighbours that `condition` keeps apart. A tail may be `EMPTY`; `NOTHING` forbids its key.
         required: indexes of the keys that must be present.
         ordered: declared entries come in the order given, then the others. If false, in any order.
         others: `(key, tail, marks)` for undeclared keys. `key` is regular and never the empty text; the
             declared keys are excluded from it here. Masks are fastest if it ends in an unbounded loop and
-            one closing byte. The keys of unmarked kinds are disjoint; a marked kind has endlessly many keys.
+            one closing byte. Past a `low` of 1, unmarked kinds share no key. Marked ones have no last key.
         distinct: no undeclared key comes twice. Needed for `low` > 1 and `marks` to count different keys.
         low, high: bounds on the number of entries.
         marks: bits (below 256), each of which some undeclared entry must carry.
         condition: which sets of declared keys may be present, as a layered automaton. A layer is
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
+        wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
+        """
+    def parser(
+        self,
+        lexemes: Sequence[Expr],
+        symbols: int,
+        rules: Sequence[tuple[int, int]],
+        states: Sequence[tuple[int, Sequence[tuple[int, int]], Sequence[tuple[int, int]]]],
+        accepting: int,
+        modes: int,
+        menus: Sequence[tuple[int, int, Sequence[tuple[int, int | None, int, int, int]]]],
+        blocks: tuple[int, int] | None,
+    ) -> Expr:
+        """The texts that lead an LR parser from state 0 to `accepting`. See `expressions/parse_table.hpp`.
+
+        lexemes: each is regular, and `EMPTY` or not nullable.
+        rules: `(symbol, length)`.
+        states: `(lexer, [(symbol, state to shift to)], [(terminal, rule to reduce)])`.
+        menus: `(lexer, mode, moves)`, and a move is `(lexeme, terminal, next mode, column, width)`.
+        blocks: the terminals that open and close an indented block.
         """
 
     @property
@@ -400,3 +434,34 @@ def vocabulary_size(matcher: Matcher) -> int: ...
 def fill_bitmasks(matchers: Sequence[Matcher | None], mask: Any) -> None: ...
 def apply_rows(logits: Any, mask: Any, rows: Sequence[int] | None, vector_bytes: int = 64) -> None:
     """Mask two-dimensional CPU logits in place, with the widest vectors up to `vector_bytes` that exist."""
+
+class PlainStyle:
+    """What `PlainSchema` needs of a pool that holds JSON's punctuation, any value, and each of the 7 types.
+
+    glossary: the annotations; for each format, whether it needs no warning; and the same for an unknown word.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        punctuation: Any,
+        any_value: Expr,
+        types: Sequence[Expr],
+        ordered: bool,
+        deepest: int,
+        glossary: tuple[frozenset[str], dict[str, bool], Callable[[str], bool]],
+    ) -> None: ...
+
+class PlainSchema:
+    """The short path for one JSON Schema (see `schema/lowering/plain.py`), in a copy of the style's pool."""
+
+    def __init__(
+        self, style: PlainStyle, pool: Pool, leaves: dict[bytes, tuple[Pool, Expr]], nesting: int, /
+    ) -> None: ...
+    def whole_value(self, schema: object, dialect: Any, /) -> Expr | None:
+        """The values of a root schema, if all of it is plain. After `None` this object is of no more use."""
+    def value(self, subschema: Any, document: Any, depth: int, /) -> Expr:
+        """The values of a `Subschema` inside `depth` others. The `Document` does what is not plain."""
+    @property
+    def names(self) -> list[tuple[Expr, str]]:
+        """The properties and definitions that have been lowered."""

@@ -192,6 +192,8 @@ class Listing:
             case "open_key":
                 rest = self._series([node["rest"], node["tail"]])[0]
                 return f"(in the key {text_shown(node['text'])}) {rest} ...", _SERIES
+            case "parse":
+                return f"parser(in {node['state']} of {node['states']:,} states)", _ATOM
             case "unknown":
                 return f"unknown({bytes_shown(node['members'])})", _ATOM
             case "members":
@@ -315,16 +317,17 @@ def _children(node: Node) -> list[Expr]:
             | "dfa"
             | "multiples"
             | "stretches"
+            | "parse"
             | "unknown"
         ):
             return []
 
 
 def _multiples(node: MultiplesNode) -> str:
-    step, low, high = (
-        f"{node[name]}e-{node['scale']}".removesuffix("e-0") for name in ("step", "low", "high")
-    )
-    return f"{'rest of ' * node['begun']}multiple(of {step}, from {low} to {high})"
+    numbers = (node["step"], node["low"], node["high"], *node["avoided"])
+    step, low, high, *avoided = (f"{number}e-{node['scale']}".removesuffix("e-0") for number in numbers)
+    steps = ", not of ".join([step, *avoided])
+    return f"{'rest of ' * node['begun']}multiple(of {steps}, from {low} to {high})"
 
 
 def _name_shown(name: str) -> str:

@@ -81,7 +81,7 @@ def test_a_dfa_counts_down(pool):
 
 
 def test_multiples_keep_all_their_digits(pool):
-    numbers = {"step": 25, "low": 50, "high": 10**30, "scale": 2, "fraction_digits": 3}
+    numbers = {"step": 25, "low": 50, "high": 10**30, "scale": 2, "fraction_digits": 3, "avoided": [75]}
     decimal = pool.multiples(**numbers)
     assert pool.describe(decimal) == node("multiples", **numbers, begun=False)
     assert pool.describe(derived(pool, decimal, b"1")) == node("multiples", **numbers, begun=True)
@@ -148,10 +148,9 @@ def test_a_finished_or_failed_matcher_has_no_frames():
     finished = after({"type": "integer"}, "1")
     assert core.stack_of(finished)[1]
     assert finished.accept_token(END)
-    grammar = gk.Grammar.from_regex("(a|b)*a(a|b){24}", limits=gk.Limits(arena_bytes=100_000))
-    failed = after(grammar, "")
+    failed = after(gk.Grammar.from_regex("(a|b)*a(a|b){24}", limits=gk.Limits(step_work=1000)), "")
     assert not failed.accept_text(
-        "".join(f"{number:b}" for number in range(999)).translate({48: "a", 49: "b"})
+        "".join(f"{number:b}" for number in range(99)).translate({48: "a", 49: "b"})
     )
     assert failed.error
     for matcher in (finished, failed):

@@ -70,8 +70,6 @@ def test_counts_are_not_unrolled():
         ('start: "a"{2,3}', (1, 11), "`~2..5`"),
         ('start: "' + "\\" * 200, (1, 8), "never closed"),
         ("start: /(a/", (1, 8), "never closed"),
-        ('start: "a" /b*/', (1, 12), "empty text"),
-        ('start: ""', (1, 8), "empty terminals"),
         ('start: "a"~3..2', (1, 12), "below the minimum"),
         ('start: A\nA: B\nB: "b" A?', (3, 1), "recursive"),
         ('start: t{"a", "b"}\nt{x}: x', (2, 1), "takes 1 template arguments"),
@@ -95,7 +93,7 @@ def test_every_fault_is_reported(source):
     assert len(refusal(Grammar.from_lark, source).errors) == 3
 
 
-@pytest.mark.parametrize("source", ["start: A\n%declare A", r"start: /(a)\1/"])
+@pytest.mark.parametrize("source", ["start: A\n%declare A", r"start: /(a+)\1/"])
 def test_what_cannot_be_enforced_is_refused(source):
     assert isinstance(refusal(Grammar.from_lark, source), UnsupportedError)
 

@@ -56,7 +56,9 @@ NB_MODULE(_grammarkit, module) {
   module.attr("VALIDATES") = kValidates;
   watch_forks();
   bind_pool(module);
+  bind_parser(module);
   bind_matcher(module);
   bind_inspection(module);
+  bind_plain_schema(module);
   bind_logits(module);
 }

@@ -12,6 +12,7 @@
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
+#include "expressions/parse.hpp"
 #include "expressions/prefix_tree.hpp"
 #include "expressions/shortest.hpp"
 #include "expressions/stretches.hpp"
@@ -108,7 +109,8 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
 
 Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector<uint32_t>& required,
                 nb::handle separator, bool ordered, const Others& others, bool distinct, uint64_t low,
-                Count high, uint8_t marks, const Condition& condition) {
+                Count high, uint8_t marks, const Condition& condition,
+                const std::vector<std::optional<uint32_t>>& wider) {
   MemberSpec spec;
   std::vector<std::string> texts = texts_from(keys);
   std::vector<Expr> exprs = exprs_from(pool, tails);
@@ -124,6 +126,9 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   }
   for (const auto& [key, tail, other_marks] : others) {
     spec.others.push_back({expr_from(pool, key), expr_from(pool, tail), other_marks});
+  }
+  for (size_t kind = 0; kind < wider.size(); ++kind) {
+    spec.others.at(kind).wider = wider[kind];
   }
   for (const auto& [entry, states] : condition) {
     spec.condition.push_back({entry, states});
@@ -169,6 +174,8 @@ std::tuple<const char*, std::vector<Expr>, uint64_t, Count> view(Pool& pool, nb:
               {node.repeat().item},
               node.repeat().low,
               node.repeat().high == kUnbounded ? Count() : node.repeat().high};
+    case Kind::Parse:
+      return {"alt", all_steps(pool, node.parse()), 1, 1};
     case Kind::Token:
       return {"token", {}, 1, 1};
     case Kind::Nothing:
@@ -246,11 +253,13 @@ void bind_constructors(nb::class_<Pool>& type) {
            "regular"_a, "unit"_a, "low"_a, "high"_a.none());
   type.def("multiples",
            task(+[](Pool& pool, nb::int_ step, nb::int_ low, nb::int_ high, uint32_t scale,
-                    uint32_t fraction_digits) {
-             return multiples(
-                 pool, {number_from(step), number_from(low), number_from(high), scale, fraction_digits});
+                    uint32_t fraction_digits, const std::vector<nb::int_>& avoided) {
+             Decimals decimals{number_from(step), number_from(low), number_from(high), scale,
+                               fraction_digits};
+             std::ranges::transform(avoided, std::back_inserter(decimals.avoided), number_from);
+             return multiples(pool, decimals);
            }),
-           "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a);
+           "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a, "avoided"_a = nb::tuple());
   type.def("stretches",
            task(+[](Pool& pool, Handle pieces, std::vector<uint32_t> units, uint64_t low, Count high) {
              return stretches(pool, texts_from(pieces), units, low, high.value_or(kUnbounded));
@@ -258,7 +267,7 @@ void bind_constructors(nb::class_<Pool>& type) {
            "pieces"_a, "units"_a, "low"_a, "high"_a.none());
   type.def("members", task(members_of), "keys"_a, "tails"_a, "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
-           "condition"_a = Condition());
+           "condition"_a = Condition(), "wider"_a = nb::tuple());
 }
 
 void bind_queries(nb::class_<Pool>& type) {

@@ -111,6 +111,7 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Multiples:
     case Kind::Stretches:
     case Kind::OpenKey:
+    case Kind::Parse:
     case Kind::Unknown:
       break;  // never pending, and their constructors know all their facts
   }

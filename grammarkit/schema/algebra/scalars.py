@@ -23,7 +23,7 @@ def as_written(number: int | float) -> Fraction:
 
 def step_of(shape: Numbers) -> Fraction | None:
     """What every number of the shape is a multiple of."""
-    return _common_multiple(shape.step, _ONE) if shape.integer else shape.step
+    return common_multiple(shape.step, _ONE) if shape.integer else shape.step
 
 
 def cost_of_numbers(own: Numbers, other: Numbers) -> int:
@@ -55,7 +55,7 @@ def meet_numbers(left: Numbers, right: Numbers) -> Numbers | None:
     high, high_closed = min((left.high, not left.high_open), (right.high, not right.high_open))
     if low > high or (low == high and (low_open or not high_closed or abs(low) == inf)):
         return None
-    step = _common_multiple(left.step, right.step)
+    step = common_multiple(left.step, right.step)
     shape = Numbers(
         None, integer, low, low_open, high, not high_closed, step, left.not_steps | right.not_steps
     )
@@ -84,10 +84,8 @@ def meet_strings(left: Strings, right: Strings, languages: Languages) -> Strings
     if left.values is not None:
         if right.values is not None:
             values = left.values & right.values
-        elif right.low or right.high is not None or right.matched or right.unmatched:
-            values = frozenset(value for value in left.values if has_string(right, value, languages))
         else:
-            values = left.values - right.excluded
+            values = _among(right, left.values, languages)
         return Strings(values) if values else None
     low, high = max(left.low, right.low), lesser(left.high, right.high)
     matched = tuple(dict.fromkeys(left.matched + right.matched))
@@ -115,13 +113,20 @@ def other_strings(shape: Strings) -> Iterator[Strings]:
 def has_string(shape: Strings, value: str, languages: Languages) -> bool:
     if shape.values is not None:
         return value in shape.values
-    return (
-        shape.low <= len(value)
-        and (shape.high is None or len(value) <= shape.high)
-        and value not in shape.excluded
-        and all(languages.allows(pattern, value) for pattern in shape.matched)
-        and all(languages.allows(pattern, value, negated=True) for pattern in shape.unmatched)
-    )
+    return bool(_among(shape, frozenset((value,)), languages))
+
+
+def _among(shape: Strings, values: frozenset[str], languages: Languages) -> frozenset[str]:
+    """Those that are in a shape which lists none."""
+    low, high = shape.low, inf if shape.high is None else shape.high
+    if shape.excluded:
+        values -= shape.excluded
+    if low or high != inf:
+        values = frozenset(value for value in values if low <= len(value) <= high)
+    for patterns, negated in ((shape.matched, False), (shape.unmatched, True)):
+        for pattern in patterns:
+            values = languages.allowed(pattern, values, negated) if values else values
+    return values
 
 
 def _has_number(shape: Numbers, value: int | float) -> bool:
@@ -136,7 +141,7 @@ def _has_number(shape: Numbers, value: int | float) -> bool:
     return all(as_written(value) % step for step in shape.not_steps)
 
 
-def _common_multiple(left: Fraction | None, right: Fraction | None) -> Fraction | None:
+def common_multiple(left: Fraction | None, right: Fraction | None) -> Fraction | None:
     if left is None or right is None:
         return left or right
     return Fraction(lcm(left.numerator, right.numerator), gcd(left.denominator, right.denominator))
