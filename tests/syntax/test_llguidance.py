@@ -306,6 +306,9 @@ def test_all_faults_are_found():
         ('start: "a" | /b+/ "b"', "never ends `/b+/`"),
         ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', 'the rivals of `"+"`'),
         ('start: /.+/ | %json {"type": "array"} "\\n"', "may read on from `%json`"),
+        ('start: /a+/ x "!"\nx[lazy]: /.*=/', "misses a lazy match of one byte"),
+        ('start: /a*/ "b"\n%ignore " "', "where `/a*/` is empty"),
+        ('start: N N\nN: /\\w{1,64}/\n%ignore " "', "once its count is full"),
         ('start: %json {"type": "number"} "."', "may read on from `%json`"),
         ('start: "a" "c" | %lark {\nstart: "a" "b"\n%ignore " "\n}', "different `%ignore`s meet"),
         ('start: "a" n | "b" e\ne: "(" e ")" | n ("+" n)*\nn: "1"\n%ignore " "', "end the output after"),
@@ -316,8 +319,9 @@ def test_warning(text, warning):
     assert found.location is not None
 
 
-def test_a_stop_that_the_grammar_writes_needs_no_sampler():
-    assert read(CASES["stop"][0]).warnings == []
+@pytest.mark.parametrize("name", ["stop", "json", "nested", "lazy beside greedy", "words in recursion"])
+def test_what_is_exact_has_no_warning(name):
+    assert read(CASES[name][0]).warnings == []
 
 
 def test_a_parameter_without_a_bound_meets_the_limit():

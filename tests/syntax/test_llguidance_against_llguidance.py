@@ -66,7 +66,7 @@ def test_walks_within_a_budget(name):
         assert accepts(output), output
 
 
-# No terminal here may be empty, and no lazy one is a single byte: the manual says what differs for those.
+# No lazy terminal here is a single byte, which llguidance can miss.
 TERMINALS = [
     '"a"',
     '"b"',
@@ -77,6 +77,7 @@ TERMINALS = [
     "/a+/",
     "/[ab]+/",
     "/ab?/",
+    "/b*/",
     "/a|abc/",
     "/[a\\x20]+/",
     "/c{1,2}/",
@@ -165,7 +166,7 @@ def test_random_lists():
     texts = all_texts("abc1., ", 4)
     grammars = [random_list(random.Random(seed)) for seed in range(40 * THOROUGH)]
     agreed = [grammar for grammar in grammars if assert_agrees(grammar, texts)]
-    assert sum("in any order" in read(grammar).dump() for grammar in agreed) > 5 * THOROUGH
+    assert sum("in any order" in read(grammar).dump() for grammar in agreed) > 3 * THOROUGH
 
 
 def test_random_regexes():

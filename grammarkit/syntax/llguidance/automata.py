@@ -66,12 +66,16 @@ class Alone:
         self._alphabet = cache(self._find_alphabet)
         self._bars = cache(self._find_bars)
         self._stand_in = cache(self._find_stand_in)
+        self.uncounted: set[Expr] = set()
+        """The texts whose bars are those of a stand-in."""
 
     def bars(self, texts: Expr, rest: Expr, follow: int) -> set[int]:
         """Each set that a text can bar once only `rest` is left of `texts`, as far as `follow` can tell."""
         if not self._alphabet(texts) & follow:
             return {0}
         stand_in = self._stand_in(texts)
+        if stand_in != texts:
+            self.uncounted.add(texts)
         bars = {barred & follow for barred in self._bars(stand_in)}
         return self._bars(rest) if stand_in == texts and len(bars) > 1 else {union(bars)}
 

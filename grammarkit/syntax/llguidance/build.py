@@ -70,7 +70,8 @@ def _built(
     names = ((one.loop + end, one) for one, _ in lists for end in ("", LEADING))
     loops = {name: one for name, one in names if name in bodies}
     greedy = Greedy(pool, source, bodies, first, leading, loops)
-    rules, calls = greedy.rules(), {}
+    rules = greedy.rules()
+    calls: dict[str, Expr] = {}
     for name, one in loops.items():
         calls |= as_members(pool, greedy, rules, name, bodies[name], one)
     roots = [ROOT, *calls]

@@ -7,15 +7,16 @@ from itertools import islice
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.automata import reachable, union
+from grammarkit.syntax.llguidance.automata import NO_BYTE, reachable, union
 from grammarkit.syntax.llguidance.lexer import Lexer, Terminals
 from grammarkit.syntax.llguidance.nodes import Json, shown
-from grammarkit.syntax.llguidance.rows import Lexeme, Moves, Rows
+from grammarkit.syntax.llguidance.rows import Lexeme, Moves, Row, Rows
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Reference
 
 _MOST_NAMED = 4
 _MOST_STATES = 50  # of a number, in which to see what it goes on with
+_ANY = 2 * NO_BYTE - 1
 _IN_NUMBERS = b"-0123456789"
 # A message, with a place for the names, and a hint.
 _RIVALS = (
@@ -30,6 +31,12 @@ _CONTESTED = (
 _APART = (
     "llguidance's lexer may read on from {} into a rival or what follows, and then reject an output",
     "let no other terminal begin as it does",
+)
+_EMPTY = ("llguidance may allow more ignored text where {} is empty", None)
+_FULL = ("llguidance lets {} touch what follows once its count is full; here it never may", None)
+_ONE_BYTE = (
+    "llguidance misses a lazy match of one byte in {} after a greedy terminal, and may reject an output",
+    "make its shortest match longer",
 )
 _STOP = (
     "llguidance takes back the text of `stop` after {}; here it is never written, and ends nothing",
@@ -71,8 +78,29 @@ class Doubts:
             self._endless.append(self._source.warning(message, offset, hint))
 
     def of_rows(self, rows: Rows, moves: Moves, follows: Mapping[Lexeme, int]) -> None:
-        """`%json` and `stop` rules are apart from the others here, but not in llguidance."""
         self._found[_CONTESTED] |= rows.contested
+        self._found[_FULL] |= {lexeme for lexeme in follows if lexeme.terminal.texts in self._lexer.uncounted}
+        self._of_apart(rows, moves, follows)
+        for row in moves:
+            for lexeme in rows.lexemes(row):
+                own, terminal = lexeme.gaps[0], lexeme.terminal
+                if terminal.may_be_empty and own.ignored.texts != NOTHING and (own.once or row.gaps != own):
+                    self._found[_EMPTY].add(lexeme)
+                is_short = terminal.kind == "lazy" and self._pool.shortest(terminal.texts) == 1
+                if is_short and lexeme not in self._found[_ONE_BYTE] and self._ends_late(rows, moves, row):
+                    self._found[_ONE_BYTE].add(lexeme)
+
+    def _ends_late(self, rows: Rows, moves: Moves, row: Row) -> bool:
+        """Whether the lexer may see that a terminal has ended only by the first byte of this row."""
+        self._source.spend(sum(map(len, moves.values())), None)
+        before = [(row, row.gaps.ignored)] if row.gaps else []
+        for earlier, found in moves.items():
+            before += [(earlier, min(winners)) for winners, targets in found.items() if row in targets]
+        pieces = (self._lexer.pieces(rows.expected(earlier)[0], last, _ANY) for earlier, last in before)
+        return any(barred for found in pieces for _, barred in found)
+
+    def _of_apart(self, rows: Rows, moves: Moves, follows: Mapping[Lexeme, int]) -> None:
+        """`%json` and `stop` rules are apart from the others here, but not in llguidance."""
         for row, found in moves.items():
             lexemes = rows.lexemes(row)
             schemas = {lexeme.terminal for lexeme in lexemes if isinstance(lexeme.written, Json)}

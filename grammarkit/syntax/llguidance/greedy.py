@@ -172,7 +172,7 @@ class Greedy:
         )
 
     def _lasts(self, *, apart: bool) -> dict[_Last, set[Row]]:
-        """The rows after each lexeme. A name that spells a keyword leads to more, so it may be kept `apart`."""
+        """The rows after each lexeme. A name that spells a keyword leads to more, so is best `apart`."""
 
         @cache
         def words(terminal: Terminal) -> list[bytes]:
@@ -228,7 +228,7 @@ class Greedy:
                 agreed.append({})
             agreed[number].update(wanted)
             marks[last] = 2 << number
-        spans = defaultdict(list)
+        spans: dict[Lexeme, list[Node]] = defaultdict(list)
         for last, wanted in nexts.items():
             lexeme = last.lexeme
             readings = {2 << number: found[lexeme] for number, found in enumerate(agreed) if lexeme in found}

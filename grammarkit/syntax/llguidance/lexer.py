@@ -35,6 +35,8 @@ class Terminal(NamedTuple):
     """What may not follow one that is apart."""
     stop: Expr = NOTHING
     """The texts before which it ends, if its rule has the option `stop`."""
+    may_be_empty: bool = False
+    """As it was written."""
 
 
 Terminals = frozenset[Terminal]
@@ -58,6 +60,7 @@ class Lexer:
         self._alone = Alone(pool)
         self._branches = self._alone.branches
         self.first_bytes = self._alone.first_bytes
+        self.uncounted = self._alone.uncounted
         # Rows share most of their states, so every answer is kept, for as long as this lexer lives.
         self._moves = cache(self._find_moves)
         self._openings = cache(self._find_openings)

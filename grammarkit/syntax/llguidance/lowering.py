@@ -98,14 +98,15 @@ class Lowering:
         if isinstance(node, Json):
             return self._json(node, gaps)
         texts = self._texts(node)
-        terminal = Terminal(self._filled(texts), "greedy")
+        terminal = Terminal(self._filled(texts), "greedy", may_be_empty=pool.is_nullable(texts))
         if isinstance(node, Whole) and len(node.children) > 1:
             terminal = terminal._replace(kind="apart", stop=self._texts(node.children[1]))
         elif isinstance(node, Whole) and node.lazy:
-            terminal = Terminal(self._placed(node.offset, first_matches, pool, terminal.texts), "lazy")
+            firsts = self._placed(node.offset, first_matches, pool, terminal.texts)
+            terminal = terminal._replace(texts=firsts, kind="lazy")
         lexeme = NO_TEXT if terminal.texts == NOTHING else Lexeme(terminal, gaps, node, node.offset)
         # The lexer never finds an empty text. The parser may leave out a terminal that has one.
-        return repeat(lexeme, 0, 1) if pool.is_nullable(texts) else lexeme
+        return repeat(lexeme, 0, 1) if terminal.may_be_empty else lexeme
 
     def _with_word_list(self, options: list[Node]) -> list[Node]:
         """Many strings in one choice are one terminal, since the same row expects them all."""

@@ -193,7 +193,8 @@ class Rows:
 
         After any other, the parser surely expects more. The loops in `bounded` rules may be used up.
         """
-        leading, trailing = defaultdict(list), defaultdict(list)
+        leading: dict[str, list[str]] = defaultdict(list)
+        trailing = defaultdict(list)
 
         def ended(after: int) -> str | None:
             name = next((self._ends[point] for point in self._ahead(after) if point in self._ends), None)
