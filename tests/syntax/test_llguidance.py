@@ -154,6 +154,11 @@ CASES = {
         ["(1) ", "1 ;"],
         ["(1); "],
     ),
+    "a last gap after a shared name": (
+        'start: "drop" n | "get" e\ne: "(" e ")" | n ("+" n)*\nn: /[0-9]+/\n%ignore " "',
+        ["get 1 ", "get (1)"],
+        ["drop 1 ", "get (1) "],
+    ),
     "text after recursion": ('start: e /.+/\ne: "(" e ")" | "[" "]"', ["([])x", "(([]))!"], ["(([])"]),
     "many words": (
         f"start: ({' | '.join(f'{chr(34)}w{n}{chr(34)}' for n in range(30))}) /[0-9]/",
@@ -311,7 +316,7 @@ def test_all_faults_are_found():
         ('start: N N\nN: /\\w{1,64}/\n%ignore " "', "once its count is full"),
         ('start: %json {"type": "number"} "."', "may read on from `%json`"),
         ('start: "a" "c" | %lark {\nstart: "a" "b"\n%ignore " "\n}', "different `%ignore`s meet"),
-        ('start: "a" n | "b" e\ne: "(" e ")" | n ("+" n)*\nn: "1"\n%ignore " "', "end the output after"),
+        ('start: e | e ";"\ne: "(" e ")" | "1"\n%ignore " "', "end the output after"),
     ],
 )
 def test_warning(text, warning):

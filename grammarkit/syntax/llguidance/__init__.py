@@ -3,7 +3,7 @@
     scanner, reader    the text becomes rules, whose `leaves` hold Rust's regexes; `uses` checks them
     lowering           each terminal becomes an expression
     lists, parameters  a parametric rule becomes one list in any order, or a plain rule for each value
-    rows, lexer        which terminals are rivals, and what the greedy lexer then makes of each
+    rows, gaps, lexer  which terminals are rivals, and what the greedy lexer then makes of each
     greedy             rules that hold just the texts which that lexer lets through; `doubts` warns
     neighbours         the same without conditions on the next byte
 

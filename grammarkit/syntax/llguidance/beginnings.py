@@ -1,4 +1,4 @@
-"""Copies of the rules with which a grammar begins, so that its first lexemes stand nowhere else.
+"""Copies of rules, so that a lexeme stands in fewer places: above all of those with which a grammar begins.
 
 Ignored text may not lead, nor lead into a nested grammar.
 With the copies, a lexeme has a gap before it in all its rows or in none.
@@ -6,15 +6,17 @@ With the copies, a lexeme has a gap before it in all its rows or in none.
 
 from collections.abc import Mapping
 
+from grammarkit.syntax.llguidance.gaps import Lexeme
 from grammarkit.syntax.llguidance.nodes import Subgrammar
-from grammarkit.syntax.llguidance.rows import Lexeme
-from grammarkit.syntax.rules.analysis import nullable_nodes
+from grammarkit.syntax.rules.analysis import components, nullable_nodes
 from grammarkit.syntax.rules.nodes import choice, references, repeat, series, with_children
 from grammarkit.syntax.source import Source
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series, fold
 
 LEADING = "^"  # ends the name of a copy
 _COST_OF_TERM = 10
+_COST_OF_PLACING = 2
+_MOST_PLACED = 3
 
 
 def with_own_beginnings(
@@ -31,7 +33,7 @@ def with_own_beginnings(
         """The texts of a node but for the empty one."""
         source.spend(_COST_OF_TERM + len(node.children), None)
         if isinstance(node, Lexeme):
-            return Lexeme(node.terminal, node.gaps, node.written, node.offset)
+            return node.copy()
         if isinstance(node, Reference):
             return Reference(node.name + LEADING)
         if isinstance(node, Repeat):
@@ -61,3 +63,26 @@ def with_own_beginnings(
             )
             pending += references(rules[name])
     return rules, bodies[start] in nullable
+
+
+def with_names_in_place(source: Source, bodies: Mapping[str, Node], start: str) -> dict[str, Node]:
+    """Each use of a rule like `name: WORD | QUOTED` gets lexemes of its own, which tell what comes next."""
+    rules = dict(bodies)
+    small: dict[str, list[Lexeme]] = {}
+
+    def place(node: Node, parts: list[Node]) -> Node:
+        source.spend(_COST_OF_PLACING, None)
+        if isinstance(node, Reference) and type(node) is Reference and node.name in small:
+            return choice(lexeme.copy() for lexeme in small[node.name])
+        return with_children(node, parts)
+
+    groups = list(components([start], lambda name: references(bodies[name])))
+    if all(len(group) == 1 and group[0] not in references(bodies[group[0]]) for group in groups):
+        return rules  # Without recursion, the rows tell.
+    for name in (name for group in groups for name in group):
+        rules[name] = body = fold(bodies[name], place)
+        options = body.children if isinstance(body, Choice) else [body]
+        lexemes = [option for option in options if isinstance(option, Lexeme)]
+        if 0 < len(lexemes) == len(options) <= _MOST_PLACED and not name.startswith("%%"):
+            small[name] = lexemes
+    return rules

@@ -8,7 +8,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
-from grammarkit.syntax.llguidance.beginnings import LEADING, with_own_beginnings
+from grammarkit.syntax.llguidance.beginnings import LEADING, with_names_in_place, with_own_beginnings
 from grammarkit.syntax.llguidance.greedy import ROOT, Greedy
 from grammarkit.syntax.llguidance.lists import List, NoList, as_loop, as_members
 from grammarkit.syntax.llguidance.lowering import JsonBuilder, Lowering
@@ -61,6 +61,7 @@ def _built(
     if found.parametric:
         bodies = bodies | {name: body for _, rules in lists for name, body in rules.items()}
         bodies = instances(source, bodies, start, {name: rule.offset for name, rule in found.rules.items()})
+    bodies = with_names_in_place(source, bodies, start)
     scopes = dict.fromkeys(found.scopes.values())
     first, leading, may_be_empty = start, None, False
     if any(scope.options.get("allow_initial_skip") for scope in scopes):

@@ -8,9 +8,10 @@ from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.syntax.languages import any_bytes
 from grammarkit.syntax.llguidance.automata import NO_BYTE, reachable, union
+from grammarkit.syntax.llguidance.gaps import Lexeme
 from grammarkit.syntax.llguidance.lexer import Lexer, Terminals
 from grammarkit.syntax.llguidance.nodes import Json, shown
-from grammarkit.syntax.llguidance.rows import Lexeme, Moves, Row, Rows
+from grammarkit.syntax.llguidance.rows import Moves, Row, Rows
 from grammarkit.syntax.source import Source, quoted
 from grammarkit.syntax.tree import Reference
 
@@ -78,7 +79,7 @@ class Doubts:
             self._endless.append(self._source.warning(message, offset, hint))
 
     def of_rows(self, rows: Rows, moves: Moves, follows: Mapping[Lexeme, int]) -> None:
-        self._found[_CONTESTED] |= rows.contested
+        self._found[_CONTESTED] |= rows.nesting.contested
         self._found[_FULL] |= {lexeme for lexeme in follows if lexeme.terminal.texts in self._lexer.uncounted}
         self._of_apart(rows, moves, follows)
         for row in moves:

@@ -18,9 +18,10 @@ from typing import NamedTuple
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.syntax.llguidance.automata import NO_BYTE, union
 from grammarkit.syntax.llguidance.doubts import Doubts
+from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme
 from grammarkit.syntax.llguidance.lexer import Lexer, Pieces, Terminal, Terminals
 from grammarkit.syntax.llguidance.neighbours import Span, without_bars
-from grammarkit.syntax.llguidance.rows import Gaps, Lexeme, Row, find_rows
+from grammarkit.syntax.llguidance.rows import Row, find_rows
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,
     NO_TEXT,
@@ -294,7 +295,7 @@ class Greedy:
             return _Reading(*self._gap(context, NO_BYTE), (), ()) if context.gaps else _NO_GAP
         terminal, expected = lexeme.terminal, context.expected
         at_once = self._lexer.pieces(expected[0], terminal, follow, winners)
-        if context.gaps is None or not self._rows.leads_to(context.gaps, lexeme):
+        if context.gaps is None or not self._rows.nesting.leads_to(context.gaps, lexeme):
             return _Reading((), False, at_once, at_once)
         after_gap = self._lexer.pieces(expected[-1], terminal, follow, winners)
         return _Reading(*self._gap(context, self._first_bytes(terminal)), at_once, after_gap)

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from grammarkit.core import Expr, Pool
 from grammarkit.syntax.llguidance.automata import NO_BYTE, byte_bits, union
+from grammarkit.syntax.llguidance.gaps import Lexeme
 from grammarkit.syntax.llguidance.greedy import Greedy
 from grammarkit.syntax.llguidance.neighbours import Span, last_bars
 from grammarkit.syntax.llguidance.nodes import Application, Conditional, Count
-from grammarkit.syntax.llguidance.rows import Lexeme
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT, Compiled, choice, repeat, series, walk
 from grammarkit.syntax.tree import Choice, Node, Reference, Series
 
@@ -72,7 +72,7 @@ def as_loop(pool: Pool, bodies: Mapping[str, Node], name: str) -> tuple[List, di
         raise NoList
     high = min(high, before.pop()[2] + 1, joins[2] + 1)
     split = [_with_key(pool, bodies, way.parts) for way in entries]
-    keys = {text: _copy(key) for text, key, _ in split}
+    keys = {text: key.copy() for text, key, _ in split}
     if len(keys) < len(entries) or high < max(low, required.bit_count(), 1):
         raise NoList
     loop = f"%%{name}"
@@ -84,7 +84,7 @@ def as_loop(pool: Pool, bodies: Mapping[str, Node], name: str) -> tuple[List, di
     may_be_empty = targets == {name} and not required and low == 0
     rules = {f"{loop}.{n}": tail for n, (_, _, tail) in enumerate(split)} | {
         f"{loop}.": series(separator.parts),
-        loop: series([entry([_copy(key) for _, key, _ in split]), repeat(later, 0, None)]),
+        loop: series([entry([key.copy() for _, key, _ in split]), repeat(later, 0, None)]),
         f"{name}::0x0": series([repeat(Reference(loop), int(not may_be_empty), 1), *others[0].parts]),
     }
     return List(loop, keys, [n for n, way in enumerate(entries) if way.adds & required], low, high), rules
@@ -143,10 +143,6 @@ def _with_key(pool: Pool, bodies: Mapping[str, Node], parts: list[Node]) -> tupl
         elif isinstance(first, Series) or (isinstance(first, Reference) and type(first) is Reference):
             parts = [*_parts(bodies[first.name] if isinstance(first, Reference) else first), *parts[1:]]
     raise NoList
-
-
-def _copy(lexeme: Lexeme) -> Lexeme:
-    return Lexeme(lexeme.terminal, lexeme.gaps, lexeme.written, lexeme.offset)
 
 
 def as_members(

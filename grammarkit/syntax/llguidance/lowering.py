@@ -11,6 +11,7 @@ from grammarkit.errors import GrammarError
 from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.languages import any_bytes, first_matches, substrings
 from grammarkit.syntax.llguidance.automata import automaton, byte_bits, reachable
+from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme
 from grammarkit.syntax.llguidance.lexer import Terminal
 from grammarkit.syntax.llguidance.nodes import (
     Conditional,
@@ -22,7 +23,6 @@ from grammarkit.syntax.llguidance.nodes import (
     Whole,
     is_terminal,
 )
-from grammarkit.syntax.llguidance.rows import Gaps, Lexeme
 from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
 from grammarkit.syntax.llguidance.uses import above_terminals, used_names
 from grammarkit.syntax.regex.lowering import compile_tree

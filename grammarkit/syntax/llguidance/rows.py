@@ -23,7 +23,8 @@ from typing import Literal, NamedTuple
 from grammarkit.core import NOTHING
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.llguidance.automata import reachable
-from grammarkit.syntax.llguidance.lexer import Lexer, Terminal, Terminals
+from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme, Nesting
+from grammarkit.syntax.llguidance.lexer import Lexer, Terminals
 from grammarkit.syntax.rules.analysis import components, nullable_nodes
 from grammarkit.syntax.rules.nodes import references, repeat
 from grammarkit.syntax.tree import Choice, Node, Reference, Repeat, Series
@@ -32,23 +33,6 @@ _MOST_UNROLLED = 100
 _PRECISE_STEPS = 150_000
 _STEPS_PER_RULE = 200
 _COST_OF_POINT = 4
-
-
-class Gaps(NamedTuple):
-    """The ignored text of a grammar. Grammars with equal gaps share them."""
-
-    ignored: Terminal
-    once: bool
-
-
-class Lexeme(Node):
-    """A place in a rule where a terminal stands. `gaps` are those of its grammar, then of the outer ones."""
-
-    def __init__(self, terminal: Terminal, gaps: tuple[Gaps, ...], written: Node, offset: int | None) -> None:
-        self.terminal = terminal
-        self.gaps = gaps
-        self.written = written
-        self.offset = offset
 
 
 class Row(NamedTuple):
@@ -108,8 +92,6 @@ class Rows:
         self.is_exact = precise
         """Whether the automaton has the very language of the rules."""
         self.first_rows: list[Row] = []
-        self.contested: set[Lexeme] = set()
-        """Those after which it is not known whose gaps llguidance allows."""
 
         self._points: dict[_Place | str, int] = {}
         self._jumps: dict[int, list[int]] = defaultdict(list)
@@ -124,10 +106,7 @@ class Rows:
         self._nesting = {group for group, call in calls if call.is_nested}
         self.is_exact &= all(call.is_first for group, call in calls if group in self._returning)
 
-        # The gaps of each grammar, with those that are around it wherever it stands.
-        self._around: dict[Gaps, set[Gaps]] = {}
-        for own, *outer in {lexeme.gaps for lexeme, _ in self._reads.values()}:
-            self._around[own] = self._around.get(own, {own, *outer}) & {own, *outer}
+        self.nesting = Nesting((lexeme for lexeme, _ in self._reads.values()), is_exact=self.is_exact)
 
         self._frames: list[tuple[int, str, int]] = [(-1, "", 0)]  # where to go on, the rule, the stack below
         self._stacks: dict[tuple[int, str, int], int] = {}
@@ -140,10 +119,7 @@ class Rows:
     def explore(self, gaps: Gaps | None) -> Moves:
         """Each row, the first one first, with the rows after each set of terminals that can win in it."""
         threads = self._opening((self._entries[self._start], self._push(-1, self._start, 0), 0))
-        allowed = [gaps if gaps in self._present(threads) else None]
-        firsts = [self._reads[point][0] for point, _, _ in sorted(threads)]
-        if len(self._beginning(threads, ())) > 1 and all(len(lexeme.gaps) > 1 for lexeme in firsts):
-            allowed = [None, *self._contest(firsts[0], threads)]
+        allowed = self.nesting.at_first(gaps, self._reading(threads))
         self.first_rows = [self._row(threads | {_END} if self._is_nullable else threads, g) for g in allowed]
         found: Moves = {row: {} for row in self.first_rows}
         rows = list(found)
@@ -158,12 +134,12 @@ class Rows:
                     found[row][winners] = self._closures(moved)
                     rows += [new for new in found[row][winners] if new not in found]
                     found.update({new: {} for new in found[row][winners] if new not in found})
-        self.is_exact &= not self.contested
+        self.is_exact &= not self.nesting.is_mixed
         self._is_settled = True
         return found
 
     def lexemes(self, row: Row) -> list[Lexeme]:
-        return list(dict.fromkeys(self._reads[point][0] for point, _, _ in sorted(row.threads)))
+        return list(dict.fromkeys(self._reading(row.threads)))
 
     def expected(self, row: Row) -> tuple[Terminals, ...]:
         """What the lexer runs in a row and, if that differs, after the one gap that the row allows."""
@@ -183,10 +159,6 @@ class Rows:
         afters = [call.after for _, _, call in own if not call.is_nested]
         threads = (thread for after in afters for thread in self._opening((after, 0, 0)))
         return frozenset(() if self.is_exact else (self._reads[point][0].terminal for point, _, _ in threads))
-
-    def leads_to(self, gaps: Gaps, lexeme: Lexeme) -> bool:
-        """A gap leads on in its grammar or out of it, but not into another."""
-        return lexeme.gaps[0] in self._around[gaps]
 
     def final_lexemes(self, bounded: Collection[str]) -> set[Lexeme]:
         """Those that can end a text in such a way that no rule on the way there could go on.
@@ -312,9 +284,14 @@ class Rows:
         """The rows that there may be once these threads have read their terminal."""
         if len({level for _, _, level in moved}) > 1:
             raise _Coarser("rough")
-        lexemes = [self._reads[point][0] for point, _, _ in sorted(moved)]
-        found = self._waiting([(self._reads[point][1], stack, 0) for point, stack, _ in sorted(moved)])
-        rows = (self._row(threads, gaps) for threads in found for gaps in self._gaps(lexemes, threads))
+        read = self._reading(moved)
+        rows = (
+            self._row(threads, gaps)
+            for threads in self._waiting(
+                [(self._reads[point][1], stack, 0) for point, stack, _ in sorted(moved)]
+            )
+            for gaps in self.nesting.after(read, self._reading(threads))
+        )
         return list(dict.fromkeys(rows))
 
     def _waiting(self, pending: list[_Thread]) -> Iterator[frozenset[_Thread]]:
@@ -353,33 +330,8 @@ class Rows:
             if not (pending := leaving.pop(group, [])) and not nested and not leaving:
                 return
 
-    def _present(self, threads: frozenset[_Thread]) -> set[Gaps]:
-        return {self._reads[point][0].gaps[0] for point, _, _ in threads if point >= 0}
-
-    def _gaps(self, read: list[Lexeme], threads: frozenset[_Thread]) -> list[Gaps | None]:
-        """Those of the innermost grammar, around the last terminal, that goes on here; or all that might be.
-
-        llguidance keeps one stack of grammars for all readings, and pushes each grammar that might begin.
-        So where several read one text or begin together, it depends on the order of its items.
-        """
-        around, present = read[0].gaps, self._present(threads)
-        nearest = next((gaps for gaps in around if gaps in present), None)
-        is_known = all(lexeme.gaps[0] == around[0] for lexeme in read)
-        if present - set(around) and (len(around) > 1 or nearest is None):
-            is_known &= len(around) == len(self._beginning(threads, around)) == 1
-        if nearest != around[-1] and len(present) > 1:
-            is_known &= self.is_exact
-        return [nearest] if is_known else [None, *self._contest(read[0], threads)]
-
-    def _beginning(self, threads: frozenset[_Thread], around: tuple[Gaps, ...]) -> set[int]:
-        """A number for each other grammar that goes on. Even equal ones each have their own tuple of gaps."""
-        waiting = (self._reads[point][0].gaps for point, _, _ in threads if point >= 0)
-        return {id(gaps) for gaps in waiting if gaps[0] not in around}
-
-    def _contest(self, lexeme: Lexeme, threads: frozenset[_Thread]) -> list[Gaps]:
-        if found := sorted(gaps for gaps in self._present(threads) if gaps.ignored.texts != NOTHING):
-            self.contested.add(lexeme)
-        return found
+    def _reading(self, threads: frozenset[_Thread]) -> list[Lexeme]:
+        return [self._reads[point][0] for point in sorted({point for point, _, _ in threads}) if point >= 0]
 
     def _row(self, threads: frozenset[_Thread], gaps: Gaps | None) -> Row:
         return Row(
