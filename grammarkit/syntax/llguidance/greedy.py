@@ -37,6 +37,7 @@ from grammarkit.syntax.tree import Node, Reference, Text, fold
 
 ROOT = "%root"
 _COST_OF_READING = 8
+_MOST_UNEVEN = 30  # lexemes that go by the one before; each multiplies the rules
 _MOST_WORDS = 300  # of a keyword, in all its cases
 # These stand before and after the whole text, as lexemes would.
 _BEGIN, _END = (Lexeme(Terminal(NOTHING, "apart"), (), EMPTY_TEXT, None) for _ in range(2))
@@ -136,7 +137,7 @@ class Greedy:
         if final:
             uneven.add(_END)
         # The entries of a list cannot see the lexeme before them, and in flat rows it tells little.
-        if self._lists or self._rows.mode == "flat":
+        if self._lists or self._rows.mode == "flat" or len(uneven) > _MOST_UNEVEN:
             self.doubts.of_rivals(uneven - {_END})
             uneven &= {_END}
         lasts = self._lasts(apart=bool(uneven - {_END}))
