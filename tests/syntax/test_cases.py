@@ -41,7 +41,7 @@ def test_case(row):
     ],
 )
 def test_hard_input(name):
-    kind, source, text = CASES[name]()
+    kind, source, text = CASES[name]()[:3]
     grammar = READERS[kind](source)
     assert_verdicts(grammar, [text, grammar.sample(0)], [text + "\0 "])
 
@@ -51,7 +51,7 @@ def test_hard_input(name):
     [("regex_100k_deep", "nesting"), ("ebnf_100k_deep", "nesting"), ("pattern_100mb", "source_size")],
 )
 def test_absurd_input_is_refused(name, limit):
-    kind, source, _ = CASES[name]()
+    kind, source, _ = CASES[name]()[:3]
     error = refusal(READERS[kind], source)
     assert isinstance(error, LimitError)
     assert limit in error.message
@@ -59,7 +59,7 @@ def test_absurd_input_is_refused(name, limit):
 
 @pytest.mark.parametrize("name", ["repeat_10^12", "doubling_rules_2^60"])
 def test_absurdly_long_output_compiles_but_has_no_sample(name):
-    kind, source, _ = CASES[name]()
+    kind, source, _ = CASES[name]()[:3]
     grammar = READERS[kind](source)
     assert not grammar.accepts("a" * 1000)
     assert isinstance(refusal(grammar.sample), LimitError)
