@@ -11,6 +11,7 @@ from grammarkit.errors import GrammarError
 from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.languages import any_bytes, first_matches, substrings
 from grammarkit.syntax.llguidance.automata import automaton, byte_bits, reachable
+from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme
 from grammarkit.syntax.llguidance.lexer import Terminal
 from grammarkit.syntax.llguidance.nodes import (
     Conditional,
@@ -22,8 +23,6 @@ from grammarkit.syntax.llguidance.nodes import (
     Whole,
     is_terminal,
 )
-from grammarkit.syntax.llguidance.parameters import instances
-from grammarkit.syntax.llguidance.rows import Gaps, Lexeme
 from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
 from grammarkit.syntax.llguidance.uses import above_terminals, used_names
 from grammarkit.syntax.regex.lowering import compile_tree
@@ -71,12 +70,11 @@ class Lowering:
 
     def rules(self, start: str) -> dict[str, Node]:
         found, used = self._found, used_names(self._found, start)
-        bodies = {
+        return {
             name: fold(rule.body, partial(self._in_rule, found.scopes[name]), below=above_terminals)
             for name, rule in found.rules.items()
             if name in used and not is_terminal(name)
         }
-        return instances(self._source, bodies, start) if found.parametric else bodies
 
     def _find_gaps(self, scope: Scope) -> tuple[Gaps, ...]:
         texts = self._filled(self._pool.alt(list(map(self._texts, scope.ignored))))
@@ -100,14 +98,15 @@ class Lowering:
         if isinstance(node, Json):
             return self._json(node, gaps)
         texts = self._texts(node)
-        terminal = Terminal(self._filled(texts), "greedy")
+        terminal = Terminal(self._filled(texts), "greedy", may_be_empty=pool.is_nullable(texts))
         if isinstance(node, Whole) and len(node.children) > 1:
             terminal = terminal._replace(kind="apart", stop=self._texts(node.children[1]))
         elif isinstance(node, Whole) and node.lazy:
-            terminal = Terminal(self._placed(node.offset, first_matches, pool, terminal.texts), "lazy")
+            firsts = self._placed(node.offset, first_matches, pool, terminal.texts)
+            terminal = terminal._replace(texts=firsts, kind="lazy")
         lexeme = NO_TEXT if terminal.texts == NOTHING else Lexeme(terminal, gaps, node, node.offset)
         # The lexer never finds an empty text. The parser may leave out a terminal that has one.
-        return repeat(lexeme, 0, 1) if pool.is_nullable(texts) else lexeme
+        return repeat(lexeme, 0, 1) if terminal.may_be_empty else lexeme
 
     def _with_word_list(self, options: list[Node]) -> list[Node]:
         """Many strings in one choice are one terminal, since the same row expects them all."""
