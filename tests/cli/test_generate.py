@@ -105,7 +105,7 @@ def test_ask_warns_of_the_budget(cli, random_model):
     status, out, err = cli(
         "generate", "person", "Hi", "--model", random_model, "--ask", "--max-new-tokens", "50"
     )
-    assert status == 0 and "the value at /" in err and "--max-new-tokens" in err
+    assert status == 0 and "the token budget shaped the value" in err and "--max-new-tokens" in err
     jsonschema.validate(json.loads(out), PERSON)
 
 

@@ -87,7 +87,7 @@ def test_errors_name_their_cause_and_place(source, place, cause):
 
 
 @pytest.mark.parametrize(
-    "source", ["start: a B\nx: c", 'start: (\nx: "a" )\ny "b"', "start: /(/\nx: /[/\ny: /a*/"]
+    "source", ["start: a B\nx: c", 'start: (\nx: "a" )\ny "b"', "start: /(/\nx: /[/\ny: /)/"]
 )
 def test_every_fault_is_reported(source):
     assert len(refusal(Grammar.from_lark, source).errors) == 3

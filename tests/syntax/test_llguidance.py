@@ -357,10 +357,12 @@ def test_the_dialect_is_told_by_its_syntax():
         'start: "%json" /<a>&/ A~2..3 -> b  // x{2} <t>\nA.2: "a-b"\n%import common.WS',
         'start: t{A, "b"}\nt{x, y}: [x] y\nA: /[[a]\\\\x{\\p{L}/',
         'my-rule ::= "a"{2}',
+        r"start: /--[^\n]*/ /[a-z]--[0-9]/",
         '{"type": "object"}',
     ]
     special = ["json", "nested", "chunks", "lazy", "and not", "complement", "permutation", "counts", "names"]
     texts = [*(CASES[name][0] for name in [*special, "a list"]), "start: <t>", "start: /[[:alpha:]]/"]
+    texts += ["start: /[a-z&&[^e]]/", "start: /[[a-z]--[e]]/"]
     assert [text for text in plain if uses_llguidance_syntax(text)] == []
     assert [text for text in texts if not uses_llguidance_syntax(text)] == []
     assert 'dialect="llguidance"' in refusal(Grammar.from_lark, CASES["json"][0]).hint

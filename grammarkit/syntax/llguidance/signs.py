@@ -14,7 +14,11 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 # What Python refuses, or reads as nobody would mean it.
-_RUST = re.compile(r"\\(?:(?P<escape>[xuU]\{)|.)|(?P<brackets>\[:\^?[a-z]{4,6}:\]|(?:&&|--)\[)")
+_RUST = re.compile(
+    r"""\\(?:(?P<escape>[xuU]\{)|.)
+      | (?P<brackets>\[:\^?[a-z]{4,6}:\] | \[[^\]]{0,200}(?:&&|--)\[ | \](?:&&|--)\[[^\]]{0,200}\]\])""",
+    re.VERBOSE,
+)
 
 
 def is_grammar_list(text: str) -> bool:
