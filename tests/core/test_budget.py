@@ -131,3 +131,26 @@ def test_a_least_length_is_spelled_in_the_longest_tokens():
     assert compiled.min_tokens == 103
     words = ids_of(vocabulary, '"', *["word "] * 50)
     assert compiled.matcher(103 + 10).validate_tokens(words) in range(1 + 12, 1 + 21)
+
+
+def test_a_token_may_finish_the_output_although_it_could_stay_in_a_loop():
+    vocabulary = vocabulary_with("cats", ").")
+    plural = gk.compile(gk.Grammar.from_regex("[a-z]+") + "s", vocabulary)
+    assert plural.matcher(3).validate_tokens([*ids_of(vocabulary, "a", "cats"), 0]) == 3
+    sentence = gk.compile(gk.Grammar.from_text() + ".", vocabulary)
+    assert sentence.matcher(2).validate_tokens([*ids_of(vocabulary, ")."), 0]) == 2
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        array({**STRING, "pattern": "^(tax|net-of-fees-2024)$"}, uniqueItems=True, minItems=2),
+        {"type": "object", "minProperties": 2, "propertyNames": {"enum": ["tax", "net-of-fees-2024"]}},
+    ],
+)
+def test_the_plan_does_not_count_on_what_is_used(schema):
+    vocabulary = vocabulary_with('["', '{"', ',"', '","', "tax", "net", "-of", "-fe", "es", "202")
+    compiled = gk.compile(schema, vocabulary)
+    for seed in range(20):
+        text = walk(compiled, compiled.min_tokens + seed % 5, random.Random(seed))
+        assert sorted(json.loads(text)) == ["net-of-fees-2024", "tax"]

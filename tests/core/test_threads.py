@@ -78,3 +78,31 @@ def test_workers_forked_during_batches():
     for worker in workers:
         worker.join(120)
         assert worker.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_workers_forked_while_threads_hold_a_large_grammar():
+    fields = {f"k{size}": {"type": "array", "items": {"maxLength": size}} for size in range(1, 2500)}
+    grammar = gk.Grammar.from_json_schema({"type": "object", "properties": fields})
+    vocabulary = gk.Vocabulary(awkward_tokens(), eos_token_ids=[END])
+    done = threading.Event()
+
+    def repeat(job):
+        while not done.is_set():
+            job()
+
+    jobs = [lambda: (grammar + "x").accepts("{}x"), lambda: gk.compile(grammar, vocabulary)]
+    context = multiprocessing.get_context("fork")
+    jobs[0]()  # An import that is under way would be locked in the child.
+    with ThreadPoolExecutor(2) as threads:
+        running = [threads.submit(repeat, job) for job in jobs]
+        try:
+            for _ in range(4):
+                assert not done.wait(0.03)
+                worker = context.Process(target=jobs[1], daemon=True)
+                worker.start()
+                worker.join(60)
+                assert worker.exitcode == 0
+        finally:
+            done.set()
+    assert [each.exception() for each in running] == [None, None]

@@ -1,7 +1,5 @@
 #include "bindings/call.hpp"
 
-#include <pthread.h>
-
 #include <thread>
 
 namespace grammarkit {
@@ -10,8 +8,10 @@ namespace {
 namespace nb = nanobind;
 using namespace std::chrono_literals;
 
-std::atomic<int> detached_calls = 0;
-std::atomic<bool> is_forking = false;
+// Of the calls that live and have let the lock go. The lock guards these three.
+int open_calls = 0;
+thread_local int own_open_calls = 0;
+int waiting_forks = 0;
 std::atomic<unsigned long> main_thread = 0;  // the only one that runs signals' handlers
 
 void heed_signals() {
@@ -37,6 +37,21 @@ void take_lock(PyThreadState* state) {
 
 }  // namespace
 
+bool MixedCall::may_let_go() const { return has_let_go_ || waiting_forks == 0; }
+
+PyThreadState* MixedCall::let_go() {
+  if (!std::exchange(has_let_go_, true)) {
+    ++open_calls;
+    ++own_open_calls;
+  }
+  return PyEval_SaveThread();
+}
+
+void MixedCall::sign_off() {
+  --open_calls;
+  --own_open_calls;
+}
+
 MixedCall::Clock::duration MixedCall::elapsed() {
   Clock::time_point now = Clock::now();
   start_ = start_.value_or(now);
@@ -47,41 +62,39 @@ MixedCall::Clock::duration MixedCall::elapsed() {
 // that would starve the thread.
 void MixedCall::on_progress(bool) {
   if (elapsed() > 7ms) {
-    take_lock(PyEval_SaveThread());
+    if (may_let_go()) {
+      take_lock(let_go());
+    }
     restart();
     heed_signals();
   }
 }
 
 void MixedCall::on_wait(std::mutex& mutex) {
-  PyThreadState* state = PyEval_SaveThread();
+  PyThreadState* state = let_go();
   mutex.lock();
   take_lock(state);
 }
 
 void NativeCall::detach() {
   if (!state_) {
-    ++detached_calls;
-    state_ = PyEval_SaveThread();
+    state_ = let_go();
   }
 }
 
-void NativeCall::attach() {
-  --detached_calls;
-  take_lock(std::exchange(state_, nullptr));
-}
+void NativeCall::attach() { take_lock(std::exchange(state_, nullptr)); }
 
 // A handler that runs inside a task cannot use that task's grammar, so the gaps between tasks come first.
 void NativeCall::on_progress(bool is_between_tasks) {
   Clock::duration time = elapsed();
-  if (time > (is_between_tasks ? 10ms : 50ms) && PyThread_get_thread_ident() == main_thread && !is_forking) {
+  if (time > (is_between_tasks ? 10ms : 50ms) && PyThread_get_thread_ident() == main_thread) {
     if (state_) {
       attach();
     }
     restart();
     heed_signals();
   }
-  if (time > 1ms) {
+  if (time > 1ms && may_let_go()) {
     detach();
   }
 }
@@ -95,15 +108,20 @@ void watch_forks() {
   main_thread =
       nb::cast<unsigned long>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
   auto before = [] {
-    for (is_forking = true; detached_calls > 0;) {
-      std::this_thread::yield();
+    for (++waiting_forks; open_calls > own_open_calls;) {
+      PyThreadState* state = PyEval_SaveThread();
+      std::this_thread::sleep_for(100us);
+      take_lock(state);
     }
   };
   auto in_child = [] {
-    is_forking = false;
+    waiting_forks = 0;
     main_thread = PyThread_get_thread_ident();
   };
-  pthread_atfork(before, [] { is_forking = false; }, in_child);
+  nb::module_::import_("os").attr("register_at_fork")(
+      nb::arg("before") = nb::cpp_function(before),
+      nb::arg("after_in_parent") = nb::cpp_function([] { --waiting_forks; }),
+      nb::arg("after_in_child") = nb::cpp_function(in_child));
 }
 
 }  // namespace grammarkit

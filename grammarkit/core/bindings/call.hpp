@@ -12,8 +12,21 @@
 namespace grammarkit {
 
 // For work that uses Python's objects on the way. It lends the lock out every few milliseconds.
+//
+// A process that forks while a call holds a mutex would leave the child waiting for ever. So `os.fork` waits
+// for all calls that have let the lock go, and meanwhile no further one does unless it has to wait.
 class MixedCall : public Caller {
+ public:
+  ~MixedCall() override {
+    if (has_let_go_) {
+      sign_off();
+    }
+  }
+
  protected:
+  bool may_let_go() const;
+  PyThreadState* let_go();
+
   using Clock = std::chrono::steady_clock;
   // The time since this was first asked, or since `restart`.
   Clock::duration elapsed();
@@ -23,18 +36,18 @@ class MixedCall : public Caller {
   void on_progress(bool is_between_tasks) override;
   void on_wait(std::mutex& mutex) override;
 
+  static void sign_off();
+
   std::optional<Clock::time_point> start_;
+  bool has_let_go_ = false;
 };
 
 // For work that touches no Python object while this lives. It gives the lock up for good.
-//
-// A process that forks while such a call holds a mutex would leave the child waiting for ever, so `fork`
-// waits for them all.
 class NativeCall : public MixedCall {
  public:
   // `is_long` gives it up at once, for work that does not report.
   explicit NativeCall(bool is_long = false) {
-    if (is_long) {
+    if (is_long && may_let_go()) {
       detach();
     }
   }

@@ -1,5 +1,7 @@
 #include "masks/mask.hpp"
 
+#include "masks/pieces.hpp"
+
 namespace grammarkit {
 
 void Mask::write(MaskRow row) const {

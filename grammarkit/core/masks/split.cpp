@@ -7,13 +7,13 @@ using State = LocalDfa::State;
 
 // Whether the lexeme may end, and also go on, after each of a few usual bytes. This only chooses between two
 // ways to the same mask.
-bool runs_on(LocalDfa& dfa, State state) {
+bool runs_on(LocalDfa& dfa, State state, Exit exit) {
   constexpr size_t kBytesTried = 4;
   constexpr ByteSet kPrintable = ByteSet::range('!', '~');
   bool accepted = false;
   for (size_t count = 0; count < kBytesTried && state != LocalDfa::kDead; ++count) {
     ByteSet usual = dfa.first(state) & kPrintable;
-    if (!usual.meets(kWordBytes)) {
+    if (exit == Exit::None || !usual.meets(kWordBytes)) {
       return false;
     }
     accepted = dfa.accepts(state);
@@ -116,8 +116,8 @@ std::pair<const Slice*, RunMeter::Run> fitting_slice(const MaskInputs& inputs, S
 // Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
 // Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
 // Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
-const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit, bool is_running,
-                               std::vector<Place>& leaving) {
+const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit, Leaving mode,
+                               bool is_running, std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();
   Frontier rests{nullptr, trie.child(kRoot, ' ')};
   LocalDfa& dfa = inputs.shared.dfa;
@@ -125,7 +125,7 @@ const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit,
   if (rests.empty() || !dfa.first(state).has(Slice::kInEveryClass)) {
     return nullptr;
   }
-  const Split& found = split(inputs, dfa.expr(state), rests, exit);
+  const Split& found = split(inputs, dfa.expr(state), rests, exit, mode);
   inputs.cache.for_each_place(is_running ? found.unsettled : rests, [&](Place place) {
     if (dfa.accepts(state) && exit_bytes(exit).has(trie.byte(place))) {
       leaving.push_back(place);
@@ -147,18 +147,18 @@ void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontie
   INVARIANT(!inputs.cache.meets(split.leaving, ~exit_bytes(exit)));
 }
 
-Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
+Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
   State start = dfa.state_of(lexeme);
   std::vector<TokenId> inside;
   std::vector<Place> leaving;
   const Slice* slice = nullptr;
   RunMeter::Run run;
-  bool is_running = exit != Exit::None && runs_on(dfa, start);
+  bool is_running = mode == Leaving::IfNeeded && runs_on(dfa, start, exit);
   std::tie(slice, run) = fitting_slice(inputs, start, frontier, exit, is_running);
   bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
   const Split* spaced =
-      has_spaces_left ? split_after_space(inputs, start, exit, is_running, leaving) : nullptr;
+      has_spaces_left ? split_after_space(inputs, start, exit, mode, is_running, leaving) : nullptr;
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
   Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
@@ -230,7 +230,8 @@ Expr with_short_count(Pool& pool, Expr lexeme) {
 
 // `base` is the split of a lexeme that has fewer texts, but none fewer for any token that is not long. So
 // each count of `.{0,90}` walks only the long tokens.
-Split extend_to_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit) {
+Split extend_to_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit,
+                            Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
   const Trie& trie = inputs.index.long_tokens().trie;
   State start = dfa.state_of(lexeme);
@@ -245,7 +246,8 @@ Split extend_to_long_tokens(const MaskInputs& inputs, const Split& base, Expr le
   };
   std::vector<Place> more;
   auto leave = [&](Place place) { more.push_back(inputs.index.long_tokens().origins[place]); };
-  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, exit != Exit::None && runs_on(dfa, start), arrive, leave);
+  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, mode == Leaving::IfNeeded && runs_on(dfa, start, exit),
+                arrive, leave);
   for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
     walk.run(place, start);
   }
@@ -281,13 +283,19 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
 
 }  // namespace
 
-const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit) {
-  Fingerprint key = inputs.pool[lexeme].print.with(frontier.key()).with(static_cast<uint64_t>(exit));
-  return inputs.cache.split(key, [&] {
+const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving leaving) {
+  LocalDfa& dfa = inputs.shared.dfa;
+  if (leaving == Leaving::Always && !runs_on(dfa, dfa.state_of(lexeme), exit)) {
+    leaving = Leaving::IfNeeded;  // which the cache is likelier to have
+  }
+  uint64_t variant = static_cast<uint64_t>(exit) * 2 + static_cast<uint64_t>(leaving);
+  return inputs.cache.split(inputs.pool[lexeme].print.with(frontier.key()).with(variant), [&] {
     Expr shorter = frontier.is_root() ? with_short_count(inputs.pool, lexeme) : kNothing;
-    return shorter == kNothing
-               ? make_split(inputs, lexeme, frontier, exit)
-               : extend_to_long_tokens(inputs, split(inputs, shorter, frontier, exit), lexeme, exit);
+    if (shorter == kNothing) {
+      return make_split(inputs, lexeme, frontier, exit, leaving);
+    }
+    return extend_to_long_tokens(inputs, split(inputs, shorter, frontier, exit, leaving), lexeme, exit,
+                                 leaving);
   });
 }
 

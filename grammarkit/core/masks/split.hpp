@@ -16,11 +16,14 @@ struct MaskInputs {
   SharedDfa& shared;
 };
 
+enum class Leaving : uint8_t { IfNeeded, Always };
+
 // A token leaves after at least one byte, and only if its next byte is in `exit`.
 //
 // A lexeme such as `[^<]+` runs on: nearly every token could leave it at every byte. But a token that can
 // stay inside is allowed anyway. So such a lexeme hands on only the places below which some token cannot.
-const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit);
+// That will not do for the budget, since the token may get nearer to the end by leaving.
+const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving leaving);
 // The tokens that stay inside, by the state in which they end.
 const Groups& groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier);
 

@@ -6,6 +6,7 @@
 #include "masks/horizon.hpp"
 #include "masks/narrower.hpp"
 #include "masks/parse_walk.hpp"
+#include "masks/pieces.hpp"
 #include "masks/regroup.hpp"
 
 namespace grammarkit {
@@ -160,14 +161,15 @@ class Walk {
       // Following all readings would take the cube of a token's length. But they add few tokens to the run's,
       // and those are among the few that the grammar could take at all, so they are left in doubt.
       if (Expr loose = loose_texts(pool_, inputs_.root); loose != runs.run) {
-        add_piece({.tokens = split_lexeme(loose, frontier, Exit::None).first.tokens, .is_doubtful = true});
+        add_piece({.tokens = split_lexeme(loose, frontier, Exit::None, Leaving::IfNeeded).first.tokens,
+                   .is_doubtful = true});
       }
-      return add_leaving(add_split(runs.run, frontier, exit).leaving, exit);
+      return add_leaving(add_split(runs.run, frontier, exit, Leaving::IfNeeded).leaving, exit);
     }
     // After a run comes no other.
     Expr other_round = pool_.concat(runs.others, pool_.repeat(item, 0, kUnbounded));
     Expr after_run = pool_.alt(kEmpty, other_round);
-    const Split& found = add_split(runs.run, frontier, exit_before(after_run, exit));
+    const Split& found = add_split(runs.run, frontier, exit_before(after_run, exit), Leaving::IfNeeded);
     add_continuation(after_run, found.leaving, exit);
     add_node_once(other_round, found.unsettled, exit);
   }
@@ -222,7 +224,7 @@ class Walk {
     return tail.nullable ? tail.first | further : tail.first;
   }
 
-  std::pair<Piece, const Split&> split_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
+  std::pair<Piece, const Split&> split_lexeme(Expr lexeme, Frontier frontier, Exit exit, Leaving leaving) {
     Expr nearby = lexeme;
     Length hidden = 0;  // by how much the true state's texts can be longer than those of the shared one
     if (has_sparse_exclusions(pool_, lexeme)) {
@@ -232,7 +234,7 @@ class Walk {
       hidden = plus(pool_[removed].longest, pool_[whole].stride);
     }
     Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);
-    const Split& found = split(inputs_, shared, frontier, exit);
+    const Split& found = split(inputs_, shared, frontier, exit, leaving);
     Length worst = plus(found.worst, hidden);
     if (found.worst > 0 && shared != nearby) {
       worst = plus(worst, hidden_by_clamping(pool_, nearby, inputs_.index.longest()));
@@ -245,8 +247,8 @@ class Walk {
             found};
   }
 
-  const Split& add_split(Expr lexeme, Frontier frontier, Exit exit) {
-    auto [piece, found] = split_lexeme(lexeme, frontier, exit);
+  const Split& add_split(Expr lexeme, Frontier frontier, Exit exit, Leaving leaving) {
+    auto [piece, found] = split_lexeme(lexeme, frontier, exit, leaving);
     add_piece(piece);
     return found;
   }
@@ -254,7 +256,9 @@ class Walk {
   void add_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
     const Node& node = pool_[lexeme];
     if (!node.counted || !multiplies_counts(pool_, lexeme)) {
-      return add_leaving(add_split(lexeme, frontier, exit).leaving, exit);
+      return add_leaving(
+          add_split(lexeme, frontier, exit, is_detailed_ ? Leaving::Always : Leaving::IfNeeded).leaving,
+          exit);
     }
     std::vector<Expr> parts = pool_.children(lexeme);
     for (Expr& part : parts) {
@@ -269,7 +273,8 @@ class Walk {
     const Node::OpenKey& key = pool_[expr].open_key();
     Expr after = certain_after(pool_, key);
     Expr wider = frontier.is_root() && !is_detailed_ ? wider_rest(pool_, key) : kNothing;
-    auto [piece, found] = split_lexeme(wider ? wider : key.rest, frontier, exit_before(after, exit));
+    auto [piece, found] =
+        split_lexeme(wider ? wider : key.rest, frontier, exit_before(after, exit), Leaving::IfNeeded);
     Frontier leaving = wider ? leaving_narrower(inputs_, key.rest, found.leaving, after) : found.leaving;
     piece.tokens = wider ? TokenView() : piece.tokens;
     piece.worst = plus(piece.worst, pool_[after].shortest);
@@ -334,80 +339,12 @@ class Walk {
   std::span<const Piece> close_pieces(size_t first) {
     std::span open = std::span(memo_.open_pieces).subspan(first);
     if (open.size() > 1) {
-      open = without_repeats(is_detailed_ ? open : with_lists_merged(open));
+      open =
+          without_repeats(pool_, is_detailed_ ? open : with_lists_merged(inputs_, memo_, open), is_detailed_);
     }
     std::span stored = memo_.store<Piece>(pool_, open);
     memo_.open_pieces.resize(first);
     return stored;
-  }
-
-  std::span<Piece> with_lists_merged(std::span<Piece> pieces) {
-    // A long list is shared by many advances, so it is copied only when the pieces grow too many.
-    constexpr size_t kLongList = 16;
-    constexpr size_t kManyPieces = 12;
-    auto lists = std::ranges::partition(pieces, [&](const Piece& each) {
-      bool is_left_apart = each.tokens.data.size() > kLongList && pieces.size() < kManyPieces;
-      return each.tokens.is_bitmap || each.is_doubtful || is_left_apart;
-    });
-    if (lists.size() <= 1) {
-      return pieces;
-    }
-    size_t count = 0;
-    Length worst = 0;
-    for (const Piece& piece : lists) {
-      count += piece.tokens.data.size();
-      worst = std::max(worst, piece.worst);
-    }
-    size_t words = mask_words(inputs_.index.size());
-    bool is_bitmap = prefers_bitmap(count, words);
-    std::span<uint32_t> merged = memo_.allocate<uint32_t>(pool_, is_bitmap ? words : count);
-    std::ranges::fill(merged, 0);
-    auto free = merged.begin();
-    for (const Piece& piece : lists) {
-      if (is_bitmap) {
-        piece.tokens.add_to(merged);
-      } else {
-        free = std::ranges::copy(piece.tokens.data, free).out;
-      }
-    }
-    lists.front() = {{merged, is_bitmap}, worst};
-    return {pieces.begin(), lists.begin() + 1};
-  }
-
-  // An ambiguous grammar reaches one piece in many ways, and could leave a different rest after each. The way
-  // with the shortest is kept.
-  std::span<Piece> without_repeats(std::span<Piece> pieces) {
-    auto identity = [&](const Piece& piece) {
-      return std::tuple(piece.tokens.data.data(), piece.is_doubtful, is_detailed_ ? piece.head : kNothing,
-                        is_detailed_ ? piece.frontier.key() : 0);
-    };
-    std::ranges::sort(pieces, {},
-                      [&](const Piece& piece) { return std::pair(identity(piece), piece.worst); });
-    size_t kept = 0;
-    for (const Piece& piece : pieces.subspan(1)) {
-      Piece& best = pieces[kept];
-      if (identity(piece) != identity(best)) {
-        pieces[++kept] = piece;
-      } else if (piece.worst == best.worst && comes_first(piece.rest, best.rest)) {
-        best = piece;
-      }
-    }
-    return pieces.first(kept + 1);
-  }
-
-  // For ties, since the numbers of expressions are an accident of what was derived first.
-  bool comes_first(Expr one, Expr other) {
-    constexpr size_t kMostCompared = 64;
-    for (size_t most = 1; one != other && most <= kMostCompared; most *= 8) {
-      std::array<Text, 2> texts;
-      append_shortest(pool_, one, most, texts[0]);
-      append_shortest(pool_, other, most, texts[1]);
-      auto [left, right] = std::ranges::mismatch(texts[0], texts[1]);
-      if (left != texts[0].end() && right != texts[1].end()) {
-        return *left < *right;
-      }
-    }
-    return false;
   }
 
   const MaskInputs& inputs_;
@@ -417,30 +354,6 @@ class Walk {
 };
 
 }  // namespace
-
-std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size) {
-  std::array<std::vector<TokenView>, 2> sets;  // the certain ones, and the doubtful
-  for (const Contribution& contribution : contributions) {
-    for (const Piece& piece : contribution.pieces) {
-      sets[piece.is_doubtful].push_back(piece.tokens);
-    }
-  }
-  std::vector<TokenId> ids;
-  if (sets[true].empty()) {
-    return ids;
-  }
-  std::array<std::vector<uint32_t>, 2> rows;
-  for (bool is_doubtful : {false, true}) {
-    rows[is_doubtful].resize(mask_words(vocabulary_size));
-    for (const TokenView& tokens : distinct_views(sets[is_doubtful])) {
-      tokens.add_to(rows[is_doubtful]);
-    }
-  }
-  std::ranges::transform(rows[true], rows[false], rows[true].begin(),
-                         [](uint32_t doubtful, uint32_t certain) { return doubtful & ~certain; });
-  TokenView{rows[true], true}.for_each([&](TokenId id) { ids.push_back(id); });
-  return ids;
-}
 
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail) {
   memo.contributions.clear();

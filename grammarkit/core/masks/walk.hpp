@@ -96,9 +96,6 @@ struct WalkMemo {
   FlatMap<KeyPair, bool> visited;
 };
 
-// Those that are in a doubtful piece and in no other, ascending.
-std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size);
-
 // Sets `memo.contributions`.
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail);
 

@@ -2,6 +2,7 @@
 
 #include "expressions/open_key.hpp"
 #include "masks/horizon.hpp"
+#include "masks/pieces.hpp"
 
 namespace grammarkit {
 namespace {

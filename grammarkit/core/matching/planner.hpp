@@ -7,7 +7,8 @@
 //
 // The invariant passes from step to step: after the plan's first token, its rest is a plan, and any other
 // token was allowed for having one. Nothing here needs a plan to be the best. A token may be refused although
-// a longer text would have taken fewer tokens.
+// a longer text would have taken fewer tokens, or although leaving a run of characters (masks/regroup.hpp)
+// would have been shorter than staying in it.
 //
 // Planning for each token would be too slow, so the tokens of a `Piece` are judged together. What finishes
 // the output after one of them has three parts, and only the first differs among them:

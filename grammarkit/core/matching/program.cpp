@@ -26,11 +26,19 @@ Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_
   arena_ = std::make_shared<Arena>(frozen_, root_);
 }
 
+// It never waits for one mutex while it holds the other: the arena's holder may be running a signal's
+// handler.
 std::shared_ptr<Arena> Program::arena() {
-  std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::shared_ptr<Arena> current = arena_;
-  std::lock_guard arena_lock(current->pool.mutex);
-  if (is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits())) {
+  lock.unlock();
+  std::unique_lock arena_lock(current->pool.mutex);
+  if (!is_due_for_renewal(current->pool.derived_bytes(), frozen_.limits())) {
+    return current;
+  }
+  arena_lock.unlock();
+  lock.lock();
+  if (arena_ == current) {
     arena_ = std::make_shared<Arena>(frozen_, root_);
   }
   return arena_;
