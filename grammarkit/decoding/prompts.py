@@ -52,7 +52,21 @@ def as_batch(prompt: Any) -> tuple[list[Prompt], bool]:
         for message in () if isinstance(one, str) else one:
             if "role" not in message or len(message) < 2:
                 raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
+        _check_encodable(one)
     return prompts, is_batch
+
+
+def _check_encodable(prompt: Prompt) -> None:
+    """A tokenizer's own error for this speaks only of types."""
+    messages = [{"content": prompt}] if isinstance(prompt, str) else prompt
+    for text in (str(part.get("text")) for message in messages for part in parts_of(message)):
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
+            place = text[max(error.start - 20, 0) : error.start + 1]
+            raise ValueError(
+                f"a prompt holds a lone surrogate, which UTF-8 cannot write: {place!r}"
+            ) from None
 
 
 def _is_one_prompt(prompt: object) -> bool:

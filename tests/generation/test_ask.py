@@ -184,6 +184,11 @@ def test_a_refused_answer_loses_no_other(tokenizer):
         ("a", int, {"temprature": 1}, "temperature"),
         ("a", int, {"stop": "x"}, "use generate"),
         ("a", int, {"top_p": 2}, "top_p"),
+        ("a", int, {"min_new_tokens": "3"}, "min_new_tokens takes an integer"),
+        (["a", ""], gk.Quote, {}, "the text to quote is empty for prompt 1"),
+        ("", {"type": "strng"}, {}, "strng"),
+        ("caf\udce9", int, {}, "lone surrogate.*caf"),
+        ([{"role": "system", "content": "caf\udce9"}], int, {}, "lone surrogate"),
         ("a", int, {"batch_size": 0}, "batch_size"),
         ("a", gk.Grammar.from_regex("a"), {"quotes": "a"}, "already built"),
     ],
@@ -226,6 +231,25 @@ def test_closing_a_stream_stops_the_model(tokenizer, draft):
     assert not passes and next(stream) == {}
     stream.close()
     assert (len(passes), threading.active_count()) == (1, threads)
+
+
+@pytest.mark.filterwarnings("ignore:the token budget")
+@pytest.mark.parametrize("draft", [True, False])
+def test_a_seeded_stream_and_its_reader_keep_their_own_random_numbers(model, tokenizer, draft):
+    question = (model, tokenizer, "Hi", gk.Grammar.from_text())
+    options = {"seed": 3, "temperature": 1, "max_new_tokens": 8, "draft": draft}
+    torch.manual_seed(1)
+    values, draws = zip(
+        *[(value, torch.rand(1)) for value in gk.ask_stream(*question, **options)], strict=True
+    )
+    stream = gk.ask_stream(*question, **options)
+    next(stream)
+    draws += (torch.rand(1),)
+    stream.close()
+    draws += (torch.rand(1),)
+    assert len(values) > 3 and values[-1] == gk.ask(*question, **options)
+    torch.manual_seed(1)
+    assert draws == tuple(torch.rand(1) for _ in draws)
 
 
 def test_a_stream_raises_what_the_model_does(model, tokenizer):

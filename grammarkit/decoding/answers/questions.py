@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import lru_cache
+from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -82,7 +83,8 @@ class Questions:
         self._vocabulary = shared_vocabulary(text_tokenizer(tokenizer))
         sampling = {name: value for name, value in settings.options.items() if name in _SAMPLING}
         self._budget: int | None = sampling.pop("max_new_tokens", None)
-        least = max(_SPARE_TOKENS, sampling.get("min_new_tokens", 0))
+        least = sampling.get("min_new_tokens")  # which `SamplingParams` refuses if it is no integer
+        least = max(_SPARE_TOKENS, int(least) if isinstance(least, Integral) else 0)
         budget = least if self._budget is None else self._budget
         self._params = SamplingParams(
             **{"temperature": 0, "heal": True, **sampling, "max_new_tokens": budget}
@@ -162,7 +164,14 @@ class Questions:
                 f"quotes must be the text to quote, or a list with one for each prompt, not {quotes!r:.60}"
             )
         quotes = None if is_built or output in self._ignores_quotes else text if quotes is None else quotes
-        compiled = self._compiled(output, quotes)
+        try:
+            compiled = self._compiled(output, quotes)
+        except GrammarError:
+            if quotes != "":
+                raise
+            self._compiled(output, "a")  # which raises if the fault is the schema's own
+            cause = "the text to quote is empty" + f" for prompt {number}" * self.is_batch
+            raise GrammarError(cause, hint="let each quote be null, or give a text") from None
         thinks = self._settings.think or _reasons(compiled)
         encoded = encode_question(self._tokenizer, prompt, self._settings.chat_template_kwargs, thinks)
         question = _Question(encoded, text, output, quotes, compiled.min_tokens)

@@ -36,15 +36,15 @@ def run_model(
     """`params.n` outputs for each request, in order. Without beams, callbacks get their numbers."""
     # transformers refuses several sequences from a greedy search, so those are several rows from the start.
     rows = [request for request in requests for _ in range(params.n if params.num_beams == 1 else 1)]
-    with _seeded(params.seed, model.device):
+    with _seeded(params.seed, model.device, on_step) as tell:
         if any(row.media for row in rows):  # Each model has a way of its own to pad those, so they go singly.
             return [
                 output
                 for at, row in enumerate(rows)
-                for output in _in_generate(model, [row], params, _of_row(on_step, at), _of_row(favour, at))
+                for output in _in_generate(model, [row], params, _of_row(tell, at), _of_row(favour, at))
             ]
         run = _in_loop if _takes_drafts(model, rows, params) else _in_generate
-        return run(model, rows, params, on_step, favour)
+        return run(model, rows, params, tell, favour)
 
 
 def _of_row(function: Callable[..., Any] | None, number: int) -> Callable[..., Any] | None:
@@ -126,16 +126,30 @@ def _batch(prompts: Sequence[list[int]], model: Any) -> dict[str, torch.Tensor]:
 
 
 @contextmanager
-def _seeded(seed: int | None, device: torch.device) -> Iterator[None]:
-    """Seed the generator that transformers samples from, and leave it afterwards as it was."""
+def _seeded(seed: int | None, device: torch.device, on_step: OnStep) -> Iterator[OnStep]:
+    """Seed the generator that transformers samples from, and leave it afterwards as it was.
+
+    The caller's code runs within `on_step`, where a stream also waits. So the `on_step` that is yielded puts
+    the caller's state back meanwhile, and neither side's draws change the other's.
+    """
     if seed is None:
-        yield
+        yield on_step
         return
-    on_cpu = device.type == "cpu"
-    with torch.random.fork_rng([] if on_cpu else [device], device_type=device.type):
-        state = torch.Generator(device).manual_seed(seed).get_state()
-        if on_cpu:
-            torch.set_rng_state(state)
-        else:
-            torch.get_device_module(device).set_rng_state(state, device)
-        yield
+    module, where = (torch, ()) if device.type == "cpu" else (torch.get_device_module(device), (device,))
+    aside = torch.Generator(device).manual_seed(seed).get_state()
+
+    def swap() -> None:
+        nonlocal aside
+        state, aside = aside, module.get_rng_state(*where)
+        module.set_rng_state(state, *where)
+
+    @contextmanager
+    def swapped() -> Iterator[None]:
+        swap()
+        try:
+            yield
+        finally:
+            swap()
+
+    with swapped():
+        yield None if on_step is None else swapped()(on_step)
