@@ -244,7 +244,7 @@ class JsonReader:
 
     def _add_bare(self, text: str, at: int, end: int) -> None:
         try:
-            value = json.loads(text[at:end])
+            value = json.loads(text[at:end], parse_constant=int)  # which refuses NaN and Infinity
         except ValueError:
             raise self._fault(text, at, "a value") from None
         self._add(value, text[at:end])

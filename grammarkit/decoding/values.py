@@ -65,6 +65,8 @@ class Reading:
     def finish(self, is_trusted: bool = True) -> Any:
         """The whole value, of its Python type. That type's validators may raise `ValueError`."""
         recipe = self._recipe
+        if self._marker:
+            raise ValueError(f"the text breaks off before {self._marker!r}, which ends the reasoning")
         text = "".join(self._pieces) if self._json is None else self._json.finish()
         if recipe is None:
             return json.loads(text)
@@ -82,6 +84,8 @@ class ValueReader:
     """
 
     def __init__(self, output: Any = None, **options: Any) -> None:
+        if output is None and options:
+            raise TypeError(f"ValueReader has no output that {', '.join(options)} could apply to")
         grammar = output.grammar if isinstance(output, CompiledGrammar) else output
         self._reading = Reading(None if grammar is None else recipe_of(as_grammar(grammar, options)))
         self._decoder = codecs.getincrementaldecoder("utf-8")()
@@ -91,7 +95,11 @@ class ValueReader:
         if not isinstance(piece, str | bytes):
             raise TypeError(f"a piece of text is a str or bytes, not {type(piece).__name__}")
         before = self._reading.changes
-        self._reading.feed(piece if isinstance(piece, str) else self._decoder.decode(piece))
+        if isinstance(piece, bytes):
+            piece = self._decoder.decode(piece)
+        elif piece:
+            self._decoder.decode(b"", final=True)  # Half a character cannot wait for later bytes.
+        self._reading.feed(piece)
         return self._reading.changes > before
 
     @property

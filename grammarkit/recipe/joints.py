@@ -27,9 +27,9 @@ class Text(Step):
         from grammarkit.parts.text import build_text
 
         until = [] if self.until is None else self.until
-        excludes = [
-            _checked(text, "`until`") for text in (until if isinstance(until, list | tuple) else [until])
-        ]
+        if not isinstance(until, str | list | tuple):
+            raise GrammarError(f"`until` must be a str or a list of them, not {type(until).__name__}")
+        excludes = [_checked(text, "`until`") for text in ([until] if isinstance(until, str) else until)]
         if self.max_chars is not None:
             _check_count(self.max_chars, "max_chars")
         return build_text(excludes, limits, max_chars=self.max_chars), self

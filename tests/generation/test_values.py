@@ -65,6 +65,28 @@ def test_a_text_of_parts_comes_whole_and_is_checked():
     assert reader.finish() == {"n": 12}
 
 
+def test_reasoning_that_never_ends_is_named():
+    reader = gk.ValueReader(gk.Grammar.from_json_schema(int).after_reasoning())
+    reader.feed("It is 7")
+    with pytest.raises(ValueError, match="breaks off before '</think>'"):
+        reader.finish()
+
+
+def test_a_str_cannot_overtake_half_a_character():
+    reader = gk.ValueReader(str)
+    reader.feed(b'"\xc3')
+    with pytest.raises(UnicodeDecodeError):
+        reader.feed("x")
+    reader.feed(b"\xa9")
+    reader.feed('x"')
+    assert reader.finish() == "\u00e9x"
+
+
+def test_options_need_an_output():
+    with pytest.raises(TypeError, match="no output that schema could"):
+        gk.ValueReader(schema=int)
+
+
 def test_the_whole_value_has_its_type_and_keeps_its_nulls():
     reader = gk.ValueReader(tuple[set[int], dict[str, None]])
     reader.feed('[[1], {"a": null}]')
@@ -77,6 +99,8 @@ def test_the_whole_value_has_its_type_and_keeps_its_nulls():
         ("[1,]", "at character 4, expected a value"),
         ('{"a" 1}', "at character 6, expected `:`"),
         ("[01]", "at character 2, expected a value"),
+        ("NaN", "at character 1, expected a value"),
+        ("[-Infinity]", "at character 2, expected a value"),
         ("[1}", "expected `,` or a closing bracket"),
         ('"\\x"', "at character 2, expected a character of a string"),
         ("{} {}", "expected the end"),

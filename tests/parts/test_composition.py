@@ -158,6 +158,8 @@ def test_a_text_that_does_not_match(text, message):
         (lambda: WORD.repeat(separator=1), gk.GrammarError, "separator must be"),
         (lambda: G.from_text(until=""), gk.GrammarError, "`until` cannot be empty"),
         (lambda: G.from_text(until=WORD), gk.GrammarError, "`until` must be a str"),
+        (lambda: G.from_text(until={"a"}), gk.GrammarError, "a str or a list of them, not set"),
+        (lambda: G.from_text(until=["a", 1]), gk.GrammarError, "must be a str, not int"),
         (lambda: G.from_text(max_chars=1.5), gk.GrammarError, "max_chars must be"),
         (lambda: WORD.parse(b"a"), TypeError, "must be a str"),
     ],
