@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from grammarkit.core import Cursor, Program
-from grammarkit.errors import GrammarError, Position
+from grammarkit.errors import GrammarError, LimitError, Position
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import Limits
@@ -94,5 +94,11 @@ class Recipe:
             return self.parse(text)
         from grammarkit.expressions.expected import describe_next
 
-        found = brief(text[len(fitting) :][:20]) if len(fitting) < len(text) else "the end of the text"
-        raise GrammarError(f"expected {describe_next(cursor)}, not {found}", Position.at(text, len(fitting)))
+        expected, position = describe_next(cursor), Position.at(text, len(fitting))
+        if len(fitting) < len(text):
+            raise GrammarError(f"expected {expected}, not {brief(text[len(fitting) :][:20])}", position)
+        try:
+            hint = f"it could end with {brief(cursor.completion().decode(errors='replace'))}"
+        except LimitError:  # Even the shortest ending is too long to find.
+            hint = None
+        raise GrammarError(f"expected {expected}, not the end of the text", position, hint)

@@ -258,3 +258,9 @@ def test_a_text_that_would_take_quadratic_time_meets_a_limit(monkeypatch):
     assert grammar.parse("[" * 50 + "1") == {"why": "[" * 50}
     with pytest.raises(gk.LimitError, match="step_work"):
         grammar.parse("[" * 1000 + "1")
+
+
+def test_a_text_that_ends_early_is_told_what_it_lacks():
+    reply = gk.Grammar.from_text(until="<end>") + "<end>"
+    with pytest.raises(gk.GrammarError, match=r"it could end with .<end>"):
+        reply.parse("Two fit.")
