@@ -97,8 +97,14 @@ class Recipe:
         expected, position = describe_next(cursor), Position.at(text, len(fitting))
         if len(fitting) < len(text):
             raise GrammarError(f"expected {expected}, not {brief(text[len(fitting) :][:20])}", position)
-        try:
-            hint = f"it could end with {brief(cursor.completion().decode(errors='replace'))}"
-        except LimitError:  # Even the shortest ending is too long to find.
-            hint = None
-        raise GrammarError(f"expected {expected}, not the end of the text", position, hint)
+        raise GrammarError(f"expected {expected}, not the end of the text", position, _how_to_end(cursor))
+
+
+def _how_to_end(cursor: Cursor) -> str | None:
+    """Nothing if the shortest ending is too long to find, or holds a special token, which has no text."""
+    try:
+        ending = cursor.completion()
+    except LimitError:
+        return None
+    cursor.feed(ending)
+    return f"it could end with {brief(ending.decode(errors='replace'))}" if cursor.can_stop else None
