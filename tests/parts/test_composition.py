@@ -262,5 +262,5 @@ def test_a_text_that_would_take_quadratic_time_meets_a_limit(monkeypatch):
 
 def test_a_text_that_ends_early_is_told_what_it_lacks():
     reply = gk.Grammar.from_text(until="```") + "```json"
-    with pytest.raises(gk.GrammarError, match="it could end with .```json"):
+    with pytest.raises(gk.GrammarError, match=r"it could end with .```json"):
         reply.parse("Two fit.")
