@@ -89,6 +89,9 @@ def main(arguments=None):
     parser.add_argument("--limit", type=int, help="how many schemas (default: all)")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=["grammarkit", "llguidance"])
     parser.add_argument("--seconds", type=float, default=20, help="time limit for one schema")
+    parser.add_argument(
+        "--alone", action="store_true", help="run each engine through the set by itself, not in turns"
+    )
     parser.add_argument("--plot", help="write the latency plot to this file")
     parser.add_argument(
         "--baseline", metavar="FOLDER", help="also run the grammarkit that is installed there"
@@ -98,9 +101,9 @@ def main(arguments=None):
         options.engines.append(f"grammarkit@{os.path.abspath(options.baseline)}")
 
     jobs = jobs_of(read_rows(options.data, options.limit))
-    runs = dict(
-        zip(options.engines, replay.run_in_turns(options.engines, jobs, options.seconds), strict=True)
-    )
+    groups = [[name] for name in options.engines] if options.alone else [options.engines]
+    results = [run for names in groups for run in replay.run_in_turns(names, jobs, options.seconds)]
+    runs = dict(zip(options.engines, results, strict=True))
     timed = [
         index for index in range(len(jobs)) if not any(run.outcomes[index].failure for run in runs.values())
     ]
