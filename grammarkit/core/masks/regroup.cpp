@@ -123,8 +123,17 @@ Expr loose_texts(Pool& pool, Expr root) {
 }
 
 bool multiplies_counts(Pool& pool, Expr lexeme) {
-  Kind kind = pool[lexeme].kind();
-  return (kind == Kind::Concat || kind == Kind::Alt) && wide_counters(pool, lexeme) > 1;
+  const Node& node = pool[lexeme];
+  if (node.kind() == Kind::Alt) {
+    return std::ranges::any_of(pool.children(lexeme),
+                               [&](Expr option) { return multiplies_counts(pool, option); });
+  }
+  if (node.kind() != Kind::Concat || wide_counters(pool, lexeme) < 2) {
+    return false;
+  }
+  // Where a letter may follow a count, most tokens would leave it, at each of their bytes.
+  const auto& [left, right] = node.concat();
+  return wide_counters(pool, left) == 0 || !pool[right].first.meets(kWordBytes);
 }
 
 }  // namespace grammarkit
