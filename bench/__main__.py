@@ -13,9 +13,27 @@ def main():
     parser.add_argument("--plot", default="latency.png", help="where the latency plot goes")
     options = parser.parse_args()
     commands = [
-        ["maskbench", options.data, "--engines", "grammarkit", "grammarkit-any-order", "llguidance"],
+        [
+            "maskbench",
+            options.data,
+            "--alone",
+            "--engines",
+            "grammarkit",
+            "grammarkit-any-order",
+            "llguidance",
+        ],
         # These two take seconds to compile a schema, so they get a sample.
-        ["maskbench", options.data, "--limit", "400", "--plot", options.plot, "--engines", *PLOTTED],
+        [
+            "maskbench",
+            options.data,
+            "--alone",
+            "--limit",
+            "400",
+            "--plot",
+            options.plot,
+            "--engines",
+            *PLOTTED,
+        ],
         *([name] for name in ("grammars", "dialect", "cliffs", "free_text", "batch", "apply", "hook")),
         ["budget", options.data],
         ["tools", options.data],
