@@ -1,5 +1,6 @@
 """The hook and `generate` with a model on CUDA. These run wherever there is a device."""
 
+import jsonschema
 import pytest
 import torch
 
@@ -59,3 +60,27 @@ def test_generate_repeats_a_seed_and_leaves_the_generator_alone(model, tokenizer
     assert {result.finish_reason for result in results} == {"budget"}
     assert gk.generate(model, tokenizer, "Hi", params) == results
     assert torch.equal(torch.cuda.get_rng_state(), state)
+
+
+def test_our_own_drafts_write_the_tokens_of_the_hook(tokenizer):
+    model = tiny_llama(len(tokenizer)).cuda()
+    prompts = ["Hi", "A longer one"]
+    hook = gk.compile(PERSON, tokenizer).logits_processor(BUDGET)
+    params = gk.SamplingParams(max_new_tokens=BUDGET, json_schema=PERSON, temperature=0)
+    results = gk.generate(model, tokenizer, prompts, params)
+    assert [result.text for result in results] == complete(
+        model, tokenizer, prompts, hook, max_new_tokens=BUDGET
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*budget")
+def test_ask_stream_and_choose(model, tokenizer):
+    value = gk.ask(model, tokenizer, "Who is Ada?", PERSON, max_new_tokens=40)
+    jsonschema.validate(value, PERSON)
+    assert list(gk.ask_stream(model, tokenizer, "Who is Ada?", PERSON, max_new_tokens=40))[-1] == value
+    labels = ["yes", "no", "no way"]
+    on_cpu = gk.choose(tiny_llama(len(tokenizer)), tokenizer, "Is it tea?", labels).probabilities
+    tolerance = 1e-3 if model.dtype == torch.float32 else 0.2
+    assert gk.choose(model, tokenizer, "Is it tea?", labels).probabilities == pytest.approx(
+        on_cpu, abs=tolerance
+    )

@@ -14,11 +14,12 @@ transformers = pytest.importorskip("transformers", minversion="5.25")
 from grammarkit.hosts.transformers.batching import continuous_batching  # noqa: E402
 
 
-@pytest.fixture(scope="module")
-def model():
+@pytest.fixture(scope="module", params=["cpu", *["cuda"] * torch.cuda.is_available()])
+def model(request):
     torch.manual_seed(0)
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
-    return transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=SIZE, eos_token_id=END, **sizes))
+    config = transformers.LlamaConfig(vocab_size=SIZE, eos_token_id=END, **sizes)
+    return transformers.LlamaForCausalLM(config).to(request.param)
 
 
 def running(model, generation=(), **batching):
