@@ -19,11 +19,12 @@ constexpr Topic<Expr> derivative_topic(Symbol symbol) { return {symbol}; }
 constexpr uint32_t kMostRanked = 1 << 24;
 constexpr Topic<Length> ranked_length_topic(uint32_t rank) { return {0xFE000000 + rank}; }
 constexpr Topic<Expr> byte_class_topic(uint8_t byte) { return {0xFFFFFE00 + byte}; }  // as a Bytes node
+constexpr Topic<Expr> clamp_topic(bool is_both, bool is_near) {
+  return {0xFFFFFFD0 + is_both * 2u + is_near};
+}
 constexpr Topic<Expr> kShortestStepTopic{0xFFFFFFE0};
 constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
 constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
-constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};
-constexpr Topic<Expr> kClampBothTopic{0xFFFFFFF3};
 constexpr Topic<Expr> kRivalKeysTopic{0xFFFFFFF4};
 constexpr Topic<Expr> kRunTopic{0xFFFFFFF5};
 constexpr Topic<Expr> kBesideRunTopic{0xFFFFFFF6};

@@ -156,7 +156,7 @@ Expr clamp_counters(Pool& pool, Expr lexeme, uint64_t horizon, Clamp clamp) {
   if (!pool[lexeme].counted) {
     return lexeme;
   }
-  Topic<Expr> topic = clamp == Clamp::Both ? kClampBothTopic : kClampUpperTopic;
+  Topic<Expr> topic = clamp_topic(clamp == Clamp::Both, horizon == LongTokens::kMostBytesOfOthers);
   if (std::optional<Expr> known = pool.recall(lexeme, topic)) {
     return *known;
   }

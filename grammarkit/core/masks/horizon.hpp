@@ -12,9 +12,10 @@ namespace grammarkit {
 // Whether lower bounds are clamped as well as upper ones. That changes the shortest texts, but not the mask.
 enum class Clamp { Upper, Both };
 
-// `horizon` is the length of the longest token. Each round of a repetition reads a byte, so no token starts
-// more than `horizon` rounds. It cannot tell an upper bound beyond that from none, nor one lower bound beyond
-// that from another. With tokens of up to 4 bytes, `[a-z]{100,9000}` has the mask of `[a-z]{5,}`.
+// `horizon` is the length of the longest token, or of the longest that is not among the `LongTokens`. Each
+// round of a repetition reads a byte, so no token starts more than `horizon` rounds. It cannot tell an upper
+// bound beyond that from none, nor one lower bound beyond that from another. With tokens of up to 4 bytes,
+// `[a-z]{100,9000}` has the mask of `[a-z]{5,}`.
 //
 // The counter of a `Dfa` also decides which states are alive, however far away the end is. So it is clamped
 // only where it cannot do that within a token.

@@ -13,7 +13,7 @@ State LocalDfa::state_of(Expr expr, std::pair<State, uint8_t> origin) {
     Row row{.byte = origin.second, .parent = origin.first, .expr = expr, .shortest = node.shortest};
     if (!node.first.empty()) {
       row.least = node.first.least();
-      row.greatest = node.first.greatest();
+      row.width = static_cast<uint16_t>(node.first.greatest() - row.least + 1);
     }
     rows_.push_back(row);
   }
@@ -21,17 +21,16 @@ State LocalDfa::state_of(Expr expr, std::pair<State, uint8_t> origin) {
 }
 
 State LocalDfa::fill(State state, uint8_t byte) {
-  if (Row& row = rows_[state]; row.offset == 0) {
-    size_t width = size_t{row.greatest} - row.least + 1;
-    pool_.meter.spend(width);
+  if (Row& row = rows_[state]; row.offset == kBlankRow) {
+    pool_.meter.spend(row.width);
     row.offset = static_cast<uint32_t>(cells_.size());
-    cells_.resize(cells_.size() + width, kUnseen);
+    cells_.resize(cells_.size() + row.width, kUnseen);
   }
   bool may_start = pool_[expr(state)].first.has(byte);
   State target = may_start ? state_of(derive(pool_, expr(state), byte), {state, byte}) : kDead;
   ByteSet alike = may_start ? byte_class(pool_, expr(state), byte) : ByteSet::of(byte);
   const Row& row = rows_[state];
-  INVARIANT(alike.has(byte) && row.least <= alike.least() && alike.greatest() <= row.greatest);
+  INVARIANT(alike.has(byte) && row.least <= alike.least() && alike.greatest() < row.least + row.width);
   alike.for_each([&](uint8_t each) {
     State& cell = cells_[row.offset + each - row.least];
     INVARIANT(cell == kUnseen || cell == target);
@@ -141,36 +140,6 @@ RunMeter::Run RunMeter::measure(State start, const Slice& slice, Exit exit, bool
   bool may_leave = slice.bytes.meets(exit_bytes(exit));
   std::optional<Run> run = if_none_dies(start, *slice.character, !may_leave || runs_on);
   return run ? *run : if_all_die_together(start, *slice.character, may_leave);
-}
-
-bool SubtreeMeter::survives(State state, ByteKinds kinds, size_t length) {
-  if (state == LocalDfa::kDead) {
-    return false;
-  }
-  worst_ = std::max(worst_, dfa_.shortest(state));
-  if (length == 0) {
-    return true;
-  }
-  if (numbers_.insert(state, static_cast<uint32_t>(bounds_.size()))) {
-    bounds_.emplace_back();
-  }
-  uint32_t number = *numbers_.find(state);
-  Bounds known = bounds_[number][kinds];
-  if (length <= known.sure || length >= known.unsure || tries_left_ == 0) {
-    return length <= known.sure;
-  }
-  --tries_left_;
-  bool holds = !(may_leave_ && dfa_.accepts(state));
-  State last = ~State{0};
-  for (size_t kind = 0; holds && kind < kKindBytes.size(); ++kind) {
-    ((kinds >> kind) & 1 ? kKindBytes[kind] : ByteSet()).for_each([&](uint8_t byte) {
-      State next = holds ? dfa_.next(state, byte) : last;
-      holds = holds && (std::exchange(last, next) == next || survives(next, kinds, length - 1));
-    });
-  }
-  Bounds& bounds = bounds_[number][kinds];
-  (holds ? bounds.sure : bounds.unsure) = static_cast<uint8_t>(length);
-  return holds;
 }
 
 }  // namespace grammarkit

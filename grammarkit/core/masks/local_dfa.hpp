@@ -1,4 +1,4 @@
-// The parts of lexemes' DFAs that walks of the vocabulary have met, and two ways to spare most of a walk.
+// The parts of lexemes' DFAs that walks of the vocabulary have met, and a way to spare most of a walk.
 #pragma once
 
 #include <deque>
@@ -10,11 +10,31 @@ namespace grammarkit {
 
 // A table that is filled a byte class at a time.
 class LocalDfa {
+  struct Row;
+
  public:
   using State = uint32_t;
   static constexpr State kDead = 0;
+  static constexpr State kUnseen = ~State{0};
 
-  explicit LocalDfa(Pool& pool) : pool_(pool), rows_(1), cells_(256, kUnseen) {}
+  // What is known so far, for a tight loop. It lasts until the DFA grows.
+  struct Table {
+    State next(State state, uint8_t byte) const {
+      const Row& row = rows[state];
+      uint32_t column = byte - uint32_t{row.least};
+      uint32_t in_row =
+          -uint32_t{column < row.width};  // all bits or none, since a branch would often be wrong
+      return cells[(row.offset + column) & in_row];
+    }
+    bool accepts(State state) const { return rows[state].shortest == 0; }
+
+    const Row* rows;
+    const State* cells;
+  };
+
+  explicit LocalDfa(Pool& pool) : pool_(pool), rows_(1), cells_(kBlankRow + 256, kUnseen) {
+    cells_[0] = kDead;
+  }
 
   // States are numbered from 1, as they are met. `origin` is the move that leads to this one.
   State state_of(Expr expr, std::pair<State, uint8_t> origin = {});
@@ -28,23 +48,20 @@ class LocalDfa {
     return rows_.capacity() * sizeof(Row) + cells_.capacity() * sizeof(State) + states_.memory_bytes();
   }
 
+  Table table() const { return {rows_.data(), cells_.data()}; }
   State next(State state, uint8_t byte) {
-    const Row& row = rows_[state];
-    if (byte < row.least || byte > row.greatest) {
-      return kDead;
-    }
-    State known = cells_[row.offset + byte - row.least];
+    State known = table().next(state, byte);
     return known != kUnseen ? known : fill(state, byte);
   }
 
  private:
-  static constexpr State kUnseen = ~State{0};
+  static constexpr uint32_t kBlankRow = 1;  // The cell before it is for all bytes that a row lacks.
 
-  // A cell for each byte from `least` to `greatest`. Until a row is first read, it views the blank one at 0.
+  // A cell for each of `width` bytes from `least` on. Until a row is first read, it views the blank one.
   struct Row {
-    uint32_t offset = 0;
-    uint8_t least = 1;
-    uint8_t greatest = 0;
+    uint32_t offset = kBlankRow;
+    uint16_t width = 0;
+    uint8_t least = 0;
     uint8_t byte = 0;
     State parent = kDead;
     Expr expr = kNothing;
@@ -93,39 +110,6 @@ class RunMeter {
   LocalDfa& dfa_;
   std::deque<Step> steps_;
   FlatMap<KeyPair, const Step*> step_of_;
-};
-
-// Sees when a state takes all the tokens below a place, as `\w+` does with most of those that start with "_".
-class SubtreeMeter {
- public:
-  SubtreeMeter(LocalDfa& dfa, bool may_leave) : dfa_(dfa), may_leave_(may_leave) {}
-
-  // Bytes that can finish the lexeme after any token that has been taken.
-  Length worst() const { return worst_; }
-
-  // If so, none of them leaves.
-  bool takes_all_below(const Trie& trie, Place place, LocalDfa::State state) {
-    constexpr size_t kFewestPlaces = 6;  // fewer are quicker to walk
-    ByteKinds kinds = trie.kinds_below(place);
-    return kinds < kOtherKind && trie.places_below(place) >= kFewestPlaces &&
-           survives(state, kinds, trie.height(place));
-  }
-
- private:
-  // Of a state and some kinds: it survives every run of `sure` bytes, and is not known to survive `unsure`.
-  struct Bounds {
-    uint8_t sure = 0;
-    uint8_t unsure = 255;  // the height at which the trie stops counting
-  };
-
-  bool survives(LocalDfa::State state, ByteKinds kinds, size_t length);
-
-  LocalDfa& dfa_;
-  bool may_leave_;
-  size_t tries_left_ = 2000;  // there can be far more runs than tokens
-  Length worst_ = 0;
-  FlatMap<uint64_t, uint32_t> numbers_;  // in `bounds_`, by state
-  std::vector<std::array<Bounds, kOtherKind>> bounds_;
 };
 
 // What the splits of one arena share. Neighbouring states of a lexeme lead to nearly the same others.

@@ -1,5 +1,8 @@
 #include "masks/split.hpp"
 
+#include "masks/horizon.hpp"
+#include "masks/sweep.hpp"
+
 namespace grammarkit {
 namespace {
 
@@ -22,81 +25,6 @@ bool runs_on(LocalDfa& dfa, State state, Exit exit) {
   }
   return accepted && dfa.accepts(state);
 }
-
-// Walks a trie below some places. Calls `arrive(place, state)` for each place that the lexeme reaches, and
-// goes below it if that returns true. Calls `leave(place)` for each place whose parent the lexeme accepts and
-// whose byte is in `exit`; if the lexeme `runs_on`, only once it has died there or below.
-template <typename Arrive, typename Leave>
-class TrieWalk {
- public:
-  TrieWalk(const Trie& trie, LocalDfa& dfa, Meter& meter, Exit exit, bool runs_on, Arrive arrive, Leave leave)
-      : trie_(trie),
-        dfa_(dfa),
-        meter_(meter),
-        exit_(exit),
-        runs_on_(runs_on),
-        arrive_(arrive),
-        leave_(leave) {}
-
-  // Returns whether the lexeme died anywhere.
-  bool run(Place start, State first_state) {
-    exits_.resize(1);
-    has_died_ = false;
-    size_t count = 0;
-    for (enter(start, first_state, 0); !todo_.empty(); ++count) {
-      auto [place, state, last_exit] = todo_.back();
-      todo_.pop_back();
-      bool may_leave = exit_ != Exit::None && dfa_.accepts(state);
-      Place first = trie_.first_child(place);
-      for (Place child = trie_.end_child(place); child-- != first;) {
-        bool leaves = may_leave && exit_bytes(exit_).has(trie_.byte(child));
-        if (leaves && runs_on_) {
-          exits_.push_back({child, last_exit});
-        } else if (leaves) {
-          leave_(child);
-        }
-        enter(child, state, leaves && runs_on_ ? static_cast<uint32_t>(exits_.size() - 1) : last_exit);
-      }
-    }
-    meter_.spend(count);
-    return has_died_;
-  }
-
- private:
-  struct Visit {
-    Place place;
-    State state;
-    uint32_t last_exit;
-  };
-  // A place at which tokens could leave, or `kNowhere` once they have, and the last such on the way to it.
-  struct PendingExit {
-    Place place = kNowhere;
-    uint32_t earlier = 0;
-  };
-
-  void enter(Place place, State before, uint32_t last_exit) {
-    State state = dfa_.next(before, trie_.byte(place));
-    if (state == LocalDfa::kDead) {
-      has_died_ = true;
-      for (; last_exit != 0 && exits_[last_exit].place != kNowhere; last_exit = exits_[last_exit].earlier) {
-        leave_(std::exchange(exits_[last_exit].place, kNowhere));
-      }
-    } else if (arrive_(place, state) && trie_.has_children(place)) {
-      todo_.push_back({place, state, last_exit});
-    }
-  }
-
-  const Trie& trie_;
-  LocalDfa& dfa_;
-  Meter& meter_;
-  Exit exit_;
-  bool runs_on_;
-  Arrive arrive_;
-  Leave leave_;
-  std::vector<Visit> todo_;
-  std::vector<PendingExit> exits_;
-  bool has_died_ = false;
-};
 
 // The widest slice whose tokens the lexeme takes up to some length and no further, if there is one.
 std::pair<const Slice*, RunMeter::Run> fitting_slice(const MaskInputs& inputs, State start, Frontier frontier,
@@ -150,7 +78,6 @@ void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontie
 Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
   State start = dfa.state_of(lexeme);
-  std::vector<TokenId> inside;
   std::vector<Place> leaving;
   const Slice* slice = nullptr;
   RunMeter::Run run;
@@ -162,38 +89,23 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
   Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
-  SubtreeMeter subtrees(dfa, exit == Exit::Any && !is_running);
-  Length worst = std::max({dfa.shortest(start), run.worst, spaced ? spaced->worst : 0});
-  auto arrive = [&](Place place, State state) {
-    if (slice && (slice->reasons[place] & ~run.settled) == 0) {
-      return false;
-    }
-    for (TokenId id : trie.tokens(place)) {
-      inside.push_back(id);
-      worst = std::max(worst, dfa.shortest(state));
-    }
-    if (place == space) {
-      return false;
-    }
-    if (subtrees.takes_all_below(trie, place, state)) {
-      inside.insert(inside.end(), trie.tokens_below(place).begin(), trie.tokens_below(place).end());
-      return false;
-    }
-    return true;
-  };
-  auto leave = [&](Place place) { leaving.push_back(slice ? slice->origins[place] : place); };
-  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, is_running, arrive, leave);
+  Sweep sweep(trie, dfa, inputs.pool.meter, exit, is_running);
   std::vector<Place> unsettled;
+  auto visit = [&](Place place) {
+    if (sweep.run(place, start, place != space) && is_running) {
+      unsettled.push_back(place);
+    }
+  };
   if (slice) {
+    sweep.skip_settled(*slice, run.settled);
     for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-      walk.run(place, start);
+      visit(place);
     }
   } else {
-    inputs.cache.for_each_place(frontier, [&](Place place) {
-      if (walk.run(place, start) && is_running) {
-        unsettled.push_back(place);
-      }
-    });
+    inputs.cache.for_each_place(frontier, visit);
+  }
+  for (Place place : sweep.leaving) {
+    leaving.push_back(slice ? slice->origins[place] : place);
   }
   // The root stays as it is, since slices and whole tokens start only there.
   bool knows_unsettled = is_running && !slice && !frontier.is_root();
@@ -201,12 +113,12 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     sort_distinct(leaving);
   }
 
-  worst = std::max(worst, subtrees.worst());
+  Length worst = std::max({dfa.shortest(start), run.worst, spaced ? spaced->worst : 0, sweep.worst()});
   TokenView sliced;
   if (slice) {
     sliced = {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true};
   }
-  TokenSet taken({{inside}, sliced, spaced ? spaced->inside.view() : TokenView()});
+  TokenSet taken({{sweep.inside()}, sliced, spaced ? spaced->inside.view() : TokenView()});
   Split result{std::move(taken), inputs.cache.frontier(leaving),
                knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, worst};
   if constexpr (kValidates) {
@@ -215,64 +127,55 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   return result;
 }
 
-// The lexeme with its leading count cut down to what all but the long tokens stay within; or `kNothing`.
-Expr with_short_count(Pool& pool, Expr lexeme) {
-  const Node& node = pool[lexeme];
-  const Node& head = node.kind() == Kind::Concat ? pool[node.concat().left] : node;
-  constexpr uint64_t kMost = LongTokens::kMostBytesOfOthers;
-  if (head.kind() != Kind::Repeat || head.repeat().low > kMost || head.repeat().high <= kMost ||
-      head.repeat().high == kUnbounded) {
-    return kNothing;
-  }
-  Expr shorter = pool.repeat(head.repeat().item, head.repeat().low, kMost);
-  return &head == &node ? shorter : pool.concat(shorter, node.concat().right);
-}
-
-// `base` is the split of a lexeme that has fewer texts, but none fewer for any token that is not long. So
-// each count of `.{0,90}` walks only the long tokens.
-Split extend_to_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit,
-                            Leaving mode) {
+// `base` is the split of a lexeme that differs from this one only for the long tokens, so each count of
+// `.{0,90}` walks no others. Those of its places that stay lie within a short token's reach, where the two
+// lexemes accept alike.
+Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit, Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
-  const Trie& trie = inputs.index.long_tokens().trie;
+  const auto& [trie, origins] = inputs.index.long_tokens();
   State start = dfa.state_of(lexeme);
-  Length worst = base.worst;
-  std::vector<TokenId> inside;
-  std::vector<Place> leaving;
-  inputs.cache.for_each_place(base.leaving, [&](Place place) { leaving.push_back(place); });
-  auto arrive = [&](Place place, State state) {
-    inside.insert(inside.end(), trie.tokens(place).begin(), trie.tokens(place).end());
-    worst = std::max(worst, dfa.shortest(state));
-    return true;
-  };
-  std::vector<Place> more;
-  auto leave = [&](Place place) { more.push_back(inputs.index.long_tokens().origins[place]); };
-  TrieWalk walk(trie, dfa, inputs.pool.meter, exit, mode == Leaving::IfNeeded && runs_on(dfa, start, exit),
-                arrive, leave);
+  Length worst = plus(base.worst, hidden_by_clamping(inputs.pool, lexeme, LongTokens::kMostBytesOfOthers));
+  Sweep sweep(trie, dfa, inputs.pool.meter, exit, mode == Leaving::IfNeeded && runs_on(dfa, start, exit));
   for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
-    walk.run(place, start);
+    sweep.run(place, start);
   }
-  std::vector<bool> is_known(more.empty() ? 0 : inputs.index.trie().size());
-  for (size_t index = 0; !more.empty() && index < leaving.size(); ++index) {
-    is_known[leaving[index]] = true;
+
+  TokenView all = base.inside.view();
+  std::vector<uint32_t> short_ones(all.data.begin(), all.data.end());
+  if (all.is_bitmap) {
+    for (TokenId id : trie.tokens_below(kRoot)) {
+      all.has(id) ? forbid(short_ones, id) : void();
+    }
+  } else {
+    std::erase_if(short_ones,
+                  [&](TokenId id) { return inputs.index.text(id).size() > LongTokens::kMostBytesOfOthers; });
   }
-  std::ranges::copy_if(more, std::back_inserter(leaving), [&](Place place) { return !is_known[place]; });
-  return {TokenSet({base.inside.view(), {inside}}), inputs.cache.frontier(leaving), kAllTokens, worst};
+
+  std::vector<Place> leaving;
+  inputs.cache.for_each_place(base.leaving, [&](Place place) {
+    if (inputs.index.trie().depth(place) <= LongTokens::kMostBytesOfOthers) {
+      leaving.push_back(place);
+    }
+  });
+  for (Place place : sweep.leaving) {
+    leaving.push_back(origins[place]);
+  }
+  if (!sweep.leaving.empty()) {
+    sort_distinct(leaving);
+  }
+  return {TokenSet({{short_ones, all.is_bitmap}, {sweep.inside()}}), inputs.cache.frontier(leaving),
+          kAllTokens, std::max(worst, sweep.worst())};
 }
 
 Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
   LocalDfa dfa(inputs.pool);  // of its own, in which each state has its origin before it
   State start = dfa.state_of(lexeme, {1, 0});
-  const Trie& trie = inputs.index.trie();
-  std::vector<std::vector<TokenId>> by_state;
-  auto arrive = [&](Place place, State state) {
-    by_state.resize(dfa.size());
-    by_state[state].insert(by_state[state].end(), trie.tokens(place).begin(), trie.tokens(place).end());
-    return true;
-  };
-  TrieWalk walk(trie, dfa, inputs.pool.meter, Exit::None, false, arrive, [](Place) {});
-  inputs.cache.for_each_place(frontier, [&](Place place) { walk.run(place, start); });
-
-  by_state.resize(dfa.size());
+  Sweep sweep(inputs.index.trie(), dfa, inputs.pool.meter, Exit::None, false);
+  inputs.cache.for_each_place(frontier, [&](Place place) { sweep.run(place, start); });
+  std::vector<std::vector<TokenId>> by_state(dfa.size());
+  for (size_t index = 0; index < sweep.inside().size(); ++index) {
+    by_state[sweep.endings()[index]].push_back(sweep.inside()[index]);
+  }
   Groups all;
   for (State state = start; state < dfa.size(); ++state) {
     auto [parent, byte] = dfa.origin(state);
@@ -290,12 +193,13 @@ const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exi
   }
   uint64_t variant = static_cast<uint64_t>(exit) * 2 + static_cast<uint64_t>(leaving);
   return inputs.cache.split(inputs.pool[lexeme].print.with(frontier.key()).with(variant), [&] {
-    Expr shorter = frontier.is_root() ? with_short_count(inputs.pool, lexeme) : kNothing;
-    if (shorter == kNothing) {
+    constexpr uint64_t kNear = LongTokens::kMostBytesOfOthers;
+    bool has_long = frontier.is_root() && inputs.index.longest() > kNear;
+    Expr nearby = has_long ? clamp_counters(inputs.pool, lexeme, kNear, Clamp::Both) : lexeme;
+    if (nearby == lexeme) {
       return make_split(inputs, lexeme, frontier, exit, leaving);
     }
-    return extend_to_long_tokens(inputs, split(inputs, shorter, frontier, exit, leaving), lexeme, exit,
-                                 leaving);
+    return with_long_tokens(inputs, split(inputs, nearby, frontier, exit, leaving), lexeme, exit, leaving);
   });
 }
 

@@ -1,16 +1,10 @@
 #include "tokens/trie.hpp"
 
 namespace grammarkit {
-namespace {
 
-ByteKinds kind_of(uint8_t byte) {
-  auto kind = std::ranges::find_if(kKindBytes, [&](const ByteSet& bytes) { return bytes.has(byte); });
-  return static_cast<ByteKinds>(1 << (kind - kKindBytes.begin()));
-}
-
-}  // namespace
-
-Trie::Trie(std::span<const Spelling> tokens) : nodes_(1), bytes_(1) {
+Trie::Trie(std::span<const Spelling> tokens) : nodes_(1), bytes_(1), parents_(1) {
+  ids_.reserve(tokens.size());
+  places_.reserve(tokens.size());
   struct Branch {
     Place place;
     size_t depth;
@@ -24,13 +18,16 @@ Trie::Trie(std::span<const Spelling> tokens) : nodes_(1), bytes_(1) {
     nodes_[place].first_child = static_cast<Place>(size());
     while (!longer.empty()) {
       char next = longer[0].text[depth];
-      nodes_.push_back({.first_id = static_cast<uint32_t>(ids_.size())});
+      nodes_.push_back({.first_id = static_cast<uint32_t>(ids_.size()),
+                        .depth = static_cast<uint16_t>(std::min<size_t>(depth + 1, UINT16_MAX))});
       bytes_.push_back(static_cast<uint8_t>(next));
+      parents_.push_back(place);
       size_t ended = 0;
       size_t count = 0;
       for (; count < longer.size() && longer[count].text[depth] == next; ++count) {
         if (longer[count].text.size() == depth + 1) {
           ids_.push_back(longer[ended++].id);
+          places_.push_back(static_cast<Place>(size() - 1));
         }
       }
       todo.push_back({static_cast<Place>(size() - 1), depth + 1, longer.subspan(ended, count - ended)});
@@ -43,7 +40,10 @@ Trie::Trie(std::span<const Spelling> tokens) : nodes_(1), bytes_(1) {
   nodes_.push_back({.first_id = static_cast<uint32_t>(ids_.size())});
   nodes_.shrink_to_fit();
   bytes_.shrink_to_fit();
-  summarise_subtrees();
+  parents_.shrink_to_fit();
+  for (auto place = static_cast<Place>(size()); place-- > 0;) {
+    nodes_[place].end_below = has_children(place) ? end_below(end_child(place) - 1) : first_child(place);
+  }
   if constexpr (kValidates) {
     validate(tokens);
   }
@@ -55,35 +55,20 @@ void Trie::validate(std::span<const Spelling> spellings) const {
     size_t ids = 0;
     for (Place next = first_child(place); next != end_child(place); ++next) {
       INVARIANT(next > place && (next == first_child(place) || byte(next - 1) < byte(next)));
-      places += 1 + places_below(next);
+      INVARIANT(parent(next) == place);
+      places += 1 + end_below(next) - first_child(next);
       ids += tokens(next).size() + tokens_below(next).size();
     }
-    INVARIANT(places == places_below(place) && ids == tokens_below(place).size());
+    INVARIANT(places == end_below(place) - first_child(place) && ids == tokens_below(place).size());
   }
   INVARIANT(tokens_below(kRoot).size() == spellings.size());
   for (const auto& [text, id] : spellings) {
     Place place = kRoot;
     for (size_t index = 0; index < text.size(); ++index) {
-      auto next = static_cast<uint8_t>(text[index]);
-      INVARIANT(height(place) >= std::min<size_t>(text.size() - index, 255));
-      INVARIANT((kinds_below(place) & kind_of(next)) != 0);
-      place = child(place, next);
-      INVARIANT(place != kNowhere);
+      place = child(place, static_cast<uint8_t>(text[index]));
+      INVARIANT(place != kNowhere && depth(place) == std::min<size_t>(index + 1, UINT16_MAX));
     }
     INVARIANT(TokenView{tokens(place)}.has(id));
-  }
-}
-
-void Trie::summarise_subtrees() {
-  for (auto place = static_cast<Place>(size()); place-- > 0;) {
-    TrieNode& node = nodes_[place];
-    node.end_below = end_child(place);
-    for (Place next = first_child(place); next != end_child(place); ++next) {
-      const TrieNode& lower = nodes_[next];
-      node.end_below = std::max(node.end_below, lower.end_below);
-      node.height = std::max(node.height, static_cast<uint8_t>(std::min(lower.height + 1, 255)));
-      node.kinds |= static_cast<ByteKinds>(lower.kinds | kind_of(bytes_[next]));
-    }
   }
 }
 

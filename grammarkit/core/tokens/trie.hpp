@@ -19,12 +19,6 @@ struct Spelling {
   TokenId id;
 };
 
-// Which kinds some bytes are of: a bit for each of `kKindBytes`, and `kOtherKind` for all else.
-using ByteKinds = uint8_t;
-constexpr std::array<ByteSet, 3> kKindBytes = {ByteSet::range('a', 'z'), ByteSet::range('A', 'Z'),
-                                               ByteSet::range('0', '9')};
-constexpr ByteKinds kOtherKind = 1 << kKindBytes.size();
-
 // Tokens by their bytes. The children of a node lie side by side, after it and ascending by byte. All its
 // other descendants follow them without a gap.
 class Trie {
@@ -37,10 +31,12 @@ class Trie {
   Place first_child(Place place) const { return nodes_[place].first_child; }
   Place end_child(Place place) const { return first_child(place) + nodes_[place].children; }
   bool has_children(Place place) const { return nodes_[place].children != 0; }
-  size_t places_below(Place place) const { return nodes_[place].end_below - first_child(place); }
-  ByteKinds kinds_below(Place place) const { return nodes_[place].kinds; }
-  // The most bytes that a token goes on for after this place, or 255 if that is more.
-  size_t height(Place place) const { return nodes_[place].height; }
+  Place end_below(Place place) const { return nodes_[place].end_below; }
+  Place parent(Place place) const { return parents_[place]; }
+  // The bytes on the way to it, or 65,535 if they are more.
+  size_t depth(Place place) const { return nodes_[place].depth; }
+  std::span<const Place> parents() const { return parents_; }
+  std::span<const uint8_t> bytes() const { return bytes_; }
 
   // The ids of the tokens that end here. Several can have the same bytes.
   std::span<const TokenId> tokens(Place place) const {
@@ -49,7 +45,14 @@ class Trie {
 
   std::span<const TokenId> tokens_below(Place place) const {
     return {ids_.data() + nodes_[first_child(place)].first_id,
-            ids_.data() + nodes_[nodes_[place].end_below].first_id};
+            ids_.data() + nodes_[end_below(place)].first_id};
+  }
+
+  // The ids of the tokens that end at the places `[first, end)`, and the place of each.
+  std::pair<std::span<const TokenId>, std::span<const Place>> tokens_between(Place first, Place end) const {
+    size_t offset = nodes_[first].first_id;
+    size_t count = nodes_[end].first_id - offset;
+    return {{ids_.data() + offset, count}, {places_.data() + offset, count}};
   }
 
   Place child(Place place, uint8_t next) const {
@@ -69,16 +72,16 @@ class Trie {
     Place end_below = 0;
     uint32_t first_id = 0;
     uint16_t children = 0;
-    uint8_t height = 0;
-    ByteKinds kinds = 0;
+    uint16_t depth = 0;
   };
 
-  void summarise_subtrees();
   void validate(std::span<const Spelling> spellings) const;
 
   std::vector<TrieNode> nodes_;  // one more than there are places, to end the last one's ids
   std::vector<uint8_t> bytes_;
+  std::vector<Place> parents_;
   std::vector<TokenId> ids_;
+  std::vector<Place> places_;  // where each of `ids_` ends
 };
 
 }  // namespace grammarkit
