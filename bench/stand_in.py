@@ -1,4 +1,4 @@
-"""A large model for timing on a GPU, which needs no weights: it costs what a real one does, and is told what to write."""
+"""A large model for timing on a GPU. It needs no weights, costs what a real one does, and writes a script."""
 
 import torch
 import transformers

@@ -181,6 +181,8 @@ class Pool:
     def __init__(self, limits: Limits) -> None: ...
     def copy(self, limits: Limits) -> Pool:
         """A pool in which every expression of this one has the same index. Takes microseconds."""
+    def make_common(self) -> None:
+        """Once: later copies share all that it holds now, with the states and masks of its lexemes."""
     def include(self, other: Pool, expr: Expr) -> Expr:
         """Rebuild an expression of another pool, with its rules, in this one."""
     def include_with_parts(self, other: Pool, expr: Expr, parts: Sequence[Expr]) -> list[Expr]:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -106,10 +107,12 @@ template <typename Item>
 class StableVector {
  public:
   StableVector() = default;
-  StableVector(const StableVector& other) : size_(other.size_) {
-    for (const std::vector<Item>& chunk : other.chunks_) {
+  StableVector(const StableVector& other)
+      : starts_(other.starts_), shared_(other.shared_), size_(other.size_) {
+    starts_.resize(starts_.size() - other.own_.size());
+    for (const Chunk& chunk : other.own_) {
       add_chunk();
-      chunks_.back().assign(chunk.begin(), chunk.end());
+      own_.back().assign(chunk.begin(), chunk.end());
     }
   }
   StableVector(StableVector&&) = default;
@@ -119,18 +122,32 @@ class StableVector {
     if (size_ % kChunk == 0) {
       add_chunk();
     }
-    chunks_.back().push_back(item);
+    own_.back().push_back(item);
     ++size_;
   }
-  Item& operator[](size_t index) { return chunks_[index / kChunk][index % kChunk]; }
-  const Item& operator[](size_t index) const { return chunks_[index / kChunk][index % kChunk]; }
+  Item& operator[](size_t index) { return starts_[index / kChunk][index % kChunk]; }
+  const Item& operator[](size_t index) const { return starts_[index / kChunk][index % kChunk]; }
   size_t size() const { return size_; }
 
- private:
-  static constexpr size_t kChunk = 128;
-  void add_chunk() { chunks_.emplace_back().reserve(kChunk); }
+  // Once. The items so far will never change, so copies need not have their own.
+  void share() {
+    INVARIANT(!shared_);
+    auto end = own_.begin() + static_cast<ptrdiff_t>(size_ / kChunk);
+    shared_ = std::make_shared<std::vector<Chunk>>(std::move_iterator(own_.begin()), std::move_iterator(end));
+    own_.erase(own_.begin(), end);
+  }
 
-  std::vector<std::vector<Item>> chunks_;
+ private:
+  using Chunk = std::vector<Item>;
+  static constexpr size_t kChunk = 128;
+  void add_chunk() {
+    own_.emplace_back().reserve(kChunk);
+    starts_.push_back(own_.back().data());
+  }
+
+  std::vector<Item*> starts_;  // of the shared chunks, and then of the others
+  std::shared_ptr<const std::vector<Chunk>> shared_;
+  std::vector<Chunk> own_;
   size_t size_ = 0;
 };
 

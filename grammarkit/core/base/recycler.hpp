@@ -26,7 +26,11 @@ class Recycler {
       return static_cast<Item*>(::operator new(sizeof(Item)));
     }
     ++spares.room;
-    return reinterpret_cast<Item*>(std::exchange(spares.first, spares.first->next));
+    Block* block = std::exchange(spares.first, spares.first->next);
+    for (size_t line = 0; spares.first && line < sizeof(Item); line += 64) {
+      __builtin_prefetch(reinterpret_cast<char*>(spares.first) + line, 1);  // for the next step
+    }
+    return reinterpret_cast<Item*>(block);
   }
   void deallocate(Item* item, size_t) {
     Spares& spares = spares_;

@@ -230,6 +230,7 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("token", task(+[](Pool& pool, std::string label) {
              return pool.token(std::make_shared<TokenClass>(TokenClass{std::move(label), {}}));
            }));
+  type.def("make_common", task(+[](Pool& pool) { pool.make_common(); }));
   type.def("rule", &Pool::rule);
   type.def("define", [](Pool& pool, Handle rule, Handle body) {
     pool.define(expr_from(pool, rule), expr_from(pool, body));

@@ -8,25 +8,21 @@
 
 namespace grammarkit {
 
-Pool::Pool(const Limits& bounds) : meter(bounds), table_(64, kNothing) {
+Pool::Pool(const Limits& bounds) : meter(bounds) {
   nodes_.push_back({Kind::Nothing, {}});
   nodes_.push_back({Kind::Empty, {.print = seal({}, Kind::Empty), .shortest = 0, .nullable = true}});
 }
 
-size_t Pool::place(const Fingerprint& print) const {
-  size_t mask = table_.size() - 1;
-  size_t index = print.first & mask;
-  while (table_[index] != kNothing && nodes_[table_[index]].print != print) {
-    index = (index + 1) & mask;
-  }
-  return index;
+Expr Pool::look_up(const Fingerprint& print) const {
+  Expr known = table_.find(print, nodes_);
+  return known == kNothing && common_ ? common_->table.find(print, nodes_) : known;
 }
 
 // `resolve` settles only what its root reaches. Say the root is `("a" r) "b"`, and `r "b"` was also built,
 // but not used. That node stays pending, and looks dead. Yet it is the root's derivative by "a", and
 // interning hands it back. Resolving it here keeps the rule that what is built from settled nodes is settled.
 Expr Pool::find(const Fingerprint& print) {
-  Expr known = table_[place(print)];
+  Expr known = look_up(print);
   auto is_pending = [&](Expr expr) { return nodes_[expr].pending; };
   if (is_pending(known) && std::ranges::none_of(children(known), is_pending)) [[unlikely]] {
     resolve(known);
@@ -44,35 +40,23 @@ Expr Pool::add(const Node& node) {
   if (nodes_.size() % kNodesPerReport == 0) {
     Caller::report();
   }
-  INVARIANT(table_[place(node.print)] == kNothing);
+  INVARIANT(look_up(node.print) == kNothing);
   auto expr = static_cast<Expr>(nodes_.size());
   nodes_.push_back(node);
   if (node.shape == 0) {
     nodes_[expr].shape = static_cast<uint32_t>(node.print.second);
   }
-  table_[place(node.print)] = expr;
-  if (nodes_.size() * 2 > table_.size()) {
-    resize_table(grown(table_.size()));
-  }
+  table_.insert(node.print, expr);
   if (kValidates && !node.pending) {
     validate_node(*this, expr);
   }
   return expr;
 }
 
-void Pool::resize_table(size_t slots) {
-  table_.assign(slots, kNothing);
-  for (Expr known = kEmpty + 1; known < nodes_.size(); ++known) {
-    table_[place(nodes_[known].print)] = known;
-  }
-}
-
 void Pool::make_room_for_output() {
   size_t before = memory_bytes();
   memo_.reserve(kUsualOutput);
-  if (table_.size() < 2 * kUsualOutput) {
-    resize_table(2 * kUsualOutput);
-  }
+  table_.reserve(kUsualOutput);
   frozen_bytes_ += memory_bytes() - before;
 }
 
@@ -87,15 +71,15 @@ Expr Pool::intern(Node node) {
 
 void Pool::check_size() const {
   if (frozen_size_ == kUndefined) {
-    limits().enforce(Limit::Nodes, nodes_.size() + options_.size() / 16);
+    limits().enforce(Limit::Nodes, counted_nodes());
   } else {
     limits().enforce(Limit::ArenaBytes, derived_bytes());
   }
 }
 
 size_t Pool::memory_bytes() const {
-  return nodes_.size() * sizeof(Node) + (table_.size() + options_.size()) * sizeof(Expr) +
-         memo_.memory_bytes() + side_bytes_;
+  return (nodes_.size() - common_size_) * sizeof(Node) + table_.memory_bytes() +
+         options_.size() * sizeof(Expr) + memo_.memory_bytes() + side_bytes_;
 }
 
 void Pool::freeze() {

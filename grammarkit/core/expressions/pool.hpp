@@ -17,6 +17,7 @@
 #include "base/meter.hpp"
 #include "base/token_set.hpp"
 #include "expressions/node.hpp"
+#include "expressions/node_table.hpp"
 #include "expressions/parse_table.hpp"
 #include "expressions/topics.hpp"
 
@@ -86,7 +87,8 @@ class Pool {
   // Answers that are worked out once for each node.
   template <typename Answer>
   std::optional<Answer> recall(Expr expr, Topic<Answer> topic) const {
-    const uint32_t* known = memo_.find(topic.key(expr));
+    const uint32_t* known = is_common(expr) ? common_->memo.find(topic.key(expr)) : nullptr;
+    known = known ? known : memo_.find(topic.key(expr));
     return known ? std::optional(static_cast<Answer>(*known)) : std::nullopt;
   }
   template <typename Answer>
@@ -95,6 +97,13 @@ class Pool {
     memo_.insert(topic.key(expr), answer);
     return answer;
   }
+
+  // Once. All that the pool holds becomes common to it and its later copies: they share those nodes and the
+  // answers about them, and a vocabulary keeps their masks for all. Every rule must have its body.
+  void make_common();
+  bool is_common(Expr expr) const { return expr < common_size_; }
+  // Of a common node. Its own would not do, since that names a rule by a number that other pools use too.
+  Fingerprint common_print(Expr expr) const { return common_->print.with(expr); }
 
   // From now on the pool is an arena: what it adds is derived, and counts against `Limit::ArenaBytes`.
   void freeze();
@@ -120,20 +129,29 @@ class Pool {
  private:
   static constexpr Expr kUndefined = ~Expr{0};
 
-  size_t place(const Fingerprint& print) const;
+  struct Common {
+    NodeTable table;
+    FlatMap<uint64_t, uint32_t> memo;
+    Fingerprint print;
+  };
+
+  Expr look_up(const Fingerprint& print) const;
+  size_t counted_nodes() const { return nodes_.size() + options_.size() / 16 - uncounted_nodes_; }
   Expr intern(Node node);
   void work_out_facts(Node& node);
-  void resize_table(size_t slots);
   void check_size() const;
   bool covers(Expr wider, Expr narrower);
   void drop_covered(std::vector<Expr>& options);
 
   StableVector<Node> nodes_;
-  std::vector<Expr> table_;    // nodes by fingerprint: open addressing, a power of two, at most half full
+  NodeTable table_;            // of those that are not common
   std::vector<Expr> options_;  // of all Alts
   std::vector<Expr> rules_;
   std::vector<Expr> scratch_;
   FlatMap<uint64_t, uint32_t> memo_;
+  std::shared_ptr<const Common> common_;
+  size_t common_size_ = 0;
+  size_t uncounted_nodes_ = 0;  // derived by `make_common`, and no part of any grammar
   size_t frozen_size_ = kUndefined;
   size_t frozen_bytes_ = 0;
   size_t side_bytes_ = 0;

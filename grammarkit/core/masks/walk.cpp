@@ -24,6 +24,11 @@ class Walk {
         (!frontier.is_root() && !inputs_.cache.meets(frontier, node.first))) {
       return {};
     }
+    bool is_common = pool_.is_common(expr) && !is_detailed_;
+    if (const Advance* known =
+            is_common ? inputs_.cache.advance(common_key(expr, frontier, exit)) : nullptr) {
+      return *known;
+    }
     KeyPair key{frontier.key(), uint64_t{expr} * 8 + static_cast<uint64_t>(exit) * 2 + is_detailed_};
     if (const Advance* const* known = memo_.advances.find(key)) {
       return **known;
@@ -34,10 +39,17 @@ class Walk {
     add_node(expr, frontier, exit);
     Advance result{close_pieces(first_piece), close_leaving(first_leaving)};
     memo_.advances.insert(key, memo_.store<Advance>(pool_, {&result, 1}).data());
+    if (is_common && !memo_.has_loose_texts) {
+      inputs_.cache.keep_advance(common_key(expr, frontier, exit), result);
+    }
     return result;
   }
 
  private:
+  Fingerprint common_key(Expr expr, Frontier frontier, Exit exit) const {
+    return pool_.common_print(expr).with(frontier.key()).with(static_cast<uint64_t>(exit));
+  }
+
   void add_node(Expr expr, Frontier frontier, Exit exit) {
     const Node& node = pool_[expr];
     switch (node.kind()) {
@@ -160,6 +172,7 @@ class Walk {
     if (runs.is_ambiguous) {
       // Following all readings would take the cube of a token's length. But they add few tokens to the run's,
       // and those are among the few that the grammar could take at all, so they are left in doubt.
+      memo_.has_loose_texts = true;
       if (Expr loose = loose_texts(pool_, inputs_.root); loose != runs.run) {
         add_piece({.tokens = split_lexeme(loose, frontier, Exit::None, Leaving::IfNeeded).first.tokens,
                    .is_doubtful = true});

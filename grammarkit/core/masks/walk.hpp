@@ -18,25 +18,6 @@
 
 namespace grammarkit {
 
-// Tokens that end inside an expression.
-struct Piece {
-  TokenView tokens;
-  Length worst = 0;          // after any of them, this many bytes can finish the expression
-  bool is_doubtful = false;  // each is allowed only if it can really be read, as after an open key
-
-  // Kept only by a detailed walk.
-  bool is_split = false;  // they are all that stay inside the head's lexeme
-  Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
-  Frontier frontier{};    // where they entered it
-  Expr rest = kEmpty;     // what remains of the expression after it
-};
-
-// The result of running a frontier through an expression. Every token in it has read at least one byte.
-struct Advance {
-  std::span<const Piece> pieces;
-  std::span<const Frontier> leaving;
-};
-
 // What a frame of the stack contributes to a mask.
 struct Contribution {
   const Stack* below() const { return frame->below.get(); }
@@ -83,6 +64,7 @@ struct WalkMemo {
   FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
+  bool has_loose_texts = false;  // They are those of the whole grammar, so no other can use its advances.
   std::vector<std::shared_ptr<ParseMemo>> parses;
 
   std::vector<Contribution> contributions;  // of the last walk

@@ -57,24 +57,22 @@ Frontier MaskCache::frontier(std::span<const Place> places) {
 }
 
 std::optional<Followed> MaskCache::follow(Frontier from, uint8_t byte) {
-  Place place = kNowhere;
   if (from.set && from.set->bytes.has(byte)) {
     const PlaceSet::Run& run = from.set->runs[from.set->run_of[byte]];
-    if (run.end - run.begin > 1) {
-      const Followed* known = run.followed.load(std::memory_order_acquire);
-      return known ? *known : follow_run(*from.set, run);
+    if (!run.is_followed.load(std::memory_order_acquire)) {
+      follow_run(*from.set, run);
     }
-    place = from.set->places[run.begin];
-  } else if (from.parent != kNowhere) {
-    place = trie_.child(from.parent, byte);
+    return run.followed;
   }
-  if (place == kNowhere) {
-    return std::nullopt;
-  }
-  return Followed{trie_.tokens(place), {nullptr, trie_.has_children(place) ? place : kNowhere}};
+  Place place = from.parent == kNowhere ? kNowhere : trie_.child(from.parent, byte);
+  return place == kNowhere ? std::nullopt : std::optional(follow_place(place));
 }
 
-const Followed& MaskCache::follow_run(const PlaceSet& set, const PlaceSet::Run& run) {
+Followed MaskCache::follow_place(Place place) const {
+  return {trie_.tokens(place), {nullptr, trie_.has_children(place) ? place : kNowhere}};
+}
+
+void MaskCache::follow_run(const PlaceSet& set, const PlaceSet::Run& run) {
   std::vector<TokenId> ended;
   std::vector<Place> onward;
   for (uint32_t index = run.begin; index < run.end; ++index) {
@@ -82,13 +80,35 @@ const Followed& MaskCache::follow_run(const PlaceSet& set, const PlaceSet::Run& 
     ended.insert(ended.end(), trie_.tokens(place).begin(), trie_.tokens(place).end());
     for_each_place({nullptr, place}, [&](Place child) { onward.push_back(child); });
   }
-  Frontier rest = frontier(onward);
+  bool is_single = run.end - run.begin == 1;
+  Followed followed = is_single ? follow_place(set.places[run.begin]) : Followed{ended, frontier(onward)};
   std::lock_guard lock(mutex_);
-  bytes_ += sizeof(followed_.front()) + ended.capacity() * sizeof(TokenId);
-  auto& [followed, ids] = followed_.emplace_back(Followed{}, std::move(ended));
-  followed = {ids, rest};
-  run.followed.store(&followed, std::memory_order_release);
-  return followed;
+  if (run.is_followed.load(std::memory_order_relaxed)) {
+    return;  // Another thread was quicker, and others may be reading its result.
+  }
+  if (!is_single) {
+    bytes_ += sizeof(ended) + ended.capacity() * sizeof(TokenId);
+    ended_.push_back(std::move(ended));
+  }
+  run.followed = followed;
+  run.is_followed.store(true, std::memory_order_release);
+}
+
+const Advance* MaskCache::advance(const Fingerprint& key) const { return find(advances_, key); }
+
+void MaskCache::keep_advance(const Fingerprint& key, const Advance& advance) {
+  KeptAdvance kept;
+  for (const Piece& piece : advance.pieces) {
+    TokenView tokens = piece.tokens;
+    if (!piece.is_split) {
+      tokens.data = kept.own_tokens.emplace_back(tokens.data.begin(), tokens.data.end());
+    }
+    kept.own_pieces.push_back({tokens, piece.worst, piece.is_doubtful, piece.is_split});
+  }
+  kept.own_leaving.assign(advance.leaving.begin(), advance.leaving.end());
+  kept.pieces = kept.own_pieces;
+  kept.leaving = kept.own_leaving;
+  keep(advances_, key, std::move(kept));
 }
 
 bool MaskCache::meets(Frontier frontier, const ByteSet& bytes) const {
@@ -115,10 +135,18 @@ bool MaskCache::has(Frontier frontier, Place place) const {
 
 size_t MaskCache::entries() const {
   std::lock_guard lock(mutex_);
-  return splits_.size() + groups_.size() + place_sets_.size();
+  return splits_.entries.size() + groups_.entries.size() + place_sets_.entries.size();
 }
 
 size_t MaskCache::heap_bytes(const Split& split) { return split.inside.memory_bytes(); }
+
+size_t MaskCache::heap_bytes(const KeptAdvance& advance) {
+  size_t bytes = advance.pieces.size_bytes() + advance.leaving.size_bytes();
+  for (const std::vector<uint32_t>& tokens : advance.own_tokens) {
+    bytes += sizeof(tokens) + tokens.size() * sizeof(uint32_t);
+  }
+  return bytes;
+}
 
 size_t MaskCache::heap_bytes(const Groups& groups) {
   size_t bytes = groups.capacity() * sizeof(TokenGroup);

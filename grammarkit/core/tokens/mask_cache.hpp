@@ -8,7 +8,6 @@
 #include <deque>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 
 #include "expressions/pool.hpp"
 #include "tokens/trie.hpp"
@@ -42,7 +41,8 @@ struct PlaceSet {
   struct Run {
     uint32_t begin = 0;
     uint32_t end = 0;
-    mutable std::atomic<const Followed*> followed = nullptr;  // worked out on first use
+    mutable std::atomic<bool> is_followed = false;  // on first use
+    mutable Followed followed;
   };
   ByteSet bytes;
   std::array<uint8_t, 256> run_of{};  // for the bytes in `bytes`
@@ -66,6 +66,25 @@ struct TokenGroup {
   TokenSet tokens;
 };
 using Groups = std::vector<TokenGroup>;
+
+// Tokens that end inside an expression.
+struct Piece {
+  TokenView tokens;
+  Length worst = 0;          // after any of them, this many bytes can finish the expression
+  bool is_doubtful = false;  // each is allowed only if it can really be read, as after an open key
+
+  // Kept only by a detailed walk.
+  bool is_split = false;  // they are all that stay inside the head's lexeme
+  Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
+  Frontier frontier{};    // where they entered it
+  Expr rest = kEmpty;     // what remains of the expression after it
+};
+
+// The result of running a frontier through an expression. Every token in it has read at least one byte.
+struct Advance {
+  std::span<const Piece> pieces;
+  std::span<const Frontier> leaving;
+};
 
 struct CacheCounters {
   std::atomic<uint64_t> hits = 0;
@@ -107,33 +126,60 @@ class MaskCache {
     return find_or_make(groups_, key, make);
   }
 
+  // The advances of the expressions that grammars have in common. Null if there is none yet.
+  const Advance* advance(const Fingerprint& key) const;
+  // Copies what it views, but for splits.
+  void keep_advance(const Fingerprint& key, const Advance& advance);
+
   size_t entries() const;
   size_t memory_bytes() const { return bytes_; }
 
  private:
   template <typename Entry>
-  using Table = std::unordered_map<Fingerprint, Entry, Fingerprint::Hash>;
+  struct Table {
+    FlatMap<KeyPair, const Entry*> by_key;
+    std::deque<Entry> entries;
+  };
+
+  struct KeptAdvance : Advance {
+    std::vector<Piece> own_pieces;
+    std::vector<Frontier> own_leaving;
+    std::vector<std::vector<uint32_t>> own_tokens;
+  };
+
+  static KeyPair key_of(const Fingerprint& print) { return {print.first | 1, print.second}; }
+
+  template <typename Entry>
+  const Entry* find(const Table<Entry>& table, const Fingerprint& key) const {
+    std::lock_guard lock(mutex_);
+    const Entry* const* found = table.by_key.find(key_of(key));
+    return found ? *found : nullptr;
+  }
+
+  template <typename Entry>
+  const Entry& keep(Table<Entry>& table, const Fingerprint& key, Entry entry) {
+    constexpr size_t kTableOverhead = 80;
+    std::lock_guard lock(mutex_);
+    if (!table.by_key.find(key_of(key))) {  // Another thread may have been quicker.
+      bytes_ += kTableOverhead + sizeof(Entry) + heap_bytes(entry);
+      table.by_key.insert(key_of(key), &table.entries.emplace_back(std::move(entry)));
+    }
+    return **table.by_key.find(key_of(key));
+  }
 
   template <typename Entry, typename Make>
   const Entry& find_or_make(Table<Entry>& table, const Fingerprint& key, Make&& make) {
-    std::unique_lock lock(mutex_);
-    if (auto found = table.find(key); found != table.end()) {
-      counters_.hits.fetch_add(1, std::memory_order_relaxed);
-      return found->second;
-    }
-    lock.unlock();
-    counters_.misses.fetch_add(1, std::memory_order_relaxed);
-    Entry entry = make();
-    lock.lock();
-    constexpr size_t kTableOverhead = 80;
-    bytes_ += kTableOverhead + sizeof(Entry) + heap_bytes(entry);
-    return table.try_emplace(key, std::move(entry)).first->second;
+    const Entry* found = find(table, key);
+    (found ? counters_.hits : counters_.misses).fetch_add(1, std::memory_order_relaxed);
+    return found ? *found : keep(table, key, make());
   }
 
   static size_t heap_bytes(const Split& split);
   static size_t heap_bytes(const Groups& groups);
   static size_t heap_bytes(const PlaceSet& set);
-  const Followed& follow_run(const PlaceSet& set, const PlaceSet::Run& run);
+  static size_t heap_bytes(const KeptAdvance& advance);
+  Followed follow_place(Place place) const;
+  void follow_run(const PlaceSet& set, const PlaceSet::Run& run);
 
   const Trie& trie_;
   CacheCounters& counters_;
@@ -142,7 +188,8 @@ class MaskCache {
   Table<Split> splits_;
   Table<Groups> groups_;
   Table<PlaceSet> place_sets_;
-  std::deque<std::pair<Followed, std::vector<TokenId>>> followed_;  // each with the ids that it views
+  Table<KeptAdvance> advances_;
+  std::deque<std::vector<TokenId>> ended_;  // what the runs of several places view
 };
 
 }  // namespace grammarkit

@@ -139,6 +139,7 @@ class Document:
         types = [(self._values[term], name.upper()) for name, term in {**SIMPLE_TYPES, "any": TRUE}.items()]
         names = (*self.punctuation.names, *types)
         style = plain_style(self.pool, self.punctuation, self._values, self.ordered)
+        self.pool.make_common()
         return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names, style)
 
     def outermost(self) -> Lowering:
