@@ -16,6 +16,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Protocol
 
 from grammarkit.decoding.places import Place
+from grammarkit.parts.values import NO_VALUE
 from grammarkit.pointers import escape
 
 _BLANKS = re.compile(r"[ \t\n\r]*")
@@ -27,8 +28,6 @@ _CHARACTERS = re.compile(
     rf"|\\u{_HEX}{{4}}(?=[^\\]|\\[^u]|\\u[^dD]|\\u.[^c-fC-F]))*"
 )
 _HALF_ESCAPE = re.compile(rf"(?:\\u{_HEX}{{4}})?(?:\\(?:u{_HEX}{{0,3}})?)?")
-
-NO_VALUE: Any = object()
 
 _Expected = Literal["a value", "a key", "`:`", "`,` or a closing bracket", "the end"]
 
@@ -50,8 +49,9 @@ class Judge(Protocol):
 class _Open:
     """An array or object that has not been closed."""
 
-    def __init__(self, value: list[Any] | dict[str, Any], place: Place | None) -> None:
+    def __init__(self, value: list[Any] | dict[str, Any], place: Place | None, around: int) -> None:
         self.value = value
+        self.around = around  # the size of the open containers that hold it
         self.place = place
         self.texts: dict[str | int, str] = {}  # of the entries in `value`
         self.claims: dict[str, tuple[str, float]] = {}  # quotes that are not shown until the object closes
@@ -143,9 +143,8 @@ class JsonReader:
     @property
     def size(self) -> int:
         """The entries that are open, with 64 characters of an open string for one."""
-        return (
-            sum(len(container.value) + 1 for container in self._open) + len((self._string or [""])[0]) // 64
-        )
+        entries = self._open[-1].around + len(self._open[-1].value) + 1 if self._open else 0
+        return entries + len((self._string or [""])[0]) // 64
 
     @property
     def is_at_string_start(self) -> bool:
@@ -185,7 +184,7 @@ class JsonReader:
         elif character == '"' and expected in ("a key", "a value"):
             self._open_string()
         elif character in "[{" and expected == "a value":
-            self._open.append(_Open([] if character == "[" else {}, self._place()))
+            self._open.append(_Open([] if character == "[" else {}, self._place(), self.size))
             self._expected = "a value" if character == "[" else "a key"
             self.changes += 1
         elif expected == "a value" and (end := _end_of(_BARE, text, at)) > at:

@@ -2,8 +2,10 @@
 
     tree        the kinds of part, and the operators that join them
     building    a tree becomes one expression
-    splitting   a text is shared out among the parts
-    values      each part's share becomes a value
+    marks       a tree gets marks where its values begin and end
+    splitting   a text is shared out among the parts, and so gets those marks
+    agreement   the marks that are sure while a text still grows
+    values      marks become a value
 
 `Grammar`'s operators, `after_reasoning` and the envelopes of tool calls are all such trees.
 """

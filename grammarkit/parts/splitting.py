@@ -1,7 +1,10 @@
-"""Shares a text out among the parts of a tree, after it has been written. Masks know nothing of this.
+"""Shares a text out among the parts of a marked tree. Masks know nothing of this.
 
-It is a depth-first search, so the first split in order of preference wins: from the left, a leaf takes as
-much as it can (free text as little), a repeat goes round once more, and a choice takes its first option.
+It is a depth-first search, so splits are found in order of preference: from the left, a leaf takes as much as
+it can (free text as little), a repeat goes round once more unless that round is empty, and a choice takes its
+first option. A split that comes to the end of the text is a *thread*. For a whole text, the first thread that
+has matched all the parts wins. For a text that arrives in pieces, the search goes on from every thread, in
+their order, when the next piece comes.
 
 A *frame* is what remains to be matched, and equal frames are one object. No frame is tried twice at one place
 of the text. Nor is a stretch read twice by a leaf that starts at many places: a reading stops where it meets
@@ -12,35 +15,27 @@ the work in step with the text, times the number of readings that can be alive a
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from math import inf
+from typing import NamedTuple, TypeAlias
 
 from grammarkit.core import Cursor
 from grammarkit.errors import limit_error
-from grammarkit.expressions.markers import markers_in
 from grammarkit.limits import Limits
-from grammarkit.parts.tree import Choice, Leaf, Literal, Part, Reader, Repeat, Series, bottom_up
+from grammarkit.parts.marks import Mark
+from grammarkit.parts.tree import Choice, Labels, Leaf, Literal, Part, Reader, Repeat, Series, bottom_up
 
 # Sets of first characters are bits: one for each of ASCII, and one for all the others.
 _NOT_ASCII = 128
 _ANYTHING = (1 << _NOT_ASCII + 1) - 1
 _STRIDE = 32  # characters between the places at which the readings of a leaf compare their states
-_WORK_PER_STEP = 10  # in the units of `Limits.step_work`
-_STEPS_PER_CHARACTER = 50  # which come on top of that limit
-_DONE = -1
+_WORK_PER_STEP = 100  # in the units of `Limits.step_work`, which are the core's and far quicker
+_STEPS_PER_CHARACTER = 50  # which come on top of that limit, as do some for each part and option
 
-
-@dataclass(slots=True)
-class Match:
-    """One part's share of the text, and those of the parts inside it."""
-
-    part: Part
-    start: int
-    end: int = 0
-    inside: list[Match] = field(default_factory=list)
-    value: Any = None  # of a `Reader`
+Marks: TypeAlias = list[tuple[Mark, int]]
+"""Those that a split passes, each with its place in the text."""
 
 
 class Mismatch(NamedTuple):
@@ -51,41 +46,62 @@ class Mismatch(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class _Frame:
-    """`part`, and then `rest`. `count` is 0 at its start, `_DONE` at its end, or a repeat's items so far."""
+class Frame:
+    """`part`, and then `rest`. `count` is how many characters of a literal or rounds of a repeat are done."""
 
     part: Part
     count: int
-    rest: _Frame
+    rest: Frame
     first: int  # holds every character that can come next
 
 
-_Step = tuple[_Frame, int]
+END = object.__new__(Frame)
+END.part, END.count, END.rest, END.first = Part(), 0, END, 0
+
+
+@dataclass(slots=True)
+class Thread:
+    """It waits for more text at the start of a frame or, with a `cursor`, in a leaf that began at `start`."""
+
+    frame: Frame
+    cursor: Cursor | None = None
+    start: int = 0
+
+
+# A frame, a place in the piece, and the end of the innermost round that must not be empty and still is. Since
+# that frame is barred, no path leads back to a step, and one that was tried before was tried to its end.
+_Step: TypeAlias = tuple[Frame, int, Frame | None]
+_Moves: TypeAlias = Iterator[_Step | Thread]
 
 
 class Splitter:
-    """`tokens` allows for what special tokens leave in a text: a leaf that names one then takes any text."""
+    """What is known of a marked tree before there is a text."""
 
-    def __init__(self, root: Part, limits: Limits, *, tokens: bool = False) -> None:
+    def __init__(self, root: Part, limits: Limits) -> None:
         self.root = root
         self.limits = limits
-        self.tokens = tokens
-        self.unread: set[Part] = set()
         self.first: dict[Part, int] = {}
         self.nullable: set[Part] = set()
+        self._options: dict[Part, list[tuple[str, Part]]] = {}
+        self._leads: dict[Part, str] = {}
+        widths: dict[Part, int] = {}
         for part in bottom_up(root, lambda part: part.parts):
-            if tokens and isinstance(part, Leaf) and part.built.pool.token_labels():
-                self.unread.add(part)
             self.first[part], is_nullable = self._starts(part)
             if is_nullable:
                 self.nullable.add(part)
+            if isinstance(part, Literal):
+                self._leads[part] = part.text
+            elif isinstance(part, Series):
+                self._leads[part] = self._leads.get(part.parts[isinstance(part.parts[0], Mark)], "")
+            elif isinstance(part, Choice):
+                widths[part] = min(sum(widths.get(option, 1) for option in part.parts), len(self.first))
+        self.widest = max(widths.values(), default=0)
+        """The most options of a chain of `|`."""
 
     def _starts(self, part: Part) -> tuple[int, bool]:
         """A set that holds the first characters of the part's texts, and whether one may be empty."""
-        if isinstance(part, Reader) and part.first:
-            return _bits(map(ord, part.first)), False
-        if isinstance(part, Reader) or part in self.unread:
-            return _ANYTHING, True
+        if isinstance(part, Reader):
+            return (_bits(map(ord, part.first)), False) if part.first else (_ANYTHING, True)
         if isinstance(part, Literal):
             return _bits(map(ord, part.text[:1])), not part.text
         if isinstance(part, Leaf):
@@ -96,164 +112,183 @@ class Splitter:
             first |= self.first[child]
             if isinstance(part, Series) and child not in self.nullable:
                 return first, False
-        is_optional = isinstance(part, Repeat) and part.low == 0
+        is_optional = isinstance(part, Mark) or (isinstance(part, Repeat) and part.low == 0)
         return first, is_optional or not self.nullable.isdisjoint(part.parts)
 
-    def split(self, text: str) -> Match | Mismatch:
-        return _Search(self, text).run()
+    def options(self, choice: Choice) -> list[tuple[str, Part]]:
+        """Through a whole chain of `|`, each with a fixed text that it begins with."""
+        if choice not in self._options:
+            options = (part for part in bottom_up(choice, _options_in) if not isinstance(part, Choice))
+            self._options[choice] = [(self._leads.get(option, ""), option) for option in options]
+        return self._options[choice]
+
+    def split(self, text: str) -> Marks | Mismatch:
+        search = Search(self, len(text))
+        search.take(text)
+        found = (marks for marks, thread in search.threads_after(search.start) if thread.frame is END)
+        return next(found, None) or search.failure
 
 
-class _Search:
-    def __init__(self, splitter: Splitter, text: str) -> None:
+class Search:
+    """Through one text of at most `length` characters. A `Reader` needs it to come in one piece."""
+
+    def __init__(self, splitter: Splitter, length: float = inf) -> None:
         self._splitter = splitter
-        self._text = text
-        self._end = object.__new__(_Frame)  # It has no part, and nothing comes after it.
-        self._end.first = 0
-        self._frames: dict[tuple[Part, int, _Frame], _Frame] = {}
+        self._length = length
+        self._frames: dict[tuple[Part, int, Frame], Frame] = {}
         self._cursors: dict[Leaf, Cursor] = {}
-        self._options: dict[Part, list[Part]] = {}
-        self._read: dict[_Step, Any] = {}
-        self._readings: set[tuple[_Frame, int, tuple[int, int]]] = set()
-        self._fewest: dict[tuple[Part, _Frame, int], int] = {}
-        self._failure = Mismatch(0, "")
-        self._work = -_WORK_PER_STEP * _STEPS_PER_CHARACTER * len(text)
+        self._overdraft = 0  # steps beyond those that the pieces allowed
+        self._text = ""  # the latest piece
+        self._offset = 0  # of that piece
+        self._tried: set[Hashable] = set()  # steps, threads and readings in that piece
+        self._fewest: dict[Hashable, int] = {}
+        self.start = Thread(self._frame(splitter.root, 0, END))
+        self.failure = Mismatch(0, "")
 
-    def run(self) -> Match | Mismatch:
-        start = (self._frame(self._splitter.root, 0, self._end), 0)
-        path, choices, tried = [start], [self._moves(*start)], {start}
+    def take(self, piece: str) -> None:
+        """Go on to the next piece. Steps that earlier ones did not need are lost, so that none takes long."""
+        self._offset += len(self._text)
+        self._text, self._tried, self._fewest = piece, set(), {}
+        allowed = (_STEPS_PER_CHARACTER + self._splitter.widest) * len(piece) + 2 * len(self._splitter.first)
+        self._overdraft = max(self._overdraft, 0) - allowed
+
+    def threads_after(self, thread: Thread) -> Iterator[tuple[Marks, Thread]]:
+        """What the piece makes of a thread, best first. The list of the marks passed is used again."""
+        tried, marks = self._tried, Marks()
+        first = self._in_leaf(thread, 0) if thread.cursor else iter([(thread.frame, 0, None)])
+        path: list[tuple[_Moves, int]] = [(first, 0)]
         while path:
-            step = next(choices[-1], None)
-            if step is None:
-                del path[-1], choices[-1]
-            elif step[0] is self._end:
-                if step[1] == len(self._text):
-                    return self._matches([*path, step])
-            elif step not in tried:
-                tried.add(step)
-                self._count_step()
-                path.append(step)
-                choices.append(self._moves(*step))
-        return self._failure
+            moves, passed = path[-1]
+            if (move := next(moves, None)) is None:
+                path.pop()
+                continue
+            key = (move.frame, move.cursor and move.cursor.state) if isinstance(move, Thread) else move
+            if key in tried:
+                continue
+            tried.add(key)
+            self.count_step()
+            del marks[passed:]
+            if isinstance(move, Thread):
+                yield marks, move
+                continue
+            if isinstance(mark := move[0].part, Mark):
+                marks.append((mark, self._offset + move[1]))
+            path.append((self._moves(*move), len(marks)))
 
-    def _count_step(self) -> None:
+    def count_step(self) -> None:
         """Some texts keep a reading alive for each of their characters, as `[[[[` does after free text."""
-        self._work += _WORK_PER_STEP
-        if self._work > (limit := self._splitter.limits.step_work):
-            raise limit_error("step_work", self._work, limit)
+        self._overdraft += 1
+        if (work := self._overdraft * _WORK_PER_STEP) > (limit := self._splitter.limits.step_work):
+            raise limit_error("step_work", work, limit)
 
-    def _frame(self, part: Part, count: int, rest: _Frame) -> _Frame:
+    def opened(self, series: Frame) -> Frame:
+        """The frame of a series, as one frame for each of its parts."""
+        rest = series.rest
+        for part in reversed(series.part.parts):
+            rest = self._frame(part, 0, rest)
+        return rest
+
+    def _frame(self, part: Part, count: int, rest: Frame) -> Frame:
         if (frame := self._frames.get((part, count, rest))) is None:
-            first = 0 if count == _DONE else self._splitter.first[part]
-            if count > 0 and isinstance(part, Repeat) and part.separator:
-                is_skippable = part.separator in self._splitter.nullable
-                first = self._splitter.first[part if is_skippable else part.separator]
+            first = 0 if isinstance(part, Repeat) and count == part.high else self._splitter.first[part]
             if count or part in self._splitter.nullable:
                 first |= rest.first
-            frame = self._frames[part, count, rest] = _Frame(part, count, rest, first)
+            frame = self._frames[part, count, rest] = Frame(part, count, rest, first)
         return frame
 
-    def _moves(self, frame: _Frame, at: int) -> Iterator[_Step]:
+    def _moves(self, frame: Frame, at: int, barred: Frame | None) -> _Moves:
         """What may come after a step, best first."""
         part, rest = frame.part, frame.rest
-        if frame.count == _DONE:
-            yield rest, at
+        if isinstance(part, Mark):
+            yield rest, at, barred
+        elif isinstance(part, Series):
+            yield self.opened(frame), at, barred
         elif isinstance(part, Literal):
-            if self._text.startswith(part.text, at):
-                yield rest, at + len(part.text)
-            elif self._splitter.tokens and self._lacks_only_a_marker(part.text, at):
-                yield rest, len(self._text)
-            else:
-                self._fail(at, f"expected {part.text!r}")
+            wanted = part.text[frame.count :]
+            if (length := self._fitting(wanted, at)) == len(wanted):
+                yield rest, at + length, None if length else barred
+            elif length is not None:
+                yield Thread(self._frame(part, frame.count + length, rest))
         elif isinstance(part, Leaf):
-            ends = self._ends(part, frame, at)
-            yield from ((rest, end) for end in (ends if part.lazy else reversed(list(ends))))
+            if part not in self._cursors:
+                self._cursors[part] = Cursor(part.program)
+            empty = [(rest, at, barred)] if part in self._splitter.nullable else []
+            yield from empty if part.lazy else ()
+            yield from self._in_leaf(Thread(frame, self._cursors[part].fork(), self._offset + at), at)
+            yield from () if part.lazy else empty
+        elif isinstance(part, Repeat):
+            yield from self._rounds(part, frame, at, barred)
+        elif isinstance(part, Choice):
+            for lead, option in self._splitter.options(part):
+                if self._fitting(lead, at) is not None:
+                    yield self._frame(option, 0, rest), at, barred
         elif isinstance(part, Reader):
             try:
-                self._read[frame, at], end = part.read(self._text, at)
+                end = part.read(self._text, at)[1]
             except ValueError as error:
                 self._fail(at, str(error))
             except RecursionError:
                 self._fail(at, "it is nested too deeply")
             else:
-                yield rest, end
-        elif isinstance(part, Repeat):
-            yield from self._rounds(part, frame, at)
-        elif isinstance(part, Choice):
-            for option in self._options_of(part):
-                is_hopeless = isinstance(option, Literal) and not self._text.startswith(option.text, at)
-                if not is_hopeless or self._splitter.tokens:
-                    yield self._frame(option, 0, self._frame(part, _DONE, rest)), at
-        else:
-            rest = self._frame(part, _DONE, rest)
-            for child in reversed(part.parts):
-                rest = self._frame(child, 0, rest)
-            yield rest, at
+                yield rest, end, barred if end == at else None
+        elif at == len(self._text):
+            yield Thread(END)
 
-    def _lacks_only_a_marker(self, text: str, at: int) -> bool:
-        """The end token is not in the output's text, and may have been written for the last marker."""
-        found = len(self._text) - at
-        return found < len(text) and text.startswith(self._text[at:]) and text[found:] in markers_in(text)
+    def _fitting(self, wanted: str, at: int) -> int | None:
+        """How much of a fixed text stands here, if that is all of it or the piece ends."""
+        found = self._text[at : at + len(wanted)]
+        if found != wanted and (at > self.failure.offset or not self.failure.cause):
+            self._fail(at, f"expected {wanted!r}")
+        return len(found) if wanted.startswith(found) else None
 
-    def _options_of(self, choice: Choice) -> list[Part]:
-        """Through a whole chain of `|`."""
-        if choice not in self._options:
-            reached = bottom_up(choice, lambda part: part.parts if isinstance(part, Choice) else ())
-            self._options[choice] = [part for part in reached if not isinstance(part, Choice)]
-        return self._options[choice]
-
-    def _rounds(self, part: Repeat, frame: _Frame, at: int) -> Iterator[_Step]:
-        count, high = frame.count, part.high
-        if count >= part.low and (count or part.separator is None):
-            # With fewer items behind it, the repeat can do all that it can with more. So no round is empty.
-            if self._fewest.get((part, frame.rest, at), count + 1) <= count:
-                return
-            self._fewest[part, frame.rest, at] = count
-        if count != high:
-            is_counted = count < max(part.low, 1) or (high is not None and high <= part.low + len(self._text))
-            another = self._frame(part.item, 0, self._frame(part, count + is_counted, frame.rest))
-            yield self._frame(part.separator, 0, another) if count and part.separator else another, at
-        if count >= part.low:
-            yield frame.rest, at
-
-    def _ends(self, leaf: Leaf, frame: _Frame, at: int) -> Iterator[int]:
-        """Where the leaf can end, in ascending order, but for places at which what follows cannot start."""
-        text, find_follower = self._text, _finder(frame.rest.first)
-        if leaf in self._splitter.unread:
-            yield from range(at, len(text) + 1)
+    def _rounds(self, part: Repeat, frame: Frame, at: int, barred: Frame | None) -> _Moves:
+        count, high, may_end = frame.count, part.high, frame.count >= part.low
+        if frame is barred:
             return
-        if leaf not in self._cursors:
-            self._cursors[leaf] = Cursor(leaf.program)
-        cursor = self._cursors[leaf].fork()
-        while True:
-            if can_stop := cursor.can_stop:
-                yield at
-            if can_stop or at % _STRIDE == 0:
-                if (reading := (frame, at, cursor.state)) in self._readings:
-                    return
-                self._readings.add(reading)
-                self._count_step()
-            limit = min(len(text), at - at % _STRIDE + _STRIDE)
-            follower = find_follower(text, at + 1, limit)
-            data = text[at : (at := follower.start() if follower else limit)].encode(errors="replace")
-            if not data or cursor.feed(data) < len(data):
+        if may_end:  # With fewer rounds behind it, the repeat can do all that it can with more.
+            if self._fewest.get(key := (part, frame.rest, at, barred), inf) <= count:
                 return
+            self._fewest[key] = count
+        if count != high:
+            is_counted = not may_end or (high is not None and high <= part.low + self._length)
+            after = self._frame(part, count + is_counted, frame.rest)
+            yield self._frame(part.item, 0, after), at, after if may_end else barred
+        if may_end:
+            yield frame.rest, at, barred
+
+    def _in_leaf(self, thread: Thread, at: int) -> _Moves:
+        leaf, moves = thread.frame.part, self._reading(thread, at)
+        return moves if isinstance(leaf, Leaf) and leaf.lazy else reversed(list(moves))
+
+    def _reading(self, thread: Thread, at: int) -> _Moves:
+        """The leaf's ends after `at`, less those where what follows cannot start. Last, the thread itself."""
+        frame, cursor, text = thread.frame, thread.cursor, self._text
+        assert cursor is not None
+        find_follower = _finder(frame.rest.first)
+        while at < len(text):
+            limit = min(len(text), at - at % _STRIDE + _STRIDE)
+            follower = find_follower(text, at + 1, limit + 1)
+            data = text[at : (at := follower.start() if follower else limit)].encode(errors="replace")
+            if cursor.feed(data) < len(data):
+                return
+            if (can_stop := cursor.can_stop) or at % _STRIDE == 0:
+                if (reading := (frame, at, cursor.state)) in self._tried:
+                    return
+                self._tried.add(reading)
+                self.count_step()
+            if can_stop and (follower or at == len(text)):
+                yield frame.rest, at, None
+        # Any other leaf that cannot go on shows as much while it is open, so its thread may fail later.
+        if not isinstance(frame.part, Labels) or cursor.next_bytes():
+            yield thread
 
     def _fail(self, at: int, cause: str) -> None:
-        if at > self._failure.offset or not self._failure.cause:
-            self._failure = Mismatch(at, cause)
+        if at > self.failure.offset or not self.failure.cause:
+            self.failure = Mismatch(at, cause)
 
-    def _matches(self, path: list[_Step]) -> Match:
-        """A part starts at its frame with the count 0, and ends where the path comes to that frame's rest."""
-        whole = Match(self._splitter.root, 0)
-        unfinished: list[tuple[Match, _Frame | None]] = [(whole, None)]
-        for frame, at in path:
-            if unfinished[-1][1] is frame:
-                unfinished.pop()[0].end = at
-            if frame is not self._end and frame.count == 0:
-                match = Match(frame.part, at, value=self._read.get((frame, at)))
-                unfinished[-1][0].inside.append(match)
-                unfinished.append((match, frame.rest))
-        return whole.inside[0]
+
+def _options_in(part: Part) -> tuple[Part, ...]:
+    return part.parts if isinstance(part, Choice) else ()
 
 
 def _bits(codes: Iterable[int]) -> int:

@@ -8,7 +8,7 @@ from grammarkit.core import Pool
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.dispatch import free_text
 from grammarkit.limits import Limits
-from grammarkit.parts.tree import Leaf, Part
+from grammarkit.parts.tree import FreeText, Part
 
 
 def build_text(
@@ -21,4 +21,4 @@ def build_text(
 
 def text_before(markers: Sequence[str], limits: Limits, excludes: Sequence[str] = ()) -> Part:
     """Free text up to the first of the markers, which is not part of it."""
-    return Leaf(build_text([*markers, *excludes], limits, before=markers), limits, lazy=True)
+    return FreeText(build_text([*markers, *excludes], limits, before=markers), limits)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rpds import HashTrieSet
 
@@ -18,6 +18,7 @@ from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
 from grammarkit.report import brief
 
+_Node = TypeVar("_Node")
 _NO_NAMES: HashTrieSet[str] = HashTrieSet()
 
 
@@ -76,6 +77,18 @@ class Leaf(Part):
         return Program(self.built.pool, self.built.root, self._limits)
 
 
+class Labels(Leaf):
+    """One of a list of texts. The beginning of one is no value, so it is shown only when it is whole."""
+
+
+class FreeText(Leaf):
+    """Each ending of one of its texts is one too. With `takes_all`, every text is."""
+
+    def __init__(self, built: Built, limits: Limits, *, takes_all: bool = False) -> None:
+        super().__init__(built, limits, lazy=True)
+        self.takes_all = takes_all
+
+
 class Reader(Part):
     """It can only be read: `read(text, start)` gives a value and its end, or raises `ValueError`.
 
@@ -99,8 +112,8 @@ class Lenient(Part):
 
 
 class Series(Part):
-    def __init__(self, first: Part, second: Part) -> None:
-        self.parts = (first, second)
+    def __init__(self, *parts: Part) -> None:
+        self.parts = parts
         self.names = _united(self.parts, distinct=True)
 
 
@@ -152,9 +165,9 @@ def _united(parts: tuple[Part, ...], *, distinct: bool) -> HashTrieSet[str]:
     return names
 
 
-def bottom_up(root: Part, parts_of: Callable[[Part], Iterable[Part]]) -> list[Part]:
+def bottom_up(root: _Node, parts_of: Callable[[_Node], Iterable[_Node]]) -> list[_Node]:
     """Each part once, after those that it holds."""
-    done: dict[Part, None] = {}
+    done: dict[_Node, None] = {}
     path = [(root, iter(parts_of(root)))]
     while path:
         part, waiting = path[-1]

@@ -1,16 +1,17 @@
-"""The steps that compose grammars. Their names and fields are stored in pickles, as those of `steps` are."""
+"""Free text, and the joints that compose grammars. Their names and fields are stored, as with `steps`."""
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
 from grammarkit.parts import tree
-from grammarkit.recipe.steps import STORED, Step
+from grammarkit.recipe.steps import STORED, Instruction, Step
 from grammarkit.report import brief
 
 _COUNT_CEILING = 2**62
@@ -23,6 +24,9 @@ class Text(Step):
     until: str | Sequence[str] | None
     max_chars: int | None
 
+    def __post_init__(self) -> None:
+        self.max_chars = None if self.max_chars is None else _count(self.max_chars, "max_chars")
+
     def build(self, limits: Limits) -> tuple[Built, Step]:
         from grammarkit.parts.text import build_text
 
@@ -30,19 +34,17 @@ class Text(Step):
         if not isinstance(until, str | list | tuple):
             raise GrammarError(f"`until` must be a str or a list of them, not {type(until).__name__}")
         excludes = [_checked(text, "`until`") for text in ([until] if isinstance(until, str) else until)]
-        if self.max_chars is not None:
-            _check_count(self.max_chars, "max_chars")
         return build_text(excludes, limits, max_chars=self.max_chars), self
 
+    def leaf(self, built: Built, limits: Limits) -> tree.Leaf:
+        return tree.FreeText(built, limits, takes_all=not self.until and self.max_chars is None)
 
-class Joint(Step):
-    """A step that only joins its parts. Its grammar is built when first used, so a chain is built once."""
+
+class Joint(Instruction, ABC):
+    """It only joins its parts. Its grammar is built when first used, so a chain is built once."""
 
     @abstractmethod
     def join(self, parts: Sequence[tree.Part], limits: Limits) -> tree.Part: ...
-
-    def build(self, limits: Limits) -> tuple[Built, Step]:
-        raise NotImplementedError("a recipe builds what `join` returns")
 
 
 @dataclass
@@ -88,12 +90,13 @@ class Repeat(Joint):
     low: int
     high: int | None
 
+    def __post_init__(self) -> None:
+        self.low = _count(self.low, "min")
+        self.high = None if self.high is None else _count(self.high, "max")
+        if self.high is not None and self.high < self.low:
+            raise GrammarError(f"max is {self.high}, which is less than min, {self.low}")
+
     def join(self, parts: Sequence[tree.Part], limits: Limits) -> tree.Part:
-        _check_count(self.low, "min")
-        if self.high is not None:
-            _check_count(self.high, "max")
-            if self.high < self.low:
-                raise GrammarError(f"max is {self.high}, which is less than min, {self.low}")
         return tree.Repeat(parts[0], self.low, self.high, *parts[1:])
 
 
@@ -133,9 +136,11 @@ def _checked(text: object, what: str) -> str:
     return text
 
 
-def _check_count(count: object, name: str) -> None:
-    if type(count) is not int or not 0 <= count < _COUNT_CEILING:
-        raise GrammarError(f"{name} must be an integer from 0 to below 2**62, not {brief(count)}")
+def _count(count: object, name: str) -> int:
+    """NumPy's integers become Python's, which a pickle can hold without NumPy."""
+    if isinstance(count, Integral) and not isinstance(count, bool) and 0 <= int(count) < _COUNT_CEILING:
+        return int(count)
+    raise GrammarError(f"{name} must be an integer from 0 to below 2**62, not {brief(count)}")
 
 
 STORED.update(

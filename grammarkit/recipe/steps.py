@@ -17,14 +17,26 @@ from typing import Any, ClassVar
 from grammarkit.expressions.built import Built
 from grammarkit.limits import Limits
 from grammarkit.options import DEFAULT_OPTIONS, SchemaOptions
+from grammarkit.parts.tree import Labels, Leaf
 
 # From a text of a grammar to its value. A Python type's own validators may raise `ValueError`.
 Parser = Callable[[str], Any]
 
 
-class Step(ABC):
+class Instruction:
+    """What one recipe says to do: a `Step` that reads a source, or one of the `joints` between grammars."""
+
     kind: ClassVar[str]
 
+    def as_data(self) -> dict[str, Any]:
+        """The fields, with no class of ours among them."""
+        data = vars(self).copy()
+        if "options" in data:
+            data["options"] = {} if data["options"] is DEFAULT_OPTIONS else data["options"]._asdict()
+        return data
+
+
+class Step(Instruction, ABC):
     @abstractmethod
     def build(self, limits: Limits) -> tuple[Built, Step]:
         """The grammar, and the step to store: one that makes it again without the files that it read."""
@@ -33,12 +45,18 @@ class Step(ABC):
         """By default a text is its own value."""
         return str
 
-    def as_data(self) -> dict[str, Any]:
-        """The fields, with no class of ours among them."""
-        data = vars(self).copy()
-        if "options" in data:
-            data["options"] = {} if data["options"] is DEFAULT_OPTIONS else data["options"]._asdict()
-        return data
+    def leaf(self, built: Built, limits: Limits) -> Leaf:
+        """The grammar as a part of others."""
+        return Leaf(built, limits, self.parser())
+
+
+def json_value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise ValueError(
+            "the JSON value is nested more deeply than Python's recursion limit allows"
+        ) from None
 
 
 @cache
@@ -71,7 +89,7 @@ class Schema(Step):
         return built, replace(self, folder=None, documents=neighbours.documents)
 
     def parser(self) -> Parser:
-        return json.loads
+        return json_value
 
 
 @dataclass
@@ -99,7 +117,7 @@ class PythonType(Step):
 
         # pydantic reads a function as the schema of its arguments, and would validate them by calling it.
         if isroutine(self.type) or type(self.type) is partial:
-            return json.loads
+            return json_value
         return partial(instance_of_type, self.type)
 
 
@@ -209,6 +227,9 @@ class Choices(Step):
 
         return build_choices(self.strings, limits), self
 
+    def leaf(self, built: Built, limits: Limits) -> Leaf:
+        return Labels(built, limits)
+
 
 @dataclass
 class Quotation(Step):
@@ -254,13 +275,13 @@ class Tools(Step):
 
 
 # By kind. `joints` adds its own.
-STORED: dict[str, Callable[..., Step]] = {
+STORED: dict[str, Callable[..., Instruction]] = {
     step.kind: step
     for step in (Schema, Regex, Ebnf, Llguidance, Lark, Choices, Quotation, StructuralTag, Tools)
 }
 
 
-def step_from(kind: str, data: Mapping[str, Any]) -> Step:
+def step_from(kind: str, data: Mapping[str, Any]) -> Instruction:
     """Undoes `as_data`. Raises `KeyError` or `TypeError` for a kind, field or option that there is not."""
     options = {"options": SchemaOptions(**data["options"])} if "options" in data else {}
     return STORED[kind](**{**data, **options})

@@ -20,6 +20,7 @@ from typing import Any
 
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import SchemaOptions
+from grammarkit.parts.tree import bottom_up
 from grammarkit.recipe.steps import step_from
 from grammarkit.recipe.tree import Recipe
 
@@ -41,13 +42,7 @@ _ARGUMENTS_OF_FORMAT_1 = {
 
 def store(root: Recipe) -> dict[str, Any]:
     """A recipe that is a part of several others is stored once."""
-    indexes: dict[Recipe, int] = {}
-    pending = [root]
-    while pending:
-        if waiting := [part for part in pending[-1].parts if part not in indexes]:
-            pending += reversed(waiting)
-        else:
-            indexes.setdefault(pending.pop(), len(indexes))
+    indexes = {recipe: index for index, recipe in enumerate(bottom_up(root, lambda one: one.parts))}
     return {"version": _VERSION, "recipes": [_entry(recipe, indexes) for recipe in indexes]}
 
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 import pickle
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grammarkit.core import Cursor, Program
+from grammarkit.core import Cursor, Pool, Program
 from grammarkit.errors import GrammarError, LimitError, Position
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import Limits
 from grammarkit.parts.tree import Leaf, Part
-from grammarkit.recipe.joints import Joint, Text
-from grammarkit.recipe.steps import Parser, Step, step_from
+from grammarkit.recipe.joints import Joint
+from grammarkit.recipe.steps import Instruction, Parser, Step, step_from
 from grammarkit.report import brief
+
+if TYPE_CHECKING:
+    from grammarkit.parts import values
 
 
 class Recipe:
@@ -30,29 +33,23 @@ class Recipe:
     is built when it is first used.
     """
 
-    def __init__(self, step: Step, limits: Limits, parts: Sequence[Recipe] = ()) -> None:
+    def __init__(self, step: Instruction, limits: Limits, parts: Sequence[Recipe] = ()) -> None:
         stored = step
         with metered(limits):
-            if isinstance(step, Joint):
-                self.part = step.join([part.part for part in parts], limits)
-            else:
+            if isinstance(step, Step):
                 self.built, stored = step.build(limits)
-                self.parse = step.parser()
+                self.part: Part = step.leaf(self.built, limits)
+            elif isinstance(step, Joint):
+                self.part = step.join([part.part for part in parts], limits)
         self.kind = step.kind
         self.limits = limits
         self.parts = tuple(parts)
         self.why_unstorable: str | None = None
-        self._snapshot: bytes | Step
+        self._snapshot: bytes | Instruction
         try:
             self._snapshot = pickle.dumps(stored.as_data())  # the quickest deep copy there is
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
             self._snapshot, self.why_unstorable = stored, str(error)
-
-    # `__init__` sets either the first of these three, or the other two.
-
-    @cached_property
-    def part(self) -> Part:
-        return Leaf(self.built, self.limits, self.parse, lazy=self.kind == Text.kind)
 
     @cached_property
     def built(self) -> Built:
@@ -62,15 +59,19 @@ class Recipe:
             return build(self.part, self.limits)
 
     @cached_property
-    def parse(self) -> Parser:
-        """For a text that is known to match."""
+    def parser(self) -> values.Parser:
         from grammarkit.parts import values
 
         return values.Parser(self.part, self.limits)
 
-    def stored_step(self) -> Step:
+    @property
+    def parse(self) -> Parser:
+        """For a text that is known to match."""
+        return self.part.parse if isinstance(self.part, Leaf) else self.parser.parse
+
+    def stored_step(self) -> Instruction:
         """The step, with the source as it was when the grammar was built, if that could be copied."""
-        if isinstance(self._snapshot, Step):
+        if isinstance(self._snapshot, Instruction):
             return self._snapshot
         return step_from(self.kind, pickle.loads(self._snapshot))
 
@@ -85,26 +86,40 @@ class Recipe:
         return cursor.feed(data) == len(data) and cursor.can_stop
 
     def checked_value(self, text: str) -> Any:
+        self.check(text)
+        return self.parse(text)
+
+    def check(self, text: str) -> None:
         """Raises `GrammarError` at the first character that does not fit."""
-        data, cursor = text.encode("utf-8", "surrogatepass"), Cursor(self.program)
-        length = cursor.fork().feed(data)
-        fitting = data[:length].decode(errors="ignore")  # less a character that only begins well
-        cursor.feed(fitting.encode())
+        fitting, cursor = fitting_part(self.program, text)
         if len(fitting) == len(text) and cursor.can_stop:
-            return self.parse(text)
+            return
         from grammarkit.expressions.expected import describe_next
 
         expected, position = describe_next(cursor), Position.at(text, len(fitting))
         if len(fitting) < len(text):
             raise GrammarError(f"expected {expected}, not {brief(text[len(fitting) :][:20])}", position)
-        raise GrammarError(f"expected {expected}, not the end of the text", position, _how_to_end(cursor))
+        raise GrammarError(f"expected {expected}, not the end of the text", position, self._how_to_end(text))
+
+    def _how_to_end(self, text: str) -> str | None:
+        """With letters for any marker. Nothing if there is no such ending, or it is too long to find."""
+        pool, (whole, root) = Pool(self.limits), self.built[:2]
+        try:
+            root = pool.include_narrowed(whole, root, None, dict.fromkeys(whole.token_labels(), ()))
+            if pool.is_empty(root):
+                return None
+            fitting, cursor = fitting_part(Program(pool, root, self.limits), text)
+            ending = cursor.completion().decode(errors="replace")
+        except LimitError:
+            return None
+        return f"it could end with {brief(ending)}" if fitting == text else None
 
 
-def _how_to_end(cursor: Cursor) -> str | None:
-    """Nothing if the shortest ending is too long to find, or holds a special token, which has no text."""
-    try:
-        ending = cursor.completion()
-    except LimitError:
-        return None
-    cursor.feed(ending)
-    return f"it could end with {brief(ending.decode(errors='replace'))}" if cursor.can_stop else None
+def fitting_part(program: Program, text: str) -> tuple[str, Cursor]:
+    """The longest beginning of the text that can be continued, and a cursor after it."""
+    data, cursor = text.encode("utf-8", "surrogatepass"), Cursor(program)
+    fitting = data[: cursor.fork().feed(data)].decode(
+        errors="ignore"
+    )  # less a character that only begins well
+    cursor.feed(fitting.encode())
+    return fitting, cursor

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -11,8 +11,8 @@ from grammarkit.errors import GrammarError, Position
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.options import SchemaOptions
-from grammarkit.parts.splitting import Match, Mismatch, Splitter
-from grammarkit.parts.tree import Named
+from grammarkit.parts.marks import marked_in_order
+from grammarkit.parts.splitting import Mismatch, Splitter
 from grammarkit.parts.values import value_of
 from grammarkit.tags.assembly import Assembly
 from grammarkit.tags.definitions import Tool, read_tools
@@ -51,15 +51,16 @@ def parse_tool_calls(text: str, format: str = "hermes", *, tools: Iterable[Any] 
     if not isinstance(text, str):
         raise TypeError(f"text must be a str, not {type(text).__name__}")
     form, types = call_format(format), _Types(tools)
-    match = _splitter(format).split(text)
-    if isinstance(match, Mismatch):
-        starts = (text.rfind(trigger, 0, match.offset + len(trigger)) for trigger in form.triggers)
-        start, place = Position.at(text, max(0, *starts)), Position.at(text, match.offset)
-        raise ValueError(f"the tool call at {start} is malformed or cut short at {place}: {match.cause}")
+    split = _splitter(format).split(text)
+    if isinstance(split, Mismatch):
+        starts = (text.rfind(trigger, 0, split.offset + len(trigger)) for trigger in form.triggers)
+        start, place = Position.at(text, max(0, *starts)), Position.at(text, split.offset)
+        raise ValueError(f"the tool call at {start} is malformed or cut short at {place}: {split.cause}")
     content: list[str] = []
     calls: list[ToolCall] = []
     between = ""
-    for name, value in _named_parts(match, text):
+    for entry in value_of(split, text):
+        [(name, value)] = entry.items()
         if name == "text":
             between += value
             continue
@@ -73,18 +74,7 @@ def parse_tool_calls(text: str, format: str = "hermes", *, tools: Iterable[Any] 
 @cache
 def _splitter(format: str) -> Splitter:
     form = FORMATS[format]
-    return Splitter(form.reply(Calls({}, form.style), may_talk=True), DEFAULT_LIMITS)
-
-
-def _named_parts(whole: Match, text: str) -> Iterator[tuple[str, Any]]:
-    """In the order of the text."""
-    pending = [whole]
-    while pending:
-        match = pending.pop()
-        if isinstance(match.part, Named):
-            yield match.part.name, value_of(match, text)[match.part.name]
-        else:
-            pending += reversed(match.inside)
+    return Splitter(marked_in_order(form.reply(Calls({}, form.style), may_talk=True)), DEFAULT_LIMITS)
 
 
 class _Types:

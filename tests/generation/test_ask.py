@@ -215,7 +215,7 @@ def test_other_grammars_stream_as_far_as_they_can(tokenizer):
 
     assert values("one two", gk.Grammar.from_regex("[a-z ]+"))[:2] == ["one", "one two"]
     assert values("one two", gk.Grammar.from_choices(["one", "one two"])) == ["one two"]
-    assert values("n=12;", "n=" + gk.Grammar.from_json_schema(int).named("n") + ";") == [{"n": 12}]
+    assert values("n=12;", "n=" + gk.Grammar.from_json_schema(int).named("n") + ";") == [{}, {"n": 12}]
     assert values("[a]</t>[1,2]", gk.Grammar.from_json_schema(list[int]).after_reasoning("</t>")) == [
         [],
         [1],

@@ -4,6 +4,7 @@ import copy
 import json
 import random
 
+import jsonschema
 import pytest
 
 import grammarkit as gk
@@ -56,9 +57,9 @@ def test_what_is_held_back(output, text, value):
     assert reader.value == value
 
 
-def test_a_text_of_parts_comes_whole_and_is_checked():
+def test_a_text_of_parts_that_is_cut_off_can_go_on():
     reader = gk.ValueReader("n=" + gk.Grammar.from_json_schema(int).named("n") + ";")
-    assert not reader.feed("n=12")
+    assert reader.feed("n=12") and reader.value == {}
     with pytest.raises(gk.GrammarError, match="expected"):
         reader.finish()
     reader.feed(";")
@@ -68,7 +69,7 @@ def test_a_text_of_parts_comes_whole_and_is_checked():
 def test_reasoning_that_never_ends_is_named():
     reader = gk.ValueReader(gk.Grammar.from_json_schema(int).after_reasoning())
     reader.feed("It is 7")
-    with pytest.raises(ValueError, match="breaks off before '</think>'"):
+    with pytest.raises(ValueError, match=r"it could end with .</think>"):
         reader.finish()
 
 
@@ -113,4 +114,55 @@ def test_a_fault_is_named_with_its_place(text, message):
     with pytest.raises(ValueError, match=message):
         for character in text:
             reader.feed(character)
+        reader.finish()
+
+
+def test_a_text_that_cannot_match_is_refused_as_it_comes_and_for_good():
+    reader = gk.ValueReader(gk.Grammar.from_regex("[a-z]+").named("w") + "!")
+    reader.feed("ab")
+    for call in (lambda: reader.feed("c1"), lambda: reader.feed("!"), reader.finish):
+        with pytest.raises(gk.GrammarError, match="column 4: expected"):
+            call()
+    assert reader.value == {"w": "ab"}
+
+
+PET = {
+    "type": "object",
+    "properties": {"name": {"enum": ["Zoë"]}, "ages": {"items": {"type": "integer", "maximum": 30}}},
+    "required": ["name"],
+    "additionalProperties": False,
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ('{"name": "Zoë"}', None),
+        (' {"ages" : [1.0, 2e1, -0],\r\n\t"n\\u0061me": "Zo\\u00eb"}\n', None),
+        ('{"name": "Zoe"}', '#/name: the value does not fit the schema: expected `ë"`'),
+        ('{"name": "Zoë", "ages": [1, 31]}', "#/ages/1: "),
+        ('{"name": "Zoë", "ages": [1.5]}', "#/ages/0: "),
+        ('{"name": "\\ud83c"}', "#/name: "),
+        ('{"name": "Zoë", "other": 1}', "#: "),
+        ('{"ages": []}', "#: "),
+        ("[]", "#: "),
+    ],
+)
+@pytest.mark.parametrize("options", [{}, {"indent": 2, "all_keys": True}])
+def test_the_value_is_checked_against_a_schema_however_it_is_spelt(text, fault, options):
+    assert jsonschema.Draft202012Validator(PET).is_valid(json.loads(text)) == (fault is None)
+    reader = gk.ValueReader(PET, **options)
+    reader.feed(text)
+    if fault is None:
+        assert reader.finish() == json.loads(text)
+    else:
+        with pytest.raises(gk.GrammarError, match=f"^{fault}"):
+            reader.finish()
+
+
+@pytest.mark.parametrize("output", [None, {}, "=" + gk.Grammar.from_json_schema({}).named("v")])
+def test_a_value_that_is_too_deep_for_python_is_a_value_error(output):
+    reader = gk.ValueReader(output)
+    reader.feed("=" * isinstance(output, gk.Grammar) + "[" * 20_000 + "]" * 20_000)
+    with pytest.raises(ValueError, match="nested more deeply"):
         reader.finish()

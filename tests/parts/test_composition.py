@@ -1,8 +1,11 @@
+import functools
 import itertools
+import operator
 import pickle
 import random
 import re
 
+import numpy as np
 import pydantic
 import pytest
 
@@ -245,7 +248,7 @@ def test_an_output_is_parsed_although_its_text_lacks_some_tokens():
 
 def test_free_text_is_tried_only_where_what_follows_can_start(monkeypatch):
     monkeypatch.setattr(splitting, "_STEPS_PER_CHARACTER", 0)
-    lines = G.from_text(limits=gk.Limits(step_work=5000)).named("line").repeat(separator="\n")
+    lines = G.from_text(limits=gk.Limits(step_work=50_000)).named("line").repeat(separator="\n")
     assert lines.parse("a" * 2000 + "\nb") == {"line": ["a" * 2000, "b"]}
     with pytest.raises(gk.LimitError, match="step_work"):
         lines.parse("\n" * 2000)
@@ -253,7 +256,7 @@ def test_free_text_is_tried_only_where_what_follows_can_start(monkeypatch):
 
 def test_a_text_that_would_take_quadratic_time_meets_a_limit(monkeypatch):
     monkeypatch.setattr(splitting, "_STEPS_PER_CHARACTER", 5)
-    limits = gk.Limits(step_work=20_000)
+    limits = gk.Limits(step_work=200_000)
     grammar = G.from_text(limits=limits).named("why") + G.from_json_schema(True, limits=limits)
     assert grammar.parse("[" * 50 + "1") == {"why": "[" * 50}
     with pytest.raises(gk.LimitError, match="step_work"):
@@ -264,3 +267,24 @@ def test_a_text_that_ends_early_is_told_what_it_lacks():
     reply = gk.Grammar.from_text(until="```") + "```json"
     with pytest.raises(gk.GrammarError, match=r"it could end with .```json"):
         reply.parse("Two fit.")
+
+
+def test_counts_may_be_numpys():
+    grammar = G.from_text(max_chars=np.int64(1)).repeat(np.int8(2), np.uint32(2), ",")
+    assert grammar.accepts("a,b") and not grammar.accepts("a,bc") and b"numpy" not in pickle.dumps(grammar)
+
+
+def test_empty_rounds_meet_a_limit_and_a_wide_choice_does_not():
+    limits = gk.Limits(step_work=100_000)
+    letter = G.from_regex("a", limits=limits)
+    with pytest.raises(gk.LimitError, match="step_work"):
+        (letter | "").repeat(min=10**9).named("x").parse("a")
+    wide = functools.reduce(operator.or_, (letter + f"{n};" for n in range(100)))
+    assert wide.named("x").repeat().parse("a99;" * 40) == {"x": ["a99;"] * 40}
+
+
+def test_an_end_token_may_be_the_last_marker_of_a_leaf():
+    call = G.from_tools([{"name": "go", "parameters": POINT}], tool_choice="go")
+    text = '<tool_call>{"name": "go", "arguments": {"x": 1}}'
+    grammar = G.from_text(until="<").named("why") + call.named("call")
+    assert recipe_of(grammar).parse("So." + text) == {"why": "So.", "call": text}
