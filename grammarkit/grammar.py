@@ -346,7 +346,7 @@ def grammar_in(
     return grammar
 
 
-def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) -> Grammar:
+def _made(cls: type[Grammar], step: steps.Instruction, limits: Limits, *parts: Recipe) -> Grammar:
     grammar = object.__new__(cls)
     grammar._recipe = Recipe(step, check_limits(limits), parts)
     return grammar

@@ -115,7 +115,7 @@ def _show_growing(texts: Iterable[str]) -> None:
 
 def _labels(grammar: Grammar) -> list[str]:
     found = json_in(recipe_of(grammar))
-    if found is None or not (labels := found[1].labels):
+    if found is None or not (labels := found.labels):
         raise usage_error(
             "--choose needs a schema that is an enum of strings", 'such as {"enum": ["yes", "no"]}'
         )

@@ -85,14 +85,10 @@ def _with_options(shape: Objects) -> list[Objects]:
     return found
 
 
-def json_in(recipe: Recipe) -> tuple[str, Place] | None:
-    """If the grammar's value is JSON: the marker after which that begins, if any, and the root's place."""
-    if recipe.kind not in (Schema.kind, "after_reasoning"):
+def json_in(recipe: Recipe) -> Place | None:
+    """The root's place, if the grammar is a schema's."""
+    if not isinstance(step := recipe.stored_step(), Schema):
         return None
-    step = recipe.stored_step()
-    if not isinstance(step, Schema):
-        inner = json_in(recipe.parts[0])
-        return None if inner is None or inner[0] else (vars(step)["end"], inner[1])
     neighbours = None if step.documents is None else Neighbours(None, recipe.limits, step.documents)
     root, normaliser = read_schema(step.source, recipe.limits, step.options, neighbours)
-    return "", Place(normaliser, [root])
+    return Place(normaliser, [root])

@@ -10,8 +10,8 @@ from grammarkit.compiled import CompiledGrammar
 from grammarkit.decoding.json_reader import Judge
 from grammarkit.decoding.prompts import shared_length
 from grammarkit.decoding.request import Request
+from grammarkit.decoding.stream import Reading
 from grammarkit.decoding.transcript import Output, Step, Transcriber, Transcript
-from grammarkit.decoding.values import Reading
 from grammarkit.grammar import recipe_of
 from grammarkit.recipe.tree import Recipe
 

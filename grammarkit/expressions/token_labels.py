@@ -63,6 +63,12 @@ def other_markers(pool: Pool, but: Sequence[Token]) -> Expr:
     return token_expr(pool, but, negated=True, optional=True)
 
 
+def letters_of(label: str) -> list[str] | None:
+    """The markers that a label stands for, or `None` if its tokens cannot be written as letters instead."""
+    wanted = _TokenSet.from_label(label)
+    return [str(token) for token in wanted.tokens if not wanted.negated] if wanted.optional else None
+
+
 def label_shown(label: str) -> str:
     """For a dump. In a fitted grammar, "$" stands before the label of tokens that end the output."""
     wanted = _TokenSet.from_label(label.removeprefix("$"))

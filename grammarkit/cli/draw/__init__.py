@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
-def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
+def _rules(step: steps.Instruction, limits: Limits) -> dict[str, Node]:
     match step:
         case steps.Schema():
             rules: dict[str, Node] = {}
