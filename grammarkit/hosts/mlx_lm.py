@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 from collections import OrderedDict
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import mlx.core as mx
 import numpy as np
 
+from grammarkit.errors import GrammarkitError
 from grammarkit.hosts.adapter import Output, compile_for_model
 from grammarkit.masking import allocate_bitmask, apply_bitmask
 
 __all__ = ["LogitsProcessor"]
 
-# A row's place must outlast one step of the whole batch, or one round of drafts. No batch is near this size.
+# A place must outlast one round of drafts or, in another loop, one step of the whole batch.
 _MOST_PLACES = 8192
 
 
@@ -22,8 +25,9 @@ class LogitsProcessor:
     """Constrains every sequence that it is shown: those of one batch, a draft model's, and call after call.
 
     mlx-lm shows a processor only a sequence's tokens. It does not say which row they are, where the prompt
-    ends, or which drafts were dropped. So places in the grammar are kept by the tokens that lead to them.
-    Tokens that are a known sequence and one more that its mask allowed continue it; any others are a prompt.
+    ends, or which drafts were dropped. So places in the grammar are kept by the tokens that lead to them,
+    apart for each of its calls and rows. In a loop that is not mlx-lm's, tokens that are a known sequence and
+    one more that its mask allowed continue it, and any others are a prompt.
     """
 
     def __init__(
@@ -37,14 +41,13 @@ class LogitsProcessor:
         self._stop_ids = sorted(
             getattr(tokenizer, "eos_token_ids", None) or self._compiled.vocabulary.eos_token_ids
         )
-        self._compiled.matcher(
-            max_new_tokens, self._stop_ids
-        )  # Refuses too small a budget, or no stop token.
+        self._compiled.matcher(max_new_tokens, self._stop_ids)  # Refuses a small budget, or no stop token.
         self._max_new_tokens = max_new_tokens
-        self._places: OrderedDict[bytes, Output] = OrderedDict()
+        self._width: int | None = None
+        self._places: WeakKeyDictionary[object, OrderedDict[bytes, Output]] = WeakKeyDictionary()
 
     def reset(self) -> None:
-        """Forget all sequences. Needed before a prompt that is an earlier one and only output after it."""
+        """In a loop of your own, call it before a prompt that is an earlier one and some of its output."""
         self._places.clear()
 
     def __call__(self, tokens: mx.array, logits: mx.array) -> mx.array:
@@ -60,22 +63,50 @@ class LogitsProcessor:
         return mx.where(masked.max() == -mx.inf, bias, masked)
 
     def _place(self, tokens: Any, width: int) -> Output:
+        run = _run_of_caller()
+        places = self._places.setdefault(self if run is None else run, OrderedDict())
         digest = hashlib.blake2b(tokens[:-1].tobytes(), digest_size=16)
-        before = self._places.get(digest.digest())
+        before = places.get(digest.digest())
         digest.update(tokens[-1:].tobytes())
         key = digest.digest()
-        output = self._places.pop(key, None) or _continued(before, int(tokens[-1])) or self._start(width)
-        self._places[key] = output
-        if len(self._places) > _MOST_PLACES:
-            self._places.popitem(last=False)
+        output = places.pop(key, None) or _continued(before, int(tokens[-1]))
+        if output is None and run is not None and places:
+            raise GrammarkitError(
+                f"token {tokens[-1]} was sampled, but the grammar forbids it: put this processor last"
+            )
+        places[key] = output = output or self._start(width)
+        if len(places) > _MOST_PLACES:
+            places.popitem(last=False)
         return output
 
     def _start(self, width: int) -> Output:
-        if not self._places:
-            self._compiled = compile_for_model(self._compiled, None, width)
+        if width != self._width:
+            self._compiled, self._width = compile_for_model(self._compiled, None, width), width
         output = Output(self._compiled, self._stop_ids)
         output.restart(self._max_new_tokens)
         return output
+
+
+def _run_of_caller() -> object | None:
+    """Something that lives as long as the one sequence that mlx-lm is generating. `None` for another loop.
+
+    Only mlx-lm's own variables tell a prompt from output: `1` and `12` may be two prompts of one batch, and
+    the first token after `input_embeddings` looks like a prompt of one token.
+    """
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        variables = frame.f_locals if frame.f_globals.get("__name__") == "mlx_lm.generate" else {}
+        if "e" in variables and hasattr(variables.get("self"), "_token_context"):
+            row: object = variables["self"]._token_context[variables["e"]]  # noqa: SLF001
+            return row
+        if (step := variables.get("_step")) is not None:
+            if variables.get("input_embeddings") is not None and not len(variables["prompt"]):
+                raise GrammarkitError(
+                    "mlx-lm samples the first token after `input_embeddings` with no processor if the "
+                    "prompt is empty: pass as many token ids as there are embeddings, such as zeros"
+                )
+            return step
+    return None
 
 
 def _continued(before: Output | None, token: int) -> Output | None:

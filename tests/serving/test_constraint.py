@@ -106,3 +106,8 @@ def test_a_fault_names_its_tool_and_place(kind, source):
 
 def test_the_digest_tells_kinds_apart():
     assert Constraint("json", "true").digest() != Constraint("regex", "true").digest()
+
+
+def test_a_kind_that_there_is_not():
+    with pytest.raises(ValueError, match=r"kind is one of json, .*, not 'ebnf'"):
+        Constraint("ebnf", 'root ::= "a"').grammar(Settings())

@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from grammarkit.errors import GrammarError, Location, restated
 from grammarkit.grammar import Grammar
@@ -64,6 +64,7 @@ class Constraint(NamedTuple):
                 if dialect == "auto":
                     dialect = "llguidance" if uses_llguidance_syntax(self.text) else "lark"
                 return Grammar.from_lark(self.text, dialect=dialect, limits=limits)
+        raise ValueError(f"a constraint's kind is one of {', '.join(get_args(Kind))}, not {self.kind!r}")
 
 
 def _tool_around(location: Location | None, text: str) -> str | None:

@@ -84,6 +84,36 @@ def test_one_processor_for_a_batch_with_equal_prompts(tokenizer):
         check_story(text)
 
 
+def test_a_prompt_that_is_another_and_a_token_that_the_grammar_allows(tokenizer):
+    processor = LogitsProcessor(tokenizer, gk.Grammar.from_regex("[0-9]{4}"), 8)
+    prompts, options = [tokenizer.encode("123"[:n]) for n in (1, 2, 3)], {"logits_processors": [processor]}
+    texts = mlx_lm.batch_generate(random_model(0), tokenizer, prompts, max_tokens=8, **options).texts
+    texts += [mlx_lm.generate(random_model(0), tokenizer, prompt, **options) for prompt in prompts]
+    assert [len(text) for text in texts] == [4] * 6
+
+
+def test_embeddings_need_a_prompt(tokenizer):
+    model, processor = random_model(0), LogitsProcessor(tokenizer, STORY, 24)
+    options = {"input_embeddings": mx.random.normal((3, 16)), "logits_processors": [processor]}
+    with pytest.raises(gk.GrammarkitError, match="as many token ids as there are embeddings"):
+        next(mlx_lm.stream_generate(model, tokenizer, [], **options))
+    check_story(mlx_lm.generate(model, tokenizer, [0, 0, 0], **options))
+
+
+def test_a_later_processor_that_overrules_the_grammar_is_an_error(tokenizer):
+    processors = [LogitsProcessor(tokenizer, STORY), lambda tokens, logits: -mx.clip(logits, -9, 9)]
+    with pytest.raises(gk.GrammarkitError, match="put this processor last"):
+        mlx_lm.generate(random_model(0), tokenizer, "Go.", logits_processors=processors)
+
+
+def test_a_composed_grammar_in_a_loop_of_one_s_own(tokenizer):
+    parts = gk.Grammar.from_text(until="{").named("why") + gk.Grammar.from_json_schema(STORY).named("story")
+    processor, tokens = LogitsProcessor(tokenizer, parts, 24), [5]
+    while tokens[-1] not in tokenizer.eos_token_ids:
+        tokens.append(processor(mx.array(tokens), mx.random.normal((1, 49152))).argmax().item())
+    assert len(tokens) <= 25 and parts.parse(tokenizer.decode(tokens[1:-1])).keys() == {"why", "story"}
+
+
 def test_a_grammar_for_each_row(tokenizer):
     patterns = ["[0-9]{4}", "(yes|no)!"]
     processors = [[LogitsProcessor(tokenizer, gk.Grammar.from_regex(pattern), 8)] for pattern in patterns]
