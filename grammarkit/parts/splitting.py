@@ -115,7 +115,7 @@ class Splitter:
         is_optional = isinstance(part, Mark) or (isinstance(part, Repeat) and part.low == 0)
         return first, is_optional or not self.nullable.isdisjoint(part.parts)
 
-    def options(self, choice: Choice) -> list[tuple[str, Part]]:
+    def options(self, choice: Part) -> list[tuple[str, Part]]:
         """Through a whole chain of `|`, each with a fixed text that it begins with."""
         if choice not in self._options:
             options = (part for part in bottom_up(choice, _options_in) if not isinstance(part, Choice))
@@ -162,18 +162,22 @@ class Search:
             if (move := next(moves, None)) is None:
                 path.pop()
                 continue
-            key = (move.frame, move.cursor and move.cursor.state) if isinstance(move, Thread) else move
-            if key in tried:
-                continue
-            tried.add(key)
-            self.count_step()
             del marks[passed:]
+            self.count_step()
             if isinstance(move, Thread):
-                yield marks, move
+                if (waiting := (move.frame, move.cursor and move.cursor.state)) not in tried:
+                    tried.add(waiting)
+                    yield marks, move
                 continue
-            if isinstance(mark := move[0].part, Mark):
-                marks.append((mark, self._offset + move[1]))
-            path.append((self._moves(*move), len(marks)))
+            frame, at, barred = move
+            while isinstance(part := frame.part, (Mark, Series)):
+                self.count_step()
+                if isinstance(part, Mark):
+                    marks.append((part, self._offset + at))
+                frame = frame.rest if isinstance(part, Mark) else self.opened(frame)
+            if (step := (frame, at, barred)) not in tried:
+                tried.add(step)
+                path.append((self._moves(*step), len(marks)))
 
     def count_step(self) -> None:
         """Some texts keep a reading alive for each of their characters, as `[[[[` does after free text."""
@@ -199,11 +203,7 @@ class Search:
     def _moves(self, frame: Frame, at: int, barred: Frame | None) -> _Moves:
         """What may come after a step, best first."""
         part, rest = frame.part, frame.rest
-        if isinstance(part, Mark):
-            yield rest, at, barred
-        elif isinstance(part, Series):
-            yield self.opened(frame), at, barred
-        elif isinstance(part, Literal):
+        if isinstance(part, Literal):
             wanted = part.text[frame.count :]
             if (length := self._fitting(wanted, at)) == len(wanted):
                 yield rest, at + length, None if length else barred

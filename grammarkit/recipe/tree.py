@@ -118,8 +118,8 @@ class Recipe:
 def fitting_part(program: Program, text: str) -> tuple[str, Cursor]:
     """The longest beginning of the text that can be continued, and a cursor after it."""
     data, cursor = text.encode("utf-8", "surrogatepass"), Cursor(program)
-    fitting = data[: cursor.fork().feed(data)].decode(
-        errors="ignore"
-    )  # less a character that only begins well
+    if (length := cursor.feed(data)) == len(data):
+        return text, cursor
+    fitting, cursor = data[:length].decode(errors="ignore"), Cursor(program)  # less half a character
     cursor.feed(fitting.encode())
     return fitting, cursor
