@@ -15,6 +15,7 @@ from grammarkit.report import brief
 Whitespace = Literal["flexible", "compact", "spaced", "any"]
 KeyOrder = Literal["schema", "any"]
 Unsupported = Literal["error", "warn"]
+SchemaDialect = Literal["standard", "loose"]
 
 _WIDEST_INDENT = 64
 
@@ -32,6 +33,7 @@ class SchemaOptions(NamedTuple):
     all_keys: bool = False
     indent: int | None = None
     quotes: str | None = None
+    dialect: SchemaDialect = "standard"
 
 
 class SchemaKeywords(TypedDict, total=False):
@@ -45,6 +47,7 @@ class SchemaKeywords(TypedDict, total=False):
     all_keys: bool
     indent: int | None
     quotes: str | None
+    dialect: SchemaDialect
 
 
 DEFAULT_OPTIONS = SchemaOptions()
@@ -53,6 +56,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "whitespace": get_args(Whitespace),
     "key_order": get_args(KeyOrder),
     "unsupported": get_args(Unsupported),
+    "dialect": get_args(SchemaDialect),
 }
 
 
