@@ -58,6 +58,7 @@ class Grammar:
         all_keys: True has each declared key written whose value may be null.
         indent: white space exactly as `json.dumps(indent=n)` writes it, in place of `whitespace`.
         quotes: a text. A string with `"format": "quote"`, or a `Quote`, is a stretch of it.
+        dialect: "loose" reads the schema as the tool that wrote it meant it, and warns of each such place.
         """
         try:
             return _made(cls, steps.schema_step(schema, schema_options(options)), limits)
