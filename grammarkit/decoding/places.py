@@ -94,5 +94,5 @@ def json_in(recipe: Recipe) -> tuple[str, Place] | None:
         inner = json_in(recipe.parts[0])
         return None if inner is None or inner[0] else (vars(step)["end"], inner[1])
     neighbours = None if step.documents is None else Neighbours(None, recipe.limits, step.documents)
-    root, normaliser = read_schema(step.source, recipe.limits, step.options, neighbours)
+    root, normaliser = read_schema(step.source, recipe.limits, step.options, neighbours, step.start)
     return "", Place(normaliser, [root])

@@ -59,15 +59,17 @@ class Schema(Step):
     """Where relative references are read from."""
     documents: Mapping[str, Any] | None = None
     """What they were found to name, by URI."""
+    start: str = ""
+    """A reference to the schema, if `source` is a larger document."""
 
     def build(self, limits: Limits) -> tuple[Built, Step]:
         build_schema = _schema_front_end()
         if self.folder is None and self.documents is None:
-            return build_schema(self.source, limits, self.options), self
+            return build_schema(self.source, limits, self.options, None, self.start), self
         from grammarkit.files import Neighbours
 
         neighbours = Neighbours(self.folder, limits, self.documents or {})
-        built = build_schema(self.source, limits, self.options, neighbours)
+        built = build_schema(self.source, limits, self.options, neighbours, self.start)
         return built, replace(self, folder=None, documents=neighbours.documents)
 
     def parser(self) -> Parser:

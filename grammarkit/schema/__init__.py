@@ -30,9 +30,15 @@ __all__ = ["as_schema", "build_in_style", "build_schema", "normal_form_text", "r
 
 
 def build_schema(
-    source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
+    source: Any,
+    limits: Limits,
+    options: SchemaOptions = DEFAULT_OPTIONS,
+    retrieve: Retrieve | None = None,
+    start: str = "",
 ) -> Built:
-    """The grammar of a schema's values."""
+    """The grammar of a schema's values. With `start`, the schema is what that reference names in `source`."""
+    if start:
+        return _open(source, limits, options, retrieve, start).build()
     options = _with_plain_resources(options, limits)
     schema = as_schema(source, limits, options.extra_keys)
     return plain_grammar(schema, limits, options) or Document(schema, limits, options, retrieve).build()
@@ -46,10 +52,14 @@ def build_in_style(source: Any, limits: Limits, options: SchemaOptions, style: S
 
 
 def read_schema(
-    source: Any, limits: Limits, options: SchemaOptions = DEFAULT_OPTIONS, retrieve: Retrieve | None = None
+    source: Any,
+    limits: Limits,
+    options: SchemaOptions = DEFAULT_OPTIONS,
+    retrieve: Retrieve | None = None,
+    start: str = "",
 ) -> tuple[Term, Normaliser]:
     """A schema's root, and what gives the shapes of its terms. Faults gather in the normaliser's `report`."""
-    document = _open(source, limits, options, retrieve)
+    document = _open(source, limits, options, retrieve, start)
     return document.root, document.normaliser
 
 
@@ -71,9 +81,11 @@ def normal_form_text(
     return "\n".join(map(repr, shapes)) or "nothing"
 
 
-def _open(source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None) -> Document:
-    schema = as_schema(source, limits, options.extra_keys)
-    return Document(schema, limits, _with_plain_resources(options, limits), retrieve)
+def _open(
+    source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None, start: str = ""
+) -> Document:
+    schema = source if start else as_schema(source, limits, options.extra_keys)
+    return Document(schema, limits, _with_plain_resources(options, limits), retrieve, start=start)
 
 
 def _with_plain_resources(options: SchemaOptions, limits: Limits) -> SchemaOptions:

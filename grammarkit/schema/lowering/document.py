@@ -96,6 +96,7 @@ class Document:
         options: SchemaOptions,
         retrieve: Retrieve | None,
         prelude: _Prelude | None = None,
+        start: str = "",
     ) -> None:
         prelude = prelude or _prelude(options.whitespace, options.key_order)
         self.pool = prelude.pool.copy(limits)
@@ -104,7 +105,7 @@ class Document:
         self.all_keys = options.all_keys
         self.report = Report(relax=options.unsupported == "warn")
         self.references = References(schema, options.resources, retrieve, limits, self.report)
-        self.root = self.references.root()
+        self.root = self.references.root(start)
         self.tails = prelude.tails.copy()
         self._limits = limits
         self._indent, self._quotes = options.indent, options.quotes
@@ -290,7 +291,7 @@ class Document:
 
     def _why_empty(self) -> GrammarError:
         """Follows required properties down to the first that can have no value."""
-        term, where, message = self.root, "#", "no JSON value satisfies this schema"
+        term, where, message = self.root, _pointer(self.root) or "#", "no JSON value satisfies this schema"
         seen: set[Term] = set()
         while len(shapes := self.normaliser.normal_form(term)) == 1 and isinstance(
             shape := shapes[0], Objects

@@ -97,11 +97,12 @@ class References:
         self.referenced: list[Subschema] = []
         """What references have led to so far, for those who show a schema by its own names."""
 
-    def root(self) -> Term:
+    def root(self, start: str = "") -> Term:
+        """The whole document, or the schema in it that the reference `start` names."""
         if not isinstance(self._document, dict):
             return TRUE if self._document else FALSE
         scope = self._scope(Subschema(self._document, _OUTSIDE, None, "#", None), DEFAULT_DIALECT, (), False)
-        return self.subschema(self._document, scope.resource, "")
+        return self.subschema({"$ref": start} if start else self._document, scope.resource, "")
 
     def subschema(
         self,
@@ -164,7 +165,7 @@ class References:
                 return TRUE
             aliases[term] = None
             term = self._follow(term, "$ref")
-        for alias in aliases:
+        for alias in list(aliases)[: -1 if term is TRUE else None]:  # Each use of a broken one is reported.
             if isinstance(alias.raw["$ref"], str):
                 alias.scope.targets[alias.raw["$ref"]] = term
         if aliases and type(term) is Subschema:
