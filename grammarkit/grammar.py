@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from grammarkit.files import GrammarFile
+    from grammarkit.files.contents import Excerpt
 
 _LARK_OPTIONS = {"start", "lexer", "postlex", "terminals"}
 
@@ -210,6 +211,8 @@ class Grammar:
     ) -> Grammar:
         """The grammar in a file of UTF-8, UTF-16 or UTF-32. Raises `OSError` if the file cannot be opened.
 
+        path: may go on to one schema of a larger file, as `api.yaml#/components/schemas/Pet` or
+            `tools.json#get_weather` does. `models.py:Book` imports that file, and takes the type from it.
         kind: "json_schema", "structural_tag", "regex", "ebnf", "w3c", "iso", "abnf", "lark" or "llguidance".
             By default the extension tells: .json .yaml .yml (a schema, unless it holds a structural tag),
             .regex, .ebnf .gbnf, .w3c .bnf, .iso .isoebnf, .abnf or .lark.
@@ -335,16 +338,27 @@ def grammar_in(
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
     from grammarkit.files.builtin import builtin_options
 
-    kind, content = file.parse(limits)
+    kind, content = file.parse(limits, options.get("resources"))
     options = builtin_options(file.path) | file.options | options
-    if kind == "json_schema" and file.path is not None:
-        return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
+    if kind == "json_schema" and file.notation != "python":
+        return grammar_of(content, limits, options, cls)
     if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= _LARK_OPTIONS:
         start = _text(options.get("start", "start"), "the start rule")
         others = {name: value for name, value in options.items() if name != "start"}
         return _made(cls, steps.lark_step(content, start, str(file.path.parent.absolute()), **others), limits)
     grammar: Grammar = getattr(cls, f"from_{kind}")(content, limits=limits, **options)
     return grammar
+
+
+def grammar_of(
+    excerpt: Excerpt, limits: Limits, options: dict[str, Any], cls: type[Grammar] = Grammar
+) -> Grammar:
+    """The grammar of one schema in a file."""
+    folder, documents = excerpt.neighbours.folder, excerpt.neighbours.documents
+    step = steps.Schema(
+        excerpt.document, schema_options(options), folder, folder and documents, excerpt.start
+    )
+    return _made(cls, step, limits)
 
 
 def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) -> Grammar:
@@ -372,7 +386,7 @@ def _text(value: object, what: str) -> str:
 
 def _other_source(source: object) -> GrammarError | None:
     """The error for what was taken for a schema, and is a source of another kind."""
-    from grammarkit.files import is_structural_tag
+    from grammarkit.files.outline import is_structural_tag
 
     if is_structural_tag(source):
         return GrammarError("this is a structural tag, not a schema", "#", "use Grammar.from_structural_tag")
