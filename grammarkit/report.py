@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from grammarkit.errors import GrammarError, GrammarWarning, Position, UnsupportedError, first_of
 
 MOST_ERRORS = 100
-_MOST_WARNINGS = 1000
+MOST_WARNINGS = 1000
 # Comparing takes time in the product of the lengths.
 _LONGEST_COMPARED = 60
 
@@ -54,14 +54,19 @@ def suggestion(
 
     Each comparison takes microseconds, so a caller with many words or a huge list passes only a part.
     """
+    close = nearest(word, known, likeness, most=1)
+    return f"did you mean {shown(close[0])}?" if close else None
+
+
+def nearest(word: object, known: Iterable[object], likeness: float = 0.6, most: int = 3) -> list[str]:
+    """The known words that are near to this one, whatever their case, the nearest first."""
     from difflib import get_close_matches
 
     if not isinstance(word, str) or len(word) > _LONGEST_COMPARED:
-        return None
+        return []
     names = (name for name in known if isinstance(name, str))
     candidates = {name.lower(): name for name in names if len(name) <= _LONGEST_COMPARED}
-    close = get_close_matches(word.lower(), candidates, n=1, cutoff=likeness)
-    return f"did you mean {shown(candidates[close[0]])}?" if close else None
+    return [candidates[name] for name in get_close_matches(word.lower(), candidates, most, likeness)]
 
 
 def place_of(finding: GrammarError | GrammarWarning) -> tuple[float, int]:
@@ -79,9 +84,15 @@ class Report:
     """Whoever records a fault goes on as if the keyword at fault were absent."""
 
     def __init__(self, relax: bool) -> None:
+        self.is_bounded = True
+        """Whether it stops at `MOST_ERRORS` faults, and drops the warnings past a thousand."""
         self._relax = relax
         self._errors: dict[str, GrammarError] = {}
         self._warnings: dict[GrammarWarning, None] = {}
+
+    @property
+    def errors(self) -> tuple[GrammarError, ...]:
+        return tuple(self._errors.values())
 
     @property
     def warnings(self) -> tuple[GrammarWarning, ...]:
@@ -90,7 +101,7 @@ class Report:
     @property
     def is_full(self) -> bool:
         """Whether further warnings are dropped, so that there is no need to look for them."""
-        return len(self._warnings) >= _MOST_WARNINGS
+        return len(self._warnings) >= MOST_WARNINGS and self.is_bounded
 
     @property
     def is_exact(self) -> bool:
@@ -103,7 +114,7 @@ class Report:
 
     def fail(self, error: GrammarError) -> None:
         self._errors.setdefault(str(error), error)
-        if len(self._errors) >= MOST_ERRORS:
+        if len(self._errors) >= MOST_ERRORS and self.is_bounded:
             self.raise_errors()
 
     def malformed(self, value: object, expected: str, location: str, hint: str | None = None) -> None:

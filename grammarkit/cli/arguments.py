@@ -22,9 +22,18 @@ from grammarkit.syntax.notations import EBNF_NOTATIONS, LARK_DIALECTS
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 _EXAMPLES = {
-    "check": ["check order.schema.json query.gbnf", "check --strict grammars/", "check sql --tokenizer gpt2"],
+    "check": [
+        "check order.schema.json query.gbnf",
+        "check openapi.yaml tools.json --dialect loose",
+        "check --strict grammars/",
+        "check sql --tokenizer gpt2",
+    ],
     "match": ['match arithmetic "2 * (3 + 4)"', "match order.schema.json --input order.json"],
-    "sample": ["sample person -n 5 --seed 1"],
+    "sample": [
+        "sample person -n 5 --seed 1",
+        "sample 'openapi.yaml#/components/schemas/Pet'",
+        "sample models.py:Book",
+    ],
     "explain": ['explain person --tokenizer gpt2 --prefix \'{"name": "Ada\''],
     "dump": ["dump person", "dump json --prefix '[[1, ' --tokenizer gpt2"],
     "draw": ["draw sql -o sql.html"],
@@ -34,7 +43,10 @@ _EXAMPLES = {
     ],
 }
 _TEXTS = ("text", "prefix", "prompt", "system")  # the arguments that are text, and not names of files
-_FILE_HELP = "a grammar file, the name of a built-in grammar, or - for standard input"
+_FILE_HELP = (
+    "a grammar file, one schema of a file (api.yaml#/a/pointer, tools.json#name), a Python type "
+    "(models.py:Book, which imports the file), a built-in grammar, or - for standard input"
+)
 _STATUS_HELP = "exit status: 0 fine, 1 the grammar or text is at fault, 2 wrong usage or an unreadable file"
 
 
@@ -220,7 +232,12 @@ def _grammar_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading the grammar").add_argument
     add("--kind", choices=KINDS, metavar="KIND", help=f"{', '.join(KINDS)} (default: by extension)")
     add("--notation", choices=EBNF_NOTATIONS, help="read it as this kind of EBNF")
-    add("--dialect", choices=LARK_DIALECTS, help="read it as this kind of Lark (default: by its syntax)")
+    add(
+        "--dialect",
+        choices=[*LARK_DIALECTS, *CHOICES["dialect"]],
+        help="the kind of Lark (default: by its syntax) or of JSON Schema (default: standard); loose reads a "
+        "schema as the tool that wrote it meant it",
+    )
     lexers = ["dynamic_complete", "contextual", "basic"]
     add("--lexer", choices=lexers, help="read Lark with this lexer; the last two are its LALR parser's")
     add("--postlex", choices=["python"], help="follow indentation, as lark's PythonIndenter does")

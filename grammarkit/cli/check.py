@@ -6,18 +6,22 @@ import json
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import filterfalse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from grammarkit.cli.check_data import Checked, DataCheck, findings_of
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
-from grammarkit.cli.inputs import blaming, build_grammar, load_vocabulary, open_grammar
+from grammarkit.cli.inputs import build_grammar, load_vocabulary, open_contents, open_grammar
 from grammarkit.cli.places import Places
-from grammarkit.cli.terminal import counted, styled
+from grammarkit.cli.progress import progress
+from grammarkit.cli.terminal import counted, styled, visible
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
-from grammarkit.files import EXTENSIONS, is_structural_tag, read_source
+from grammarkit.files import EXTENSIONS, read_file
 from grammarkit.files.builtin import builtin_options
+from grammarkit.files.outline import SCHEMA, TAG, looks_like_schema
 from grammarkit.grammar import Grammar, grammar_in, recipe_of
 from grammarkit.report import shortened
 
@@ -31,71 +35,80 @@ _SCHEMA_SIGNS = {"$schema", "$ref", "$defs", "type", "properties", "enum", "cons
 
 
 def run(arguments: Namespace) -> Status:
-    names = list(dict.fromkeys(name for given in arguments.files for name in _expand(given, arguments)))
+    folders = {name: list(_files_below(name)) for name in arguments.files if os.path.isdir(name)}
+    names = list(dict.fromkeys(name for given in arguments.files for name in folders.get(given, [given])))
     vocabulary = None if arguments.tokenizer is None else load_vocabulary(arguments.tokenizer)
     status = Status.FINE
-    diagnostics: list[Diagnostic] = []
-    for name in names:
-        try:
-            diagnostics += _in_order(_warnings(name, vocabulary, arguments))
-        except Failure as failure:
-            diagnostics += _in_order(list(failure.diagnostics))
-            status = max(status, failure.status)
-    if diagnostics and arguments.strict:
+    results: dict[str, Checked] = {}
+    with progress("Checking", len(names), " files", is_slow=False) as show:
+        for done, name in enumerate(names, 1):
+            try:
+                if result := _check(name, name in arguments.files, vocabulary, arguments):
+                    results[name] = result
+            except Failure as failure:
+                results[name] = Checked(list(failure.diagnostics))
+                status = max(status, failure.status)
+            show(done)
+    for folder, found in folders.items():
+        if results.keys().isdisjoint(found):
+            hint = f"grammars end in {' '.join(EXTENSIONS)}"
+            raise usage_error("the folder holds no grammar", hint, file=folder)
+    diagnostics = _each_once(results.values())
+    if any(arguments.strict or diagnostic.severity == "error" for diagnostic in diagnostics):
         status = max(status, Status.AT_FAULT)
     if arguments.format == "json":
         print(json.dumps([diagnostic.as_json() for diagnostic in diagnostics], indent=2))
     else:
-        _report(diagnostics, len(names))
+        _report(diagnostics, results)
     return status
-
-
-def _expand(name: str, arguments: Namespace) -> list[str]:
-    if not os.path.isdir(name):
-        return [name]
-    found = [path for path in _files_below(name) if _is_grammar(path, arguments)]
-    if not found:
-        raise usage_error("the folder holds no grammar", f"grammars end in {' '.join(EXTENSIONS)}", file=name)
-    return found
 
 
 def _files_below(folder: str) -> Iterator[str]:
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(filter(_is_wanted, folders))
-        yield from (os.path.join(parent, name) for name in sorted(filter(_is_wanted, files)))
+        paths = (os.path.join(parent, name) for name in sorted(filter(_is_wanted, files)))
+        yield from (path for path in paths if _notation_of(path) and os.path.isfile(path))
 
 
 def _is_wanted(name: str) -> bool:
     return not name.startswith(".") and name not in _SKIPPED_NAMES
 
 
-def _is_grammar(path: str, arguments: Namespace) -> bool:
-    """Whether a file met in a folder is meant as a grammar. One that cannot be read may well be."""
-    stem, extension = os.path.splitext(os.path.basename(path).lower())
-    if extension not in EXTENSIONS or not os.path.isfile(path):
-        return False
-    if EXTENSIONS[extension] not in ("json", "yaml") or stem.endswith("schema"):
-        return True
-    try:
-        value = read_source(path, None, arguments.limits).value(arguments.limits)
-    except (OSError, GrammarError):
-        return True
-    return is_structural_tag(value) or (isinstance(value, dict) and not _SCHEMA_SIGNS.isdisjoint(value))
+def _notation_of(path: str) -> str | None:
+    return EXTENSIONS.get(os.path.splitext(path)[1].lower())
 
 
-def _warnings(name: str, vocabulary: Vocabulary | None, arguments: Namespace) -> list[Diagnostic]:
-    """The warnings of a file with no fault. Raises `Failure` for any other."""
+def _check(name: str, is_named: bool, vocabulary: Vocabulary | None, arguments: Namespace) -> Checked | None:
+    """`None` is a file of other data that was met in a folder. Raises `Failure` if checking cannot go on."""
     places = open_grammar(name, arguments)
+    if not is_named and _notation_of(name) in ("json", "yaml") and _is_other_data(places, arguments):
+        return None
+    if places.source.notation in ("json", "yaml"):
+        contents, part = open_contents(places, arguments)
+        if not places.source.is_tag(part):
+            return DataCheck(places, contents, vocabulary, arguments).run(part)
+        places.root = part.steps
     grammar = build_grammar(places, arguments)
-    warnings = grammar.warnings
-    if vocabulary is not None:
-        from grammarkit.compiled import compile
-
-        with blaming(places):
-            warnings = compile(grammar, vocabulary).warnings
+    findings = findings_of(lambda: grammar, vocabulary)
     if places.source.notation == "lark" and not (arguments.lexer or builtin_options(places.source.path)):
-        warnings += _other_reading(places, grammar, arguments)
-    return [*map(places.diagnose, warnings), *places.repeated_keys()]
+        findings += _other_reading(places, grammar, arguments)
+    return Checked([*map(places.diagnose, findings), *places.repeated_keys(places.root)])
+
+
+def _is_other_data(places: Places, arguments: Namespace) -> bool:
+    """A file that cannot be read may well be meant as a schema."""
+    if Path(places.name).stem.lower().endswith("schema"):
+        return False
+    try:
+        if not places.source.is_data:  # A flag says so, but it is meant for other files.
+            places = Places(places.name, read_file(places.name, None, None, arguments.limits))
+        contents, top = open_contents(places, arguments)
+    except (Failure, OSError, GrammarError):
+        return False
+    if top.role == SCHEMA and isinstance(top.value, dict) and not _SCHEMA_SIGNS.isdisjoint(top.value):
+        return False
+    schemas = contents.find(top, nested=True).schemas
+    return top.role != TAG and not any(looks_like_schema(part.value) for part in schemas if part is not top)
 
 
 def _other_reading(places: Places, grammar: Grammar, arguments: Namespace) -> list[GrammarWarning]:
@@ -128,17 +141,26 @@ def _other_reading(places: Places, grammar: Grammar, arguments: Namespace) -> li
     ]
 
 
-def _in_order(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    return sorted(dict.fromkeys(diagnostics), key=lambda found: (found.file, found.position or (0, 0)))
+def _each_once(results: Iterable[Checked]) -> list[Diagnostic]:
+    """In the order of each file. A fault may be reached by several ways: from other files, or by an alias."""
+    known: dict[object, Diagnostic] = {}
+    for result in results:
+        for found in sorted(result.diagnostics, key=lambda found: (found.file, found.position or (0, 0))):
+            place = found.position or found.pointer
+            known.setdefault((os.path.abspath(found.file), place, found.message), found)
+    return list(known.values())
 
 
-def _report(diagnostics: list[Diagnostic], files: int) -> None:
+def _report(diagnostics: list[Diagnostic], results: dict[str, Checked]) -> None:
     for diagnostic in diagnostics:
         diagnostic.write(sys.stdout)
+    for name, result in results.items():
+        if result.schemas:
+            print(f"Found {counted(result.schemas, 'schema')} in {visible(name)}")
     severities = [diagnostic.severity for diagnostic in diagnostics]
     totals = [
         styled(counted(severities.count(severity), severity), severity, sys.stdout)
         for severity in ("error", "warning")
         if severity in severities
     ]
-    print(f"Checked {counted(files, 'file')}: {', '.join(totals) or styled('ok', 'ok', sys.stdout)}")
+    print(f"Checked {counted(len(results), 'file')}: {', '.join(totals) or styled('ok', 'ok', sys.stdout)}")

@@ -7,18 +7,22 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
 from grammarkit.cli.places import Places
-from grammarkit.cli.terminal import shortened
+from grammarkit.cli.progress import progress
+from grammarkit.cli.terminal import shortened, visible
 from grammarkit.errors import GrammarError, GrammarkitError, GrammarWarning, warnings_beside
-from grammarkit.files import GrammarFile, make_source, read_source, read_text
+from grammarkit.files import GrammarFile, for_documents, make_source, read_file, read_text, split_address
 from grammarkit.files.builtin import builtin_paths, find_builtin
+from grammarkit.files.contents import Contents, how_to_pick
 from grammarkit.files.encoding import UnreadableError
+from grammarkit.files.outline import Part, constrains
 from grammarkit.grammar import Grammar, grammar_in
+from grammarkit.pointers import as_pointer
 from grammarkit.report import suggestion
 from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
 from grammarkit.syntax.notations import EBNF_NOTATIONS, LARK_DIALECTS, likely_notation
@@ -27,13 +31,15 @@ if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
 
 STANDARD_INPUT = "<stdin>"
+LARGE_TEXT = 1_000_000  # characters, which take long enough for a progress bar
 
 # How each kind shows itself on standard input, which has no extension. A regex has no such sign.
 _SIGNS = (
     ("llguidance", r'\A\s*\{\s*"grammars"'),
-    ("json", r"\A\s*(?:\{|(?:true|false)\s*\Z)"),
+    ("json", r"\A\s*(?:\{|\[\s*[{\]]|(?:true|false)\s*\Z)"),
     ("lark", r"^[?!]?start[ \t]*:|^%(?:import|ignore|llguidance)\b"),
     ("yaml", r"^(?:\$schema|\$ref|type|properties|enum|anyOf|oneOf|allOf):"),
+    ("yaml", r"^(?:openapi|swagger|apiVersion|\$defs|definitions|tools|- name|- type):(?!:)"),
 )
 # The options of the `from_*` methods, and the flag of each.
 _FLAGS = {
@@ -47,8 +53,10 @@ _FLAGS = {
     "indent": "--indent",
     "quotes": "--quotes",
     "unsupported": "--unsupported",
+    "dialect": "--dialect",
     "resources": "--resource",
 }
+_MOST_NAMES_COMPARED = 1000
 _FOR_RULES = {"start": "EBNF and Lark", "lexer": "Lark", "postlex": "Lark"}
 
 
@@ -79,18 +87,35 @@ def open_grammar(name: str, arguments: Namespace) -> Places:
     kind = arguments.notation or dialect or arguments.kind
     name, source = _read_grammar(name, kind, arguments)
     if source.notation == "lark" and not (dialect or arguments.lexer) and uses_llguidance_syntax(source.text):
-        source = source._replace(notation="llguidance")
+        source.notation = "llguidance"
     return Places(name, source)
 
 
 def _read_grammar(name: str, kind: str | None, arguments: Namespace) -> tuple[str, GrammarFile]:
     if name == "-":
         with reading(STANDARD_INPUT):
-            text = read_text(sys.stdin.buffer, arguments.limits)
+            text = read_text(sys.stdin.buffer, for_documents(arguments.limits))
         return STANDARD_INPUT, make_source(text, kind or _guess_kind(text), None)
+    name, address = split_address(name)
     path = Path(name) if os.path.exists(name) and not os.path.isdir(name) else _builtin_or_folder(name)
     with reading(name):
-        return name, read_source(path, kind, arguments.limits)
+        return name, read_file(path, address, kind, arguments.limits)
+
+
+def open_contents(places: Places, arguments: Namespace) -> tuple[Contents, Part]:
+    """What a JSON or YAML file holds, and the part of it that was asked for."""
+    source = places.source
+    is_slow = source.data is None and source.notation == "yaml" and len(source.text) > LARGE_TEXT
+    with blaming(places):
+        with progress(f"Reading {visible(places.name)}", len(source.text) * is_slow, "B", is_slow) as show:
+            source.read_data(arguments.limits, show)
+        return source.open(arguments.limits, _resources(arguments))
+
+
+def unconstrained(contents: Contents, schema: Part) -> GrammarWarning:
+    message = "this schema constrains nothing, so any JSON value satisfies it"
+    hint = how_to_pick(contents.find(schema, nested=True).schemas[1:])
+    return GrammarWarning(message, as_pointer(schema.steps), hint)
 
 
 def open_one_grammar(arguments: Namespace) -> Places:
@@ -98,11 +123,23 @@ def open_one_grammar(arguments: Namespace) -> Places:
     places = open_grammar(arguments.file, arguments)
     usable = _options_of(places.source)
     for name, flag in _FLAGS.items():
-        if name not in usable and getattr(arguments, name) is not None:
+        value = getattr(arguments, name)
+        if name not in usable and value is not None and not (name == "dialect" and value in LARK_DIALECTS):
             kinds = _FOR_RULES.get(name, "schemas")
+            flag += f" {value}" * (name == "dialect")
             Diagnostic(places.name, f"{flag} has no effect here: it is for {kinds}", "warning").write(
                 sys.stderr
             )
+    if places.source.notation in ("json", "yaml"):
+        contents, part = open_contents(places, arguments)
+        if places.source.is_tag(part):
+            places.root = part.steps
+            return places
+        with blaming(places):
+            schema = contents.only_schema(part)
+        if isinstance(schema.value, dict) and not constrains(schema.value):
+            places.diagnose(unconstrained(contents, schema)).write(sys.stderr)
+        places.root = schema.base.steps
     return places
 
 
@@ -119,8 +156,11 @@ def _builtin_or_folder(name: str) -> Path:
         return path
     if os.path.isdir(name):
         return Path(name)
-    builtins = builtin_paths()
-    hint = suggestion(os.path.basename(name).partition(".")[0], builtins, "the built-in `{}`".format)
+    builtins, hint = builtin_paths(), None
+    with suppress(OSError, ValueError):
+        beside = os.listdir(os.path.dirname(name) or ".")[:_MOST_NAMES_COMPARED]
+        hint = suggestion(os.path.basename(name), beside, likeness=0.8)
+    hint = hint or suggestion(os.path.basename(name).partition(".")[0], builtins, "the built-in `{}`".format)
     hint = hint or f"the built-in ones are {', '.join(builtins)}"
     raise usage_error("no such file or built-in grammar", hint, file=shortened(name, 200))
 
@@ -135,7 +175,14 @@ def _guess_kind(text: str) -> str:
 
 
 def build_grammar(places: Places, arguments: Namespace, **defaults: Any) -> Grammar:
-    """The grammar of a file, with those of the flags, and else defaults, that its kind has a use for."""
+    options = grammar_options(places, arguments, **defaults)
+    # What a Python file prints while it is imported is not the command's result.
+    with blaming(places), redirect_stdout(sys.stderr):
+        return grammar_in(places.source, arguments.limits, options)
+
+
+def grammar_options(places: Places, arguments: Namespace, **defaults: Any) -> dict[str, Any]:
+    """Those of the flags, and else defaults, that the kind of file has a use for."""
     given = {name: getattr(arguments, name) for name in _options_of(places.source)}
     options = {name: value for name, value in given.items() if value is not None}
     if "postlex" in options:
@@ -147,9 +194,8 @@ def build_grammar(places: Places, arguments: Namespace, **defaults: Any) -> Gram
             options["quotes"] = read_text(file, arguments.limits)
     options = {name: value for name, value in defaults.items() if name in given} | options
     if "resources" in options:
-        options["resources"] = {uri: _resource(path, arguments) for uri, path in arguments.resources}
-    with blaming(places):
-        return grammar_in(places.source, arguments.limits, options)
+        options["resources"] = _resources(arguments)
+    return options
 
 
 def warn_if_relaxed(places: Places, grammar: Grammar, arguments: Namespace) -> None:
@@ -159,11 +205,15 @@ def warn_if_relaxed(places: Places, grammar: Grammar, arguments: Namespace) -> N
             places.diagnose(warning).write(sys.stderr)
 
 
+def _resources(arguments: Namespace) -> dict[str, Any]:
+    return {uri: _resource(path, arguments) for uri, path in arguments.resources or ()}
+
+
 def _resource(path: str, arguments: Namespace) -> Any:
     with reading(path):
-        source = read_source(path, "json_schema", arguments.limits)
+        source = read_file(path, None, "json_schema", arguments.limits)
     with blaming(Places(path, source)):
-        return source.parse(arguments.limits)[1]
+        return source.whole_schema(arguments.limits)
 
 
 @contextmanager

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import unquote, urlsplit
 
 from grammarkit.errors import GrammarError, Position, limit_error, restated
-from grammarkit.files.encoding import UnreadableError, decode, with_line_feeds
-from grammarkit.files.json_file import parse_json
-from grammarkit.limits import Limits
+from grammarkit.files.encoding import NoSuchPartError, UnreadableError, decode, with_line_feeds
+from grammarkit.files.json_file import JsonData
+from grammarkit.limits import DEFAULT_LIMITS, Limits
+
+if TYPE_CHECKING:
+    from grammarkit.files.contents import Contents
+    from grammarkit.files.data import Data
+    from grammarkit.files.outline import Part
 
 # The notation that each extension stands for.
 EXTENSIONS = {
@@ -37,45 +44,81 @@ _VARIANTS = {
     **dict.fromkeys(("w3c", "iso", "abnf"), ("ebnf", "notation")),
     "llguidance": ("lark", "dialect"),
 }
+_LARGEST_DOCUMENT = 100_000_000  # characters
+_SEPARATOR = re.compile(r"#|(?<=\.py)::?", re.IGNORECASE)
 
 
-class GrammarFile(NamedTuple):
+@dataclass
+class GrammarFile:
     """The text of a grammar file, with line feeds for line endings."""
 
     text: str
     notation: str
-    """A value of `EXTENSIONS`, or "llguidance"."""
+    """A value of `EXTENSIONS`, "llguidance" or "python"."""
     data_kind: str | None = None
     """One of `DATA_KINDS`, if the caller named it."""
     path: Path | None = None
+    address: str | None = None
+    """What picks a part of the file: a pointer or a name that follows "#", or the name of a Python type."""
+    data: Data | None = field(default=None, init=False)
+    """What `read_data` has read."""
 
     @property
     def is_data(self) -> bool:
-        return self.notation in ("json", "yaml")
+        """Whether it is written in JSON or YAML, or gives a schema all the same."""
+        return self.notation in ("json", "yaml", "python")
 
     @property
     def options(self) -> dict[str, str]:
         """What its front end must be told of the notation."""
         return {_VARIANTS[self.notation][1]: self.notation} if self.notation in _VARIANTS else {}
 
-    def parse(self, limits: Limits) -> tuple[str, Any]:
-        """The front end that this source is for, and what to give it."""
+    def parse(self, limits: Limits, resources: Mapping[str, Any] | None = None) -> tuple[str, Any]:
+        """The front end that this source is for, and what to give it: an `Excerpt`, for a schema."""
+        if self.notation == "python" and self.path is not None:
+            from grammarkit.files.python_file import load_type
+
+            return "json_schema", load_type(self.path, self.text, self.address)
         if self.notation == "regex":
             return "regex", self._content().rstrip("\n")
         if not self.is_data:
             return _VARIANTS.get(self.notation, [self.notation])[0], self._content()
-        value = self.value(limits)
-        if not isinstance(value, dict | bool):
-            raise GrammarError("the file holds no schema, which is an object, true or false", Position(1, 1))
-        return self.data_kind or ("structural_tag" if is_structural_tag(value) else "json_schema"), value
+        contents, part = self.open(limits, resources)
+        if self.is_tag(part):
+            return "structural_tag", part.value
+        return "json_schema", contents.excerpt(contents.only_schema(part))
 
-    def value(self, limits: Limits) -> Any:
-        """What a JSON or YAML text holds."""
-        if self.notation == "json":
-            return parse_json(self._content(), limits)
-        from grammarkit.files.yaml_file import parse_yaml
+    def open(self, limits: Limits, resources: Mapping[str, Any] | None = None) -> tuple[Contents, Part]:
+        """What a JSON or YAML file holds, and the part of it that the address picks."""
+        from grammarkit.files.contents import Contents
 
-        return parse_yaml(self._content(), limits)
+        neighbours = Neighbours(self.path and self.path.parent, limits, {})
+        contents = Contents(self.read_data(limits), neighbours, resources, self.data_kind == "json_schema")
+        part = contents.at(self.address or "")
+        if len(self.text) > limits.source_size and not self.address and contents.is_one_thing:
+            raise limit_error("source_size", len(self.text), limits.source_size)
+        return contents, part
+
+    def is_tag(self, part: Part) -> bool:
+        return part.role == "tag" or (self.data_kind == "structural_tag" and isinstance(part.value, dict))
+
+    def read_data(self, limits: Limits, progress: Callable[[int], None] | None = None) -> Data:
+        """`progress` is told how many characters have been read, if that is slow."""
+        if self.data is None and self.notation == "json":
+            self.data = JsonData(self._content(), for_documents(limits))
+        elif self.data is None:
+            from grammarkit.files.yaml_file import YamlData
+
+            self.data = YamlData(self._content(), for_documents(limits), progress)
+        return self.data
+
+    def whole_schema(self, limits: Limits) -> Any:
+        """For a file that a reference names."""
+        data = self.read_data(limits)
+        if not isinstance(data.value, dict | bool):
+            cause = "is not a single document" if data.is_stream else "holds no schema"
+            raise GrammarError(f"the file {cause}, which is an object, true or false", Position(1, 1))
+        return data.value
 
     def _content(self) -> str:
         if not self.text.strip("\n" if self.notation == "regex" else None):
@@ -83,13 +126,11 @@ class GrammarFile(NamedTuple):
         return self.text
 
 
-def is_structural_tag(value: Any) -> bool:
-    """Whether the value has a shape that no schema has. The outer `type` of a tag is optional."""
-    if not isinstance(value, dict):
-        return False
-    if "type" in value:
-        return bool(value["type"] == "structural_tag")
-    return isinstance(value.get("format"), dict) or {"structures", "triggers"} <= value.keys()
+def for_documents(limits: Limits) -> Limits:
+    """`source_size` is meant for one schema. A document of many may be larger, unless it has been lowered."""
+    if DEFAULT_LIMITS.source_size <= limits.source_size < _LARGEST_DOCUMENT:
+        return replace(limits, source_size=_LARGEST_DOCUMENT)
+    return limits
 
 
 def read_text(stream: BinaryIO, limits: Limits) -> str:
@@ -109,6 +150,8 @@ def read_text(stream: BinaryIO, limits: Limits) -> str:
 def make_source(text: str, kind: str | None, path: Path | None) -> GrammarFile:
     """`kind` is one of `KINDS`, or `None` to go by the extension of `path`."""
     notation = None if path is None else _ALL_EXTENSIONS.get(path.suffix.lower())
+    if path is not None and path.suffix.lower() == ".py" and kind is None:
+        return GrammarFile(text, "python", None, path)
     if kind is None:
         if notation is None:
             raise UnreadableError(
@@ -123,16 +166,39 @@ def make_source(text: str, kind: str | None, path: Path | None) -> GrammarFile:
     return GrammarFile(text, EXTENSIONS.get(f".{kind}", kind), None, path)
 
 
+def split_address(name: str) -> tuple[str, str | None]:
+    """The file and the address in `api.yaml#/a/pointer` or `models.py:Book`, unless a file has that name."""
+    splits = [(name[: found.start()], name[found.end() :]) for found in _SEPARATOR.finditer(name)]
+    if not splits or os.path.exists(name):
+        return name, None
+    existing = (split for split in reversed(splits) if os.path.isfile(split[0]))
+    likely = (split for split in splits if split[1].startswith("/") or split[0].lower().endswith(".py"))
+    return next(existing, None) or next(likely, None) or splits[-1]
+
+
 def read_source(path: str | os.PathLike[str], kind: str | None, limits: Limits) -> GrammarFile:
+    """The file that a name with or without an address stands for."""
+    return read_file(*split_address(os.fspath(path)), kind, limits)
+
+
+def read_file(path: str | Path, address: str | None, kind: str | None, limits: Limits) -> GrammarFile:
+    if address is not None and Path(path).suffix.lower() == ".py" and kind == "json_schema":
+        kind = None
     with open(path, "rb") as stream:
-        return make_source(read_text(stream, limits), kind, Path(path))
+        source = make_source("", kind, Path(path))
+        source.text = read_text(stream, for_documents(limits) if source.is_data else limits)
+    if address is not None and not source.is_data:
+        hint = None if source.notation == "regex" else "a rule is picked with `start`"
+        raise NoSuchPartError("only a JSON or YAML file has parts that `#` picks", hint=hint)
+    source.address = address
+    return source
 
 
 class Neighbours:
     """Supplies the schemas that relative references name: those that are known, or files around `folder`."""
 
     def __init__(self, folder: Path | None, limits: Limits, known: Mapping[str, Any]) -> None:
-        self._folder = folder
+        self.folder = folder
         self._limits = limits
         self.documents = dict(known)
 
@@ -142,10 +208,10 @@ class Neighbours:
         return self.documents[uri]
 
     def _read(self, uri: str) -> Any:
-        if self._folder is None:
-            raise GrammarError(f"{uri} was not stored with the grammar")
+        if self.folder is None:
+            raise GrammarError(f"{uri} is not at hand", hint="pass it in `resources`")
         try:
-            return read_neighbour(self._folder, uri, self._limits).parse(self._limits)[1]
+            return read_neighbour(self.folder, uri, self._limits).whole_schema(self._limits)
         except OSError as error:
             raise GrammarError(f"cannot read {uri}: {error.strerror}") from None
         except GrammarError as error:
@@ -163,4 +229,4 @@ def read_neighbour(folder: Path, uri: str, limits: Limits) -> GrammarFile:
         )
     if not os.path.isfile(folder / relative):
         raise GrammarError("there is no such file")
-    return read_source(folder / relative, "json_schema", limits)
+    return read_file(folder / relative, None, "json_schema", limits)

@@ -10,6 +10,10 @@ class UnreadableError(GrammarError):
     """A file is not text in a known encoding, or is of no known kind."""
 
 
+class NoSuchPartError(UnreadableError):
+    """What follows a file's name picks nothing in it, or more than one thing."""
+
+
 def decode(data: bytes) -> str:
     """The text without its byte-order mark. A legacy code page is refused, as any guess might misread it."""
     try:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from grammarkit.errors import GrammarError, Position
+from grammarkit.files.data import Data
 from grammarkit.limits import Limits
+from grammarkit.pointers import Steps
 
 # A string, a bracket or comma, or a number or word. White space and colons are skipped.
 TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}\[\],]|[^\s"{}\[\],:]+')
+
+_GAP = re.compile(r"[\s,:]*")
 
 # What people write in place of JSON, by the text at which the parser gave up: cause and hint.
 _MISTAKES = (
@@ -23,6 +27,43 @@ _MISTAKES = (
     (r"[^\S \t\n\r]|[\u200b\ufeff]", "an invisible character that is not white space in JSON", "remove it"),
     (r"\\[^u]", "JSON has no such escape", "write a backslash twice, as in \\\\d"),
 )
+
+
+class JsonData(Data):
+    """It knows a part by the offset of its value, and opens only the parts on the way to a finding."""
+
+    def __init__(self, text: str, limits: Limits) -> None:
+        self.value = parse_json(text, limits)
+        self.text = text
+        self._known: dict[int, dict[str, tuple[int, int]]] = {}
+
+    def repeated_keys(self) -> Iterator[tuple[Steps, int]]:
+        surplus: set[int] = set()  # Going through every token is slow, and this tells whether to.
+        json.loads(self.text, object_pairs_hook=lambda pairs: surplus.add(len(pairs) - len(dict(pairs))))
+        last_seen: dict[Steps, int] = {}
+        for steps, offset in walk_json(self.text) if any(surplus) else ():
+            # An earlier key that stands before the latest parent belongs to a parent that is itself hidden.
+            if steps in last_seen and last_seen[steps] >= last_seen[steps[:-1]]:
+                yield steps, offset
+            last_seen[steps] = offset
+
+    def _top(self) -> tuple[int, Any]:
+        return self._next(0), self._next(0)
+
+    def _members(self, part: Any) -> Mapping[str, tuple[int, Any]]:
+        text, read = self.text, json.JSONDecoder().raw_decode
+        if part not in self._known:
+            members = self._known[part] = {}
+            offset = self._next(part + 1)
+            while text[part] in "{[" and text[offset] not in "}]":
+                step, end = read(text, offset) if text[part] == "{" else (str(len(members)), offset)
+                members[step] = offset, (start := self._next(end))
+                offset = self._next(read(text, start)[1])
+        return self._known[part]
+
+    def _next(self, offset: int) -> int:
+        gap = _GAP.match(self.text, offset)
+        return gap.end() if gap else offset
 
 
 def parse_json(text: str, limits: Limits) -> Any:

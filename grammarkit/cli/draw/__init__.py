@@ -54,7 +54,7 @@ def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
         case steps.Schema():
             rules: dict[str, Node] = {}
             retrieve = None if step.documents is None else Neighbours(None, limits, step.documents)
-            SchemaRules(rules, step.source, limits, step.options, retrieve).add("root")
+            SchemaRules(rules, step.source, limits, step.options, retrieve, step.start).add("root")
             return rules
         case steps.StructuralTag():
             return tag_rules(step.tag, limits, step.options)

@@ -63,9 +63,10 @@ class SchemaRules:
         limits: Limits,
         options: SchemaOptions,
         retrieve: Retrieve | None = None,
+        start: str = "",
     ) -> None:
         self._rules = rules
-        self._root, self._normaliser = read_schema(source, limits, options, retrieve)
+        self._root, self._normaliser = read_schema(source, limits, options, retrieve, start)
         self._any_order = options.key_order == "any"
         self._names: dict[Shapes | Term, str] = {}
         self._definitions: dict[int, Subschema] = {}  # by the identity of their one shape

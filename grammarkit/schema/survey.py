@@ -1,0 +1,178 @@
+"""Finds the faults of many schemas that stand in one document, in time in step with its size.
+
+The schemas of an OpenAPI document refer to one another, often each to nearly all. Building a grammar for each
+would be quadratic. Here one `Document` lowers them all, so each subschema is read once, and reports once.
+
+What would end the building of one grammar must not end this. So a subschema that raises is recorded, and
+stands for any value from then on. And each schema has a meter of its own, which pays for no other schema that
+it refers to: a grammar that needs many of them at once may meet a limit that is not reported here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from grammarkit.core import Expr
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError
+from grammarkit.expressions.meter import metered
+from grammarkit.limits import Limits
+from grammarkit.options import SchemaOptions
+from grammarkit.schema.lowering.document import Document
+from grammarkit.schema.lowering.plain import DEEPEST
+from grammarkit.schema.reading.references import Retrieve
+from grammarkit.schema.sources import as_schema
+from grammarkit.schema.values.shapes import ANY_VALUE, FALSE, TRUE, Arrays, Objects, Term
+from grammarkit.schema.values.terms import Subschema
+
+_NEGATING = frozenset({"not", "oneOf", "if"})
+
+
+class _Explained(Exception):
+    """A schema has no value because another has none, which has been reported."""
+
+
+class Survey(Document):
+    """`progress` is called once for each schema."""
+
+    def __init__(
+        self,
+        document: object,
+        limits: Limits,
+        options: SchemaOptions,
+        retrieve: Retrieve | None,
+        progress: Callable[[], object],
+    ) -> None:
+        resources = {uri: as_schema(raw, limits) for uri, raw in (options.resources or {}).items()}
+        super().__init__(document, limits, options._replace(resources=resources), retrieve)
+        self.report.is_bounded = False
+        self._plain = None  # It follows references by itself, and cannot go on after an error.
+        self._progress = progress
+        self._waiting: set[Term] = set()
+        self._meter = metered(limits)
+        self._meters: dict[Arrays | Objects, metered] = {}  # of the shapes that are postponed
+        self._exhausted: set[object] = set()  # meters and places, each of which gets one error for a limit
+        self._explained: set[Term] = set()
+        self._causes: list[Term] = []
+
+    def findings(self, starts: Sequence[str]) -> list[GrammarError | GrammarWarning]:
+        """`starts` are references to the schemas. Call it once."""
+        self._share_pool(len(starts))
+        roots: dict[Term, str] = {}
+        for start in starts:
+            with self._recording():
+                roots.setdefault(self.references.root(start), start)
+        self._waiting = {root for root in roots if root not in self._values}
+        for _ in range(len(starts) - len(self._waiting)):
+            self._progress()
+        for root in roots:
+            with self._recording():
+                self.value(root)
+                self._define_postponed()
+        has_faults = bool(self.report.errors)
+        for root in roots:
+            with self._recording(), metered(self._limits):
+                self._explain_if_empty(root, has_faults)
+        return [*self.report.errors, *self.report.warnings]
+
+    def _share_pool(self, schemas: int) -> None:
+        """A pool counts its nodes, and all that it has ever explored, so it gets each schema's allowance."""
+        shared = {name: min(getattr(self._limits, name) * schemas, 2**62) for name in ("nodes", "step_work")}
+        self.pool = self.pool.copy(replace(self._limits, **shared))
+
+    def _general(self, term: Term) -> Expr:
+        meter = None
+        if term in self._waiting:
+            self._waiting.remove(term)
+            self._progress()
+            meter = metered(self._limits)
+        return self._or_any_value(term, meter, super()._general, term)
+
+    def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
+        if self._depth >= DEEPEST:
+            self._meters[shape] = self._meter
+        return super()._nested(shape, term)
+
+    def _container(self, shape: Arrays | Objects, term: Term) -> Expr:
+        return self._or_any_value(term, self._meters.pop(shape, None), super()._container, shape, term)
+
+    def _or_any_value(
+        self, term: Term, meter: metered | None, lower: Callable[..., Expr], *arguments: object
+    ) -> Expr:
+        """An error is caught where it arises, so all that is being lowered around it ends as usual."""
+        outer, self._meter = self._meter, meter or self._meter
+        try:
+            if meter is None:
+                return lower(*arguments)
+            with meter:
+                return lower(*arguments)
+        except GrammarError as error:
+            if error.location is None and isinstance(term.atoms[0], Subschema):
+                error.location = term.atoms[0].pointer()
+            self._record(error)
+            if term.shapes is None:
+                term.shapes = ANY_VALUE
+            return self._values[TRUE]
+        finally:
+            self._meter = outer
+
+    @contextmanager
+    def _recording(self) -> Iterator[None]:
+        try:
+            yield
+        except GrammarError as error:
+            self._record(error)
+
+    def _record(self, error: GrammarError) -> None:
+        if isinstance(error, LimitError):
+            keys = {error.location, self._meter} if min(self._meter.left.values()) < 0 else {error.location}
+            is_new = self._exhausted.isdisjoint(keys)
+            self._exhausted |= keys
+            if not is_new:
+                return
+        self.report.fail(error)
+
+    def _explain_if_empty(self, root: Term, has_faults: bool) -> None:
+        """One error for each cause, however many schemas require it. `false` is meant to have no value."""
+        if root is FALSE or root in self._explained or not self.pool.is_empty(self.value(root)):
+            return
+        if isinstance(root, Subschema) and root.keywords.get("not") in ({}, True):
+            return
+        self.root, self._causes = root, [root]
+        try:
+            error = self._why_empty()
+            if not (has_faults and self._negates(self._causes[-1])):
+                self.report.fail(error)
+        except _Explained:
+            pass
+        self._explained.update(term for term in self._causes if term is not FALSE)
+
+    def _has_no_value(self, term: Term) -> bool:
+        if term in self._explained:
+            raise _Explained
+        if is_empty := super()._has_no_value(term):
+            self._causes.append(term)
+        return is_empty
+
+    def _negates(self, term: Term) -> bool:
+        """A keyword at fault is left out, which allows more values, but under a negation fewer."""
+        pending, seen = list(term.atoms), set()
+        while pending:
+            source = pending.pop()
+            if not isinstance(source, Subschema) or source in seen:
+                continue
+            seen.add(source)
+            keywords = source.keywords
+            if not _NEGATING.isdisjoint(keywords):
+                return True
+            if "$ref" in keywords:
+                pending.append(self.references.target(source, "$ref"))
+            if isinstance(keywords.get("items"), dict):
+                pending.append(self.references.subschema(keywords["items"], source, "items"))
+            for keyword in ("allOf", "anyOf"):
+                branches = keywords[keyword] if isinstance(keywords.get(keyword), list) else []
+                pending += (
+                    self.references.subschema(raw, source, keyword, i) for i, raw in enumerate(branches)
+                )
+        return False
