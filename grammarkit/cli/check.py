@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import filterfalse
@@ -14,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from grammarkit.cli.check_data import Checked, DataCheck, findings_of
 from grammarkit.cli.diagnostics import Diagnostic, Failure, Status, usage_error
-from grammarkit.cli.inputs import build_grammar, load_vocabulary, open_contents, open_grammar
+from grammarkit.cli.inputs import STANDARD_INPUT, build_grammar, load_vocabulary, open_contents, open_grammar
 from grammarkit.cli.places import Places
 from grammarkit.cli.progress import progress
 from grammarkit.cli.terminal import counted, styled, visible
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
 
 _SAMPLES = 50  # in which a difference of two readings is looked for
+_MOST_ALIKE = 5  # warnings with one message that are shown, lest they bury the errors
 _SKIPPED_NAMES = {"node_modules", "package.json", "site-packages", "venv"}
 # In a folder, a JSON or YAML file with none of these at its top is some other data.
 _SCHEMA_SIGNS = {"$schema", "$ref", "$defs", "type", "properties", "enum", "const", "allOf", "anyOf", "oneOf"}
@@ -152,11 +154,18 @@ def _each_once(results: Iterable[Checked]) -> list[Diagnostic]:
 
 
 def _report(diagnostics: list[Diagnostic], results: dict[str, Checked]) -> None:
-    for diagnostic in diagnostics:
-        diagnostic.write(sys.stdout)
+    counts, shown = Counter(found.message for found in diagnostics), Counter[str]()
+    for found in diagnostics:
+        shown[found.message] += found.severity == "warning"
+        if shown[found.message] == _MOST_ALIKE and (more := counts[found.message] - _MOST_ALIKE):
+            found = found._replace(notes=(f"and {more:,} more like this, which --format json lists",))
+        if shown[found.message] <= _MOST_ALIKE:
+            found.write(sys.stdout)
     for name, result in results.items():
         if result.schemas:
-            print(f"Found {counted(result.schemas, 'schema')} in {visible(name)}")
+            print(
+                f"Found {counted(result.schemas, 'schema')} in {visible(STANDARD_INPUT if name == '-' else name)}"
+            )
     severities = [diagnostic.severity for diagnostic in diagnostics]
     totals = [
         styled(counted(severities.count(severity), severity), severity, sys.stdout)

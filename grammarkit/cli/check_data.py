@@ -23,7 +23,7 @@ from grammarkit.errors import (
     warnings_beside,
 )
 from grammarkit.files.contents import Contents, Found, start_of
-from grammarkit.files.outline import Part, constrains, name_of_tool
+from grammarkit.files.outline import WRAPPER, Part, constrains, name_of_tool
 from grammarkit.grammar import Grammar, grammar_of
 from grammarkit.options import schema_options
 from grammarkit.pointers import Steps, as_pointer
@@ -70,6 +70,8 @@ class DataCheck:
         self._diagnostics: list[Diagnostic] = []
 
     def run(self, part: Part) -> Checked:
+        if part.role == WRAPPER:
+            part = self._contents.only_schema(part)
         found = self._contents.find(part, nested=True)
         self._note(found.faults)
         grammars = self._check_tools(found)

@@ -13,7 +13,7 @@ from grammarkit.errors import GrammarError, Location, Position
 from grammarkit.files import outline
 from grammarkit.files.data import Data
 from grammarkit.files.encoding import NoSuchPartError
-from grammarkit.files.outline import OTHER, SCHEMA, SUBSCHEMA, TAG, TOOL, Base, Part
+from grammarkit.files.outline import OTHER, SCHEMA, SUBSCHEMA, TAG, TOOL, WRAPPER, Base, Part
 from grammarkit.pointers import Steps, as_pointer, members_of, part_at, steps_of
 from grammarkit.report import brief, nearest, one_of
 from grammarkit.schema.dialects import find_dialect
@@ -66,7 +66,7 @@ class Contents:
     @property
     def is_one_thing(self) -> bool:
         """Whether the file is one schema or tag, rather than a document that holds some."""
-        return self.top.role in (TAG, "wrapper") or (
+        return self.top.role in (TAG, WRAPPER) or (
             self.top.role == SCHEMA and outline.constrains(self.top.value)
         )
 

@@ -24,6 +24,7 @@ SCHEMA = "schema"  # one that stands by itself, or has a name
 SUBSCHEMA = "subschema"
 TAG = "tag"
 TOOL = "tool"
+WRAPPER = "wrapper"  # one of OpenAI's response formats
 OTHER = "other"
 
 
@@ -129,7 +130,7 @@ def role_of_document(value: Any) -> str | None:
     if is_structural_tag(value):
         return TAG
     if _is_wrapper(value):
-        return "wrapper"
+        return WRAPPER
     return SCHEMA if constrains(value) or not value.keys().isdisjoint(_DEFINITIONS) else None
 
 
@@ -150,10 +151,10 @@ def children(part: Part) -> Iterator[Part]:
         yield from _documents(part)
     elif role == TOOL:
         yield from _in_tool(part)
-    elif role == "wrapper":
+    elif role == WRAPPER:
         key = next(key for key in (*_FORMAT_WRAPPERS, "json") if key in value)
         is_last = key in ("schema", "json") or value[key].keys().isdisjoint(_FORMAT_WRAPPERS)
-        child = part.child(SCHEMA if is_last else "wrapper", key, value[key])
+        child = part.child(SCHEMA if is_last else WRAPPER, key, value[key])
         yield with_own_base(child) if is_last else child
     elif role in (OTHER, "tools"):
         yield from _in_other(part)
@@ -210,7 +211,7 @@ def _in_other(part: Part) -> Iterator[Part]:
             yield child._replace(base=Base(child.steps, value))
         else:
             is_format = value.get("type") == "json_schema" and _is_wrapper(value)
-            yield part.child("wrapper" if is_format else OTHER, step, value)
+            yield part.child(WRAPPER if is_format else OTHER, step, value)
 
 
 def _is_tool(value: Any, is_listed: bool) -> bool:
@@ -241,7 +242,7 @@ def _in_tool(part: Part) -> Iterator[Part]:
         if step in _TOOL_WRAPPERS and isinstance(value, dict):
             yield part.child(TOOL, step, value)
         elif isinstance(value, dict) and list(value) == ["json"]:  # Amazon Bedrock's
-            yield part.child("wrapper", step, value)
+            yield part.child(WRAPPER, step, value)
         elif (step in _INPUTS and value is not None) or (step in OUTPUTS and constrains(value)):
             yield with_own_base(part.child(SCHEMA, step, value))
 
@@ -259,7 +260,8 @@ def _is_wrapper(value: Any) -> bool:
     inner = value
     while inner is not schema and isinstance(inner, dict):
         inner = next((inner[key] for key in _FORMAT_WRAPPERS if key in inner), None)
-    return inner is schema and schema is not value and isinstance(schema, dict)
+    is_inside = inner is schema and schema is not value
+    return is_inside and isinstance(schema, dict) and "openAPIV3Schema" not in schema  # a CRD's version
 
 
 def with_own_base(part: Part) -> Part:
