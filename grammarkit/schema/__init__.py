@@ -34,7 +34,7 @@ def build_schema(
 ) -> Built:
     """The grammar of a schema's values."""
     options = _with_plain_resources(options, limits)
-    schema = as_schema(source, limits, options.extra_keys)
+    schema = _plain(source, limits, options)
     return plain_grammar(schema, limits, options) or Document(schema, limits, options, retrieve).build()
 
 
@@ -72,8 +72,12 @@ def normal_form_text(
 
 
 def _open(source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None) -> Document:
-    schema = as_schema(source, limits, options.extra_keys)
-    return Document(schema, limits, _with_plain_resources(options, limits), retrieve)
+    return Document(_plain(source, limits, options), limits, _with_plain_resources(options, limits), retrieve)
+
+
+def _plain(source: Any, limits: Limits, options: SchemaOptions) -> object:
+    """PHP writes the empty schema as an empty list, which is for the dialect to judge."""
+    return source if type(source) is list and not source else as_schema(source, limits, options.extra_keys)
 
 
 def _with_plain_resources(options: SchemaOptions, limits: Limits) -> SchemaOptions:

@@ -15,7 +15,7 @@ def _words(text: str) -> frozenset[str]:
 ANNOTATIONS = _words(
     "$schema $id id $anchor $dynamicAnchor $recursiveAnchor $vocabulary $comment $defs definitions "
     "title description default examples deprecated readOnly writeOnly "
-    "contentEncoding contentMediaType contentSchema example discriminator externalDocs xml"
+    "contentMediaType contentSchema example discriminator externalDocs xml"
 )
 
 NUMBER_KEYWORDS = _words("minimum maximum exclusiveMinimum exclusiveMaximum multipleOf")
@@ -40,6 +40,23 @@ ASSERTIONS = _words("type nullable then else").union(
 # and one sentence on a constraint that was left out, for a refusal.
 UNCHECKED = "x-grammarkit-unchecked"
 UNSUPPORTED = "x-grammarkit-unsupported"
+
+# What the loose dialect puts among the keywords: one that allows null whatever the others say, and the start
+# of the names of its own formats, which are Base64 and the digits of each width.
+OR_NULL = "x-grammarkit-or-null"
+OWN_FORMAT = "x-grammarkit-"
+WIDTHS = {
+    **{f"int{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (8, 16, 32, 64, 128)},
+    **{f"uint{bits}": (0, 2**bits - 1) for bits in (8, 16, 32, 64, 128)},
+    "uint": (0, 2**64 - 1),
+}
+# How each of its warnings begins.
+REREAD = "read as meant: "
+LOOSE_HINT = 'dialect="loose" reads it as its tool meant it'
+
+
+def with_loose_hint(hint: str | None) -> str:
+    return LOOSE_HINT if hint is None else f"{hint}{'' if hint.endswith('?') else ';'} {LOOSE_HINT}"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from types import MappingProxyType
 from typing import Any
 
@@ -16,7 +15,7 @@ from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.limits import Limits
 from grammarkit.report import Report
 from grammarkit.schema.algebra.operations import Algebra
-from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, meet_numbers
+from grammarkit.schema.algebra.scalar_keywords import ScalarReader, as_number
 from grammarkit.schema.dialects import (
     ARRAY_KEYWORDS,
     NUMBER_KEYWORDS,
@@ -28,14 +27,13 @@ from grammarkit.schema.reading.lint import (
     type_hint,
     warn_of_idle_keywords,
     warn_of_idle_nullable,
+    warn_of_no_value,
 )
+from grammarkit.schema.reading.loose import loose_hint
 from grammarkit.schema.reading.references import References, typed_term
-from grammarkit.schema.strings.formats import FORMATS, warn_of_format
-from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.values.presence import ALWAYS, Formula
 from grammarkit.schema.values.shapes import (
     ANY_VALUE,
-    HUGE_COUNT,
     NO_OTHER_KEYS,
     NOT_OBJECTS,
     TRUE,
@@ -60,14 +58,13 @@ _RARE_ARRAY_KEYWORDS = ARRAY_KEYWORDS - {"items"}
 _LITERALS = {None: "null", True: "true", False: "false"}
 
 
-class KeywordReader:
+class KeywordReader(ScalarReader):
     def __init__(
         self, references: References, algebra: Algebra, limits: Limits, report: Report, closing: bool
     ) -> None:
+        super().__init__(algebra, report)
         self._references = references
-        self._algebra = algebra
         self._nesting = limits.nesting
-        self._report = report
         self._closing = closing
 
     def shapes(self, source: Subschema) -> Shapes:
@@ -111,7 +108,7 @@ class KeywordReader:
                 shapes.append(Literals(frozenset({_LITERALS[value]})))
             elif isinstance(value, str):
                 shapes.append(Strings(frozenset({value})))
-            elif (number := _as_number(value)) is not None and abs(number) != math.inf:
+            elif (number := as_number(value)) is not None and abs(number) != math.inf:
                 shapes.append(Numbers(frozenset({number})))
             elif isinstance(value, list | tuple):
                 items = tuple(Constant(item, owner, depth + 1) for item in value)
@@ -137,7 +134,7 @@ class KeywordReader:
         value = source.keywords[keyword]
         if isinstance(value, list | tuple):
             return value
-        self._report.malformed(value, "an array", source.pointer(keyword))
+        self._malformed(source, keyword, "an array")
         return None
 
     def mapping(self, source: Subschema, keyword: str) -> dict[str, Any]:
@@ -145,7 +142,7 @@ class KeywordReader:
         value = source.keywords.get(keyword, {})
         if isinstance(value, dict) and _all_strings(value):
             return value
-        self._report.malformed(value, "an object with string keys", source.pointer(keyword))
+        self._malformed(source, keyword, "an object with string keys")
         return {}
 
     def child(self, source: Subschema, keyword: str) -> Term:
@@ -169,9 +166,7 @@ class KeywordReader:
             return (self._references.target(source, keyword),)
         branches = self.children(source, keyword)
         if not branches and keyword != "allOf":
-            self._report.malformed(
-                source.keywords[keyword], "an array of at least one schema", source.pointer(keyword)
-            )
+            self._malformed(source, keyword, "an array of at least one schema")
         return branches or (TRUE,)
 
     def dependents(self, source: Subschema, keyword: str) -> Iterator[tuple[Shapes, Shapes, Term]]:
@@ -188,83 +183,23 @@ class KeywordReader:
             names = [*names, "null"] if isinstance(names, list | tuple) else [names, "null"]
         term = typed_term(names)
         if term is None or term.shapes is None:
-            hint = type_hint(names)
-            expected = f"one of {', '.join(TYPES)}, or an array of them"
-            self._report.malformed(source.keywords["type"], expected, source.pointer("type"), hint)
+            self._malformed(
+                source, "type", f"one of {', '.join(TYPES)}, or an array of them", type_hint(names)
+            )
             return ANY_VALUE
+        if not names:
+            warn_of_no_value(source, "type", self._report)
         warn_of_idle_keywords(source, self._report)
         return term.shapes
-
-    def _count(self, source: Subschema, keyword: str) -> int | None:
-        if keyword not in source.keywords:
-            return None
-        value = source.keywords[keyword]
-        number = value if type(value) is int else _as_number(value)
-        if number is None or number < 0 or (isinstance(number, float) and not number.is_integer()):
-            self._report.malformed(value, "a non-negative integer", source.pointer(keyword))
-            return None
-        return int(min(number, HUGE_COUNT))
 
     def _names(self, value: Any, source: Subschema, keyword: str, name: str | None = None) -> tuple[str, ...]:
         if isinstance(value, list | tuple) and _all_strings(value):
             return tuple(dict.fromkeys(value))
         hint = "list the required keys in the object that holds them" if isinstance(value, bool) else None
-        self._report.malformed(value, "an array of strings", source.pointer(keyword, name), hint)
+        self._report.malformed(
+            value, "an array of strings", source.pointer(keyword, name), loose_hint(source, keyword, hint)
+        )
         return ()
-
-    def _numbers(self, source: Subschema, typed: Numbers) -> Numbers | None:
-        keywords = source.keywords
-        low, low_open = self._bound(source, "minimum", "exclusiveMinimum", -1)
-        high, high_open = self._bound(source, "maximum", "exclusiveMaximum", 1)
-        step = None
-        if "multipleOf" in keywords:
-            divisor = _as_number(keywords["multipleOf"])
-            if divisor is not None and 0 < divisor < math.inf:
-                step = as_written(divisor)
-            else:
-                self._report.malformed(
-                    keywords["multipleOf"], "a positive number", source.pointer("multipleOf")
-                )
-        shape = Numbers(None, typed.integer, low, low_open, high, high_open, step)
-        return shape if low < high else meet_numbers(shape, typed)
-
-    def _bound(
-        self, source: Subschema, inclusive: str, exclusive: str, sign: int
-    ) -> tuple[int | float, bool]:
-        """The tighter of two keywords, and whether it is open. `sign` points away from the range."""
-        keywords = source.keywords
-        bound, is_open = sign * math.inf, False
-        for keyword in (inclusive, exclusive):
-            if keyword not in keywords:
-                continue
-            if keyword is exclusive and isinstance(keywords[keyword], bool):  # draft 4's spelling
-                is_open = keywords[keyword] and inclusive in keywords
-            elif (number := _as_number(keywords[keyword])) is None:
-                self._report.malformed(keywords[keyword], "a number", source.pointer(keyword))
-            elif sign * number <= sign * bound:
-                bound, is_open = number, keyword is exclusive
-        return bound, is_open
-
-    def _check_format(self, source: Subschema) -> None:
-        name = source.keywords["format"]
-        if not isinstance(name, str):
-            self._report.malformed(name, "a string", source.pointer("format"))
-        else:
-            warn_of_format(source, name, self._report, self._algebra.patterns.quotes is not None)
-
-    def _strings(self, source: Subschema) -> Strings | None:
-        keywords = source.keywords
-        low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
-        matched = []
-        if isinstance(name := keywords.get("format"), str) and name in FORMATS:
-            matched.append(Pattern(name, is_format=True))
-        elif name == QUOTE.text and self._algebra.patterns.quotes is not None:
-            matched.append(QUOTE)
-        if isinstance(text := keywords.get("pattern"), str):
-            matched.append(self._algebra.patterns.add(text, source, "pattern"))
-        elif "pattern" in keywords:
-            self._report.malformed(text, "a string", source.pointer("pattern"))
-        return Strings(None, low, high, tuple(matched)) if high is None or low <= high else None
 
     def _arrays(self, source: Subschema) -> Arrays | None:
         keywords = source.keywords
@@ -276,14 +211,12 @@ class KeywordReader:
             return Arrays(prefix, rest)
         if "prefixItems" in keywords:
             if prefix:
-                self._report.malformed(
-                    keywords["items"], "one schema beside `prefixItems`", source.pointer("items")
-                )
+                self._malformed(source, "items", "one schema beside `prefixItems`")
             prefix = self.children(source, "prefixItems")
         low, high = self._count(source, "minItems") or 0, self._count(source, "maxItems")
         unique = keywords.get("uniqueItems", False)
         if not isinstance(unique, bool):
-            self._report.malformed(unique, "a boolean", source.pointer("uniqueItems"))
+            self._malformed(source, "uniqueItems", "a boolean")
         counts: tuple[Count, ...] = ()
         if "contains" in keywords:
             least, most = self._count(source, "minContains"), self._count(source, "maxContains")
@@ -367,12 +300,3 @@ def _all_strings(values: Any) -> bool:
     except TypeError:
         return False
     return True
-
-
-def _as_number(value: object) -> int | float | None:
-    """A JSON number. A whole one is an `int` wherever a float is exact."""
-    if isinstance(value, Decimal) and value.is_finite():
-        value = int(value) if value.adjusted() < 400 and value == value.to_integral_value() else float(value)
-    if isinstance(value, float) and not math.isnan(value):
-        return int(value) if value.is_integer() and abs(value) < EXACT_DOUBLES else float(value)
-    return int(value) if isinstance(value, int) and not isinstance(value, bool) else None

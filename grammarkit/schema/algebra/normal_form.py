@@ -18,13 +18,15 @@ from grammarkit.schema.algebra.on_demand import OnDemand
 from grammarkit.schema.algebra.one_of import exactly_one, not_exactly_one
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.unevaluated import Unevaluated
-from grammarkit.schema.dialects import ANNOTATIONS, APPLICATORS, UNEVALUATED
+from grammarkit.schema.dialects import ANNOTATIONS, APPLICATORS, OR_NULL, UNEVALUATED
+from grammarkit.schema.reading.lint import warn_of_no_value
 from grammarkit.schema.reading.references import References
 from grammarkit.schema.strings.patterns import Patterns
-from grammarkit.schema.values.shapes import ANY_VALUE, Shape, Shapes, Term
+from grammarkit.schema.values.shapes import ANY_VALUE, TYPES, Shape, Shapes, Term
 from grammarkit.schema.values.terms import Conjunction, Constant, Either, Subschema
 
-_COMBINING = APPLICATORS | UNEVALUATED
+_COMBINING = APPLICATORS | UNEVALUATED | {OR_NULL}
+_NULL = (TYPES["null"],)
 _CONDITIONAL = ANNOTATIONS | {"if", "then", "else"}
 
 
@@ -51,7 +53,9 @@ class Normaliser:
         if _COMBINING.isdisjoint(keywords := term.keywords):
             return self._reader.shapes(term)
         shapes = self._applied(term)
-        return shapes if UNEVALUATED.isdisjoint(keywords) else self._unevaluated(term).passing(shapes)
+        if not UNEVALUATED.isdisjoint(keywords):
+            shapes = self._unevaluated(term).passing(shapes)
+        return self.algebra.join(shapes + _NULL) if OR_NULL in keywords else shapes
 
     def _derived(self, term: Term) -> Shapes:
         if isinstance(term, Conjunction):
@@ -131,7 +135,12 @@ class Normaliser:
                 shapes += self._violations(source, keyword)
         if not UNEVALUATED.isdisjoint(source.keywords):
             shapes += self._unevaluated(source).failing(self._applied(source))
-        return self.algebra.join(shapes)
+        failing = self.algebra.join(shapes)
+        return (
+            self.algebra.meet(failing, self.algebra.complement(_NULL))
+            if OR_NULL in source.keywords
+            else failing
+        )
 
     def _violations(self, source: Subschema, keyword: str) -> Shapes:
         if keyword in ("enum", "const"):
@@ -155,6 +164,8 @@ class Normaliser:
 
     def _listed(self, source: Subschema, keyword: str) -> Shapes:
         values = [source.keywords["const"]] if keyword == "const" else self._reader.sequence(source, keyword)
+        if not source.keywords[keyword] and values is not None:
+            warn_of_no_value(source, keyword, self.report)
         return ANY_VALUE if values is None else self._reader.constants(values, source)
 
     def _conditional(self, source: Subschema, negated: bool) -> Shapes:

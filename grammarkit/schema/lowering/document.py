@@ -25,7 +25,7 @@ from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.options import KeyOrder, SchemaOptions, Whitespace
 from grammarkit.report import Report, brief, raise_all
 from grammarkit.schema.algebra.normal_form import Normaliser
-from grammarkit.schema.dialects import DEFAULT_DIALECT, find_dialect
+from grammarkit.schema.dialects import DEFAULT_DIALECT, LOOSE_HINT, find_dialect
 from grammarkit.schema.lowering.arrays import lower_array
 from grammarkit.schema.lowering.indentation import Level
 from grammarkit.schema.lowering.interface import Lowering
@@ -34,6 +34,7 @@ from grammarkit.schema.lowering.objects import lower_object
 from grammarkit.schema.lowering.plain import DEEPEST, allows_short_path, keep_leaf, leaves_within, plain_style
 from grammarkit.schema.lowering.punctuation import Punctuation
 from grammarkit.schema.reading.lint import warn_of_idle_keywords
+from grammarkit.schema.reading.loose import loose_hint
 from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retrieve, typed_term
 from grammarkit.schema.strings.formats import warn_of_format
 from grammarkit.schema.strings.languages import Languages
@@ -103,7 +104,9 @@ class Document:
         self.ordered = options.key_order == "schema"
         self.all_keys = options.all_keys
         self.report = Report(relax=options.unsupported == "warn")
-        self.references = References(schema, options.resources, retrieve, limits, self.report)
+        self.references = References(
+            schema, options.resources, retrieve, limits, self.report, options.dialect == "loose"
+        )
         self.root = self.references.root()
         self.tails = prelude.tails.copy()
         self._limits = limits
@@ -208,7 +211,7 @@ class Document:
 
     def new_leaf(self, source: Subschema, key: bytes) -> Expr:
         expr = self._general(source)
-        if self.report.is_exact and b"[:" not in key:  # which may be a POSIX class to warn of
+        if self.report.is_exact and not self.normaliser.algebra.patterns.has_warned:
             keep_leaf(self._limits, key, self.pool, expr)
         return expr
 
@@ -217,7 +220,7 @@ class Document:
         if "type" in keywords:
             warn_of_idle_keywords(source, self.report)
         if "format" in keywords:
-            warn_of_format(source, keywords["format"], self.report, has_quotes=False)
+            warn_of_format(source, keywords["format"], self.report, False, loose_hint(source, "format"))
 
     def _inside(self, depth: int, lower: Callable[[Term], Expr], term: Term) -> Expr:
         outer, self._depth = self._depth, depth + 1
@@ -291,6 +294,7 @@ class Document:
     def _why_empty(self) -> GrammarError:
         """Follows required properties down to the first that can have no value."""
         term, where, message = self.root, "#", "no JSON value satisfies this schema"
+        hint = LOOSE_HINT if any(LOOSE_HINT in warning for warning in self.report.warnings) else None
         seen: set[Term] = set()
         while len(shapes := self.normaliser.normal_form(term)) == 1 and isinstance(
             shape := shapes[0], Objects
@@ -304,9 +308,9 @@ class Document:
             name, term = cause
             message = f"no JSON value satisfies this schema: the required property {brief(name)} "
             if term in seen:
-                return GrammarError(message + "nests without end", where)
+                return GrammarError(message + "nests without end", where, hint)
             message += "can have no value"
-        return GrammarError(message, (_pointer(term) if term is not self.root else None) or where)
+        return GrammarError(message, (_pointer(term) if term is not self.root else None) or where, hint)
 
 
 def _pointer(term: Term) -> str | None:

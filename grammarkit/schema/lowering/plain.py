@@ -39,7 +39,12 @@ _USUAL_LEAVES: Leaves = {}
 
 
 def allows_short_path(options: SchemaOptions) -> bool:
-    return options.extra_keys is not False and not options.all_keys and options.quotes is None
+    return (
+        options.extra_keys is not False
+        and not options.all_keys
+        and options.quotes is None
+        and options.dialect == "standard"
+    )
 
 
 def plain_style(

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from functools import cache, lru_cache
+from typing import Any
 
 from grammarkit.report import Report, suggestion
 from grammarkit.schema.dialects import (
-    APPLICATORS,
     ARRAY_KEYWORDS,
     ASSERTIONS,
     NUMBER_KEYWORDS,
     OBJECT_KEYWORDS,
+    OR_NULL,
     STRING_KEYWORDS,
     UNCHECKED,
     UNSUPPORTED,
+    with_loose_hint,
 )
+from grammarkit.schema.reading.loose import FOREIGN_WORDS, loose_hint
+from grammarkit.schema.reading.loose.openapi import bars_null, says_only_nullable
+from grammarkit.schema.reading.loose.type_names import schema_of_name
 from grammarkit.schema.values.shapes import TYPES
 from grammarkit.schema.values.terms import Subschema
 
@@ -25,12 +30,8 @@ _SHORT_FORMS = {
     "minlen": "minLength",
     "maxlen": "maxLength",
 }
-_OTHER_TYPE_NAMES = {
-    "str": "string", "text": "string", "int": "integer", "float": "number", "double": "number",
-    "bool": "boolean", "list": "array", "tuple": "array", "dict": "object", "map": "object", "none": "null",
-}  # fmt: skip
 _LONGEST = 30
-_REMARKABLE = ASSERTIONS | {UNCHECKED, UNSUPPORTED}
+_REMARKABLE = ASSERTIONS | FOREIGN_WORDS | {UNCHECKED, UNSUPPORTED}
 
 _KEYWORDS_OF = {
     "integer": NUMBER_KEYWORDS,
@@ -54,7 +55,8 @@ def type_hint(names: object) -> str | None:
     for name in names[:10] if isinstance(names, list | tuple) else [names]:
         if name is None or (isinstance(name, str) and name not in TYPES):
             word = str(name)[:_LONGEST].lower()
-            if hint := suggestion(_OTHER_TYPE_NAMES.get(word, word), TYPES, '"{}"'.format, likeness=0.7):
+            meant = (schema_of_name(word) or {}).get("type", word)
+            if hint := suggestion(meant, TYPES, '"{}"'.format, likeness=0.7):
                 return hint
     return None
 
@@ -71,21 +73,37 @@ def warn_of_idle_keywords(source: Subschema, report: Report) -> None:
             hint = "list the required keys in the object that holds them"
         elif kind in _SIZES and word[3:] in _SIZES.values():
             hint = f"did you mean `{word[:3]}{_SIZES[kind]}`?"
-        report.warn(f'`{word}` has no effect on the type "{kind}"', source.pointer(word), hint)
+        report.warn(
+            f'`{word}` has no effect on the type "{kind}"',
+            source.pointer(word),
+            loose_hint(source, word, hint),
+        )
 
 
 def warn_of_idle_nullable(source: Subschema, report: Report) -> None:
     """As OpenAPI 3.0.3 has it, `nullable` adds to `type` and lifts no other condition."""
     raw = source.keywords
-    if "type" not in raw and not APPLICATORS.isdisjoint(raw):
-        hint = 'write {"anyOf": [..., {"type": "null"}]}'
-        report.warn("`nullable` has no effect without `type`", source.pointer("nullable"), hint)
-    elif isinstance(raw.get("enum"), list) and None not in raw["enum"]:
-        report.warn("`nullable` does not add null to `enum`", source.pointer("nullable"), "list it there")
+    barring, hint = bars_null(raw), 'write {"anyOf": [..., {"type": "null"}]}'
+    is_branch = source.path in ("allOf", "anyOf", "oneOf") and says_only_nullable(raw)
+    if "type" not in raw and (barring or is_branch):
+        message = "`nullable` has no effect without `type`"
+    elif barring:
+        message, hint = f"`nullable` does not add null to `{barring[0]}`", "allow it there"
+    else:
+        return
+    report.warn(message, source.pointer("nullable"), with_loose_hint(hint))
 
 
-def warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
-    raw, dialect = source.raw, source.scope.dialect
+def warn_of_no_value(source: Subschema, word: str, report: Report) -> None:
+    """For a keyword that is empty or null, and valid, but may have been meant as not set."""
+    if hint := loose_hint(source, word):
+        allowed = "only null" if source.raw[word] is None else "no value"
+        report.warn(f"this `{word}` allows {allowed}", source.pointer(word), hint)
+
+
+def warn_of_unknown_keywords(source: Subschema, raw: dict[str, Any], report: Report) -> None:
+    """`raw` is the subschema's own, or what the loose dialect made of it."""
+    dialect = source.scope.dialect
     has_fields = False
     for word, value in raw.items():
         if report.is_full:
@@ -98,14 +116,16 @@ def warn_of_unknown_keywords(source: Subschema, report: Report) -> None:
                     report.warn(sentence[:200], source.pointer(), "validate it after generation")
         elif word in ASSERTIONS:
             message = f"`{word}` is not a keyword of {dialect.name}, so it is ignored"
-            report.warn(message, source.pointer(word), "change or remove `$schema`")
+            report.warn(message, source.pointer(word), loose_hint(source, word, "change or remove `$schema`"))
+        elif word in FOREIGN_WORDS:
+            if hint := loose_hint(source, word):
+                report.warn(f"`{word}` is ignored", source.pointer(word), hint)
         elif len(word) < _LONGEST and (meant := _meant(word)) and meant not in raw:
-            report.warn(
-                f"unknown keyword `{word}` is ignored", source.pointer(word), f"did you mean `{meant}`?"
-            )
+            hint = loose_hint(source, word, f"did you mean `{meant}`?")
+            report.warn(f"unknown keyword `{word}` is ignored", source.pointer(word), hint)
         elif isinstance(value, dict) and "type" in value and not word.startswith("x-"):
             has_fields = True
-    if UNCHECKED in raw or UNSUPPORTED in raw:
+    if UNCHECKED in raw or UNSUPPORTED in raw or OR_NULL in raw:
         return
     hint = 'to describe fields, write {"type": "object", "properties": {...}}'
     if "name" in raw and any(isinstance(raw.get(key), dict) for key in _TOOL_KEYS):

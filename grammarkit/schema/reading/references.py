@@ -13,7 +13,7 @@ many names, and so a recursive schema still has finitely many terms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -27,14 +27,19 @@ from grammarkit.schema.dialects import (
     ANNOTATIONS,
     ASSERTIONS,
     DEFAULT_DIALECT,
+    OR_NULL,
+    REREAD,
     UNSUPPORTED,
     Dialect,
     find_dialect,
     starts_resource,
+    with_loose_hint,
 )
 from grammarkit.schema.reading.lint import warn_of_unknown_keywords
+from grammarkit.schema.reading.loose import loose_hint, loosened
+from grammarkit.schema.reading.loose.serialisers import schema_meant
 from grammarkit.schema.values.shapes import ANY_LITERAL, ANY_VALUE, FALSE, TRUE, TYPES, Builtin, Term
-from grammarkit.schema.values.terms import Scope, Subschema
+from grammarkit.schema.values.terms import Implied, Scope, Subschema
 
 if TYPE_CHECKING:
     from grammarkit.schema.reading.registry import Place, Registry
@@ -86,7 +91,9 @@ class References:
         retrieve: Retrieve | None,
         limits: Limits,
         report: Report,
+        is_loose: bool,
     ) -> None:
+        self._is_loose = is_loose
         self._document = document
         self._resources = resources
         self._retrieve = retrieve
@@ -99,7 +106,7 @@ class References:
 
     def root(self) -> Term:
         if not isinstance(self._document, dict):
-            return TRUE if self._document else FALSE
+            return self._term(self._document, Subschema({}, _OUTSIDE, None, "#", None), "", None, _OUTSIDE)
         scope = self._scope(Subschema(self._document, _OUTSIDE, None, "#", None), DEFAULT_DIALECT, (), False)
         return self.subschema(self._document, scope.resource, "")
 
@@ -118,7 +125,7 @@ class References:
             if _ONLY_TYPE.issuperset(raw):
                 kind = raw.get("type", _MISSING)
                 term = SIMPLE_TYPES.get(kind) if type(kind) is str else typed_term(kind)
-                if term is not None:
+                if term is not None and kind:  # An empty list may be one that is not set.
                     return term
             elif _ONLY_REF.issuperset(raw) and type(raw["$ref"]) is str and raw["$ref"] in scope.targets:
                 return scope.targets[raw["$ref"]]
@@ -139,10 +146,9 @@ class References:
     def _term(self, raw: Any, parent: Subschema, path: str, name: str | int | None, scope: Scope) -> Term:
         if not isinstance(raw, dict):
             if not isinstance(raw, bool):
-                where = Subschema({}, scope, parent, path, name).pointer()
-                hint = f'write {{"type": "{raw}"}}' if isinstance(raw, str) and raw in TYPES else None
-                self._report.malformed(raw, "a schema (an object or a boolean)", where, hint)
-            return FALSE if raw is False else TRUE
+                raw = self._as_schema(raw, Subschema({}, scope, parent, path, name))
+            if isinstance(raw, bool):
+                return TRUE if raw else FALSE
         source = scope.terms.get(id(raw))
         if source is None:
             if ANNOTATIONS.issuperset(raw):
@@ -154,6 +160,17 @@ class References:
                 source.scope = self._enter(source)
             scope.terms[id(raw)] = source
         return source
+
+    def _as_schema(self, value: object, place: Subschema) -> dict[str, Any] | bool:
+        """For a value that stands in the place of a schema, and is none."""
+        meant = schema_meant(value, place.path)
+        if meant and self._is_loose:
+            self._report.warn(REREAD + meant[0], place.pointer())
+            return meant[1]
+        hint = f'write {{"type": "{value}"}}' if isinstance(value, str) and value in TYPES else None
+        hint = with_loose_hint(hint) if meant else hint
+        self._report.malformed(value, "a schema (an object or a boolean)", place.pointer(), hint)
+        return True
 
     def _through_aliases(self, source: Subschema) -> Term:
         aliases: dict[Subschema, None] = {}
@@ -172,16 +189,21 @@ class References:
         return term
 
     def _is_alias(self, source: Subschema) -> bool:
+        if self._is_loose:
+            return source.keywords.keys() - ANNOTATIONS == {"$ref"}
         if _ONLY_REF.issuperset(source.raw):
             return True
         if _BESIDE_REF.isdisjoint(source.raw):
             return "$ref" in source.keywords  # Nothing else reads an alias, to report its unknown keys.
-        dialect = source.scope.dialect
-        if dialect.legacy:
-            for keyword in sorted(_BESIDE_REF.intersection(source.raw) - {"type"}):
-                message = f"{dialect.name} ignores `{keyword}` beside `$ref`"
-                self._report.warn(message, source.pointer(keyword), "put the `$ref` inside `allOf`")
-        return dialect.legacy
+        if source.scope.dialect.legacy:
+            self._warn_of_siblings(source, source.raw)
+        return source.scope.dialect.legacy
+
+    def _warn_of_siblings(self, source: Subschema, words: Iterable[str]) -> None:
+        for word in sorted(_BESIDE_REF.intersection(words) - {"type"}):
+            hint = loose_hint(source, word) if word == "nullable" else None
+            message = f"{source.scope.dialect.name} ignores `{source.spelt(word)}` beside `$ref`"
+            self._report.warn(message, source.pointer(word), hint or "put the `$ref` inside `allOf`")
 
     def _enter(self, source: Subschema) -> Scope:
         """The scope inside a subschema, which is a new one if it has an id."""
@@ -200,24 +222,38 @@ class References:
             dynamic = self._documents().entering(raw, dynamic)
         key = (id(raw), dynamic, testing)
         if key not in self._scopes:
-            scope = self._scopes[key] = Scope(dialect, dynamic, testing, self._sift)
+            scope = self._scopes[key] = Scope(dialect, dynamic, testing, self._sift, self._is_loose)
             scope.resource = Subschema(raw, scope, resource.parent, resource.path, resource.name)
         return self._scopes[key]
 
     def _sift(self, source: Subschema) -> dict[str, Any]:
         raw, known = source.raw, source.scope.dialect.keywords
+        if type(raw) is Implied:
+            return raw
         if isinstance(raw.get(UNSUPPORTED), str):
             self._report.unsupported(raw[UNSUPPORTED][:200], source.pointer())
-        warn_of_unknown_keywords(source, self._report)
-        return {word: value for word, value in raw.items() if word in known}
+        if self._is_loose:
+            raw = loosened(source, self._report)
+        warn_of_unknown_keywords(source, raw, self._report)
+        if self._is_loose and source.scope.dialect.legacy and "$ref" in raw:
+            self._warn_of_siblings(source, [word for word in raw if source.spelt(word) in source.raw])
+            known = _ONLY_REF
+        return {
+            word: value
+            for word, value in raw.items()
+            if word in known or (self._is_loose and word == OR_NULL)
+        }
 
     def _dialect(self, resource: Subschema) -> Dialect:
         uri = resource.raw["$schema"]
         dialect = find_dialect(uri)
         if dialect is None:
             where = resource.pointer("$schema")
-            if not isinstance(uri, str):
-                self._report.malformed(uri, "a URI", where)
+            is_unset = uri is None or uri == ""
+            if is_unset and self._is_loose:
+                self._report.warn(f"{REREAD}`$schema` is not set", where)
+            elif not isinstance(uri, str):
+                self._report.malformed(uri, "a URI", where, with_loose_hint(None) if is_unset else None)
             elif "json-schema.org/draft-0" in uri:
                 self._report.unsupported(f"{brief(uri)} is not draft 4, 6, 7, 2019-09 or 2020-12", where)
             else:
@@ -232,9 +268,11 @@ class References:
         return self._registry
 
     def _follow(self, source: Subschema, keyword: str) -> Term:
-        reference, scope = source.raw[keyword], source.scope
+        reference, scope = (source.keywords if self._is_loose else source.raw)[keyword], source.scope
         if not isinstance(reference, str):
-            self._report.malformed(reference, "a URI reference", source.pointer(keyword))
+            self._report.malformed(
+                reference, "a URI reference", source.pointer(keyword), loose_hint(source, keyword)
+            )
             return TRUE
         if keyword == "$ref" and reference in scope.targets:
             return scope.targets[reference]

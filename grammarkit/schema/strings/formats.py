@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import string
+from functools import cache
 from typing import NamedTuple
 
 from grammarkit.report import Report, brief
+from grammarkit.schema.dialects import OWN_FORMAT, WIDTHS
 from grammarkit.schema.strings.quotes import NO_SOURCE, NO_SOURCE_HINT, QUOTE
 from grammarkit.schema.values.shapes import Origin
 
@@ -157,13 +160,45 @@ FORMATS = {
 }
 
 
-def warn_of_format(source: Origin, name: str, report: Report, has_quotes: bool) -> None:
+# RFC 4648, with no stray bits in the last digit
+_DIGIT = "[A-Za-z0-9+/]"
+BASE64 = f"(?:{_DIGIT}{{4}})*(?:{_DIGIT}[AQgw]==|{_DIGIT}{{2}}[AEIMQUYcgkosw048]=)?"
+
+
+def format_named(name: str) -> Format | None:
+    """One of `FORMATS`, or of those that the loose dialect asks for."""
+    return _own_formats().get(name) if name.startswith(OWN_FORMAT) else FORMATS.get(name)
+
+
+@cache
+def _own_formats() -> dict[str, Format]:
+    formats = {
+        "base64": Format(BASE64, f"{_DIGIT}*=*"),
+        "base64url": Format(re.sub("(=+)", r"(?:\1)?", BASE64.replace("+/", "_-")), "[A-Za-z0-9_-]*=*"),
+    }
+    for width, (low, high) in WIDTHS.items():
+        formats[width] = Format(f"0|{_up_to(high)}" + (f"|-{_up_to(-low)}" if low else ""))
+    return {OWN_FORMAT + name: known for name, known in formats.items()}
+
+
+def _up_to(number: int) -> str:
+    """From 1 to a number above 9: the shorter texts, and the others by where they first fall below it."""
+    digits = str(number)
+    options = [f"[1-9][0-9]{{0,{len(digits) - 2}}}", digits]
+    for index, digit in enumerate(map(int, digits)):
+        if digit > (least := int(index == 0)):
+            options.append(f"{digits[:index]}[{least}-{digit - 1}][0-9]{{{len(digits) - index - 1}}}")
+    return f"(?:{'|'.join(options)})"
+
+
+def warn_of_format(source: Origin, name: str, report: Report, has_quotes: bool, hint: str | None) -> None:
+    """`hint` is for a format that is not known."""
     if report.is_full:
         return
     if name == QUOTE.text:
         if not has_quotes:
             report.warn(NO_SOURCE, source.pointer("format"), NO_SOURCE_HINT)
-    elif name not in FORMATS:
-        report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"))
-    elif narrowed_to := FORMATS[name].narrowed_to:
+    elif (known := format_named(name)) is None:
+        report.warn(f"unknown format {brief(name)} is not enforced", source.pointer("format"), hint)
+    elif narrowed_to := known.narrowed_to:
         report.warn(f"format {name!r} allows only {narrowed_to}", source.pointer("format"))

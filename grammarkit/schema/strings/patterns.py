@@ -19,17 +19,17 @@ from grammarkit.expressions.meter import metered
 from grammarkit.expressions.quotes import quotes_of
 from grammarkit.limits import DEFAULT_LIMITS, Limits
 from grammarkit.report import Report, brief
-from grammarkit.schema.strings.formats import FORMATS
+from grammarkit.schema.dialects import REREAD, with_loose_hint
+from grammarkit.schema.strings.formats import format_named
 from grammarkit.schema.strings.quotes import QUOTE
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet
 from grammarkit.schema.values.shapes import Pattern, Strings
 from grammarkit.schema.values.terms import Subschema
 from grammarkit.syntax.regex import compile_pattern, compile_search
+from grammarkit.syntax.regex.foreign import translated
 
 _LONGEST_CACHED = 2000
-_POSIX_CLASS = re.compile(
-    r"\[:(?:al(?:num|pha)|ascii|blank|cntrl|x?digit|graph|(?:low|upp)er|print|punct|space|word):\]"
-)
+_POSIX_CLASS = re.compile(r"\[:\^?[a-z]{4,6}:\]")
 _DISPUTED = re.compile(r"\.|\\[sS]|\(\?[a-z]*i")  # a dot, white space, or a flag that ignores case
 _COUNT = re.compile(r"\{[0-9,]*(?:9|[0-9]{2})[0-9,]*\}")  # one that may be worth keeping apart
 
@@ -65,6 +65,7 @@ class Patterns:
         # The string shapes that some `Languages` has built, for the others to copy.
         self.explored: dict[tuple[Strings, Alphabet], Built] = {}
         self.quotes: str | None = None  # the text that `QUOTE` matches the stretches of
+        self.has_warned = False  # If so, what was built from them is not for other schemas.
         self._limits = limits
         self._report = report
         self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
@@ -101,30 +102,66 @@ class Patterns:
         if pattern == QUOTE:
             return Compiled(pool := Pool(self._limits), self.quoted(pool, alphabet))
         if pattern.is_format:
-            written, recognised, longest, _ = FORMATS[pattern.text]
+            known = format_named(pattern.text)
+            assert known is not None
+            written, recognised, longest, _ = known
             if negated:
                 return _format(recognised or written, alphabet, None)
             return _format(written, alphabet, longest)
-        if posix := _POSIX_CLASS.search(pattern.text):
-            source, keyword, name = self._places[pattern]
-            message = f"`{posix[0]}` is no POSIX class in JSON Schema: it stands for those very characters"
-            self._report.warn(message, source.pointer(keyword, name), "list the members, as in [A-Za-z]")
-        widest = negated and _DISPUTED.search(pattern.text) is not None
-        build = partial(_searching, pattern.text, alphabet, self._limits, widest, bounded)
+        place = self._places.get(pattern)  # One of our own has none, and can only meet a limit.
+        text = meant = pattern.text
         try:
-            return cached_part(build.args, build) if len(pattern.text) <= _LONGEST_CACHED else build()
+            if place and place[0].scope.is_loose:
+                text = meant = translated(text, self._limits)
+            elif place:
+                meant = self._as_meant(text)
+            widest = negated and _DISPUTED.search(text) is not None
+            build = partial(_searching, text, alphabet, self._limits, widest, bounded)
+            compiled = cached_part(build.args, build) if len(text) <= _LONGEST_CACHED else build()
         except GrammarError as error:
-            if pattern not in self._places:  # one of our own, which can only have met a limit
+            if place is None:
                 raise
-            self._refuse(pattern, error)
+            self._refuse(pattern, error, text, meant)
             return None
+        if place:
+            self._warn_of_classes(pattern, text, meant)
+        return compiled
 
-    def _refuse(self, pattern: Pattern, error: GrammarError) -> None:
+    def _as_meant(self, text: str) -> str:
+        """What the loose dialect would compile. The same text, if it would refuse it."""
+        try:
+            return translated(text, self._limits)
+        except GrammarError as error:
+            if type(error) is not GrammarError:
+                raise
+            return text
+
+    def _warn_of_classes(self, pattern: Pattern, text: str, meant: str) -> None:
+        source, keyword, name = self._places[pattern]
+        hint: str | None = "list the members, as in [A-Za-z]"
+        if text != pattern.text:
+            message, hint = f"{REREAD}{brief(pattern.text)} has the character classes of Go and Java", None
+        elif posix := _POSIX_CLASS.search(text):
+            message = f"`{posix[0]}` is no POSIX class in JSON Schema: it stands for those very characters"
+        elif text != meant:
+            message = f"the character classes of {brief(text)} do not mean here what they do in Java"
+        else:
+            return
+        self.has_warned = True
+        self._report.warn(
+            message, source.pointer(keyword, name), hint if text == meant else with_loose_hint(hint)
+        )
+
+    def _refuse(self, pattern: Pattern, error: GrammarError, text: str, meant: str) -> None:
+        """`text` is what was being compiled."""
         source, keyword, name = self._places[pattern]
         where = source.pointer(keyword, name)
-        column = f" at column {error.location.column}" if isinstance(error.location, Position) else ""
+        place = error.location if text == pattern.text else None
+        column = f" at column {place.column}" if isinstance(place, Position) else ""
         message = f"`{keyword}` {brief(pattern.text)}{column}: {error.message}"
         if isinstance(error, UnsupportedError):
             self._report.unsupported(message, where)
         else:
-            self._report.fail(restated(error, message, where))
+            fault = restated(error, message, where)
+            fault.hint = fault.hint if text == meant else with_loose_hint(fault.hint)
+            self._report.fail(fault)

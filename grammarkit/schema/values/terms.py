@@ -83,9 +83,10 @@ class Scope:
     dynamic: the resources with dynamic anchors that were entered on the way here, outermost first.
     testing: under `if`, `not` or `contains`, which test a value rather than describe it.
     sift: reports a subschema's keys that are no keywords of the dialect, and returns the others.
+    is_loose: `dialect="loose"`, under which every subschema is sifted.
     """
 
-    __slots__ = ("dialect", "dynamic", "resource", "sift", "targets", "terms", "testing")
+    __slots__ = ("dialect", "dynamic", "is_loose", "resource", "sift", "targets", "terms", "testing")
 
     resource: Subschema
 
@@ -95,7 +96,9 @@ class Scope:
         dynamic: tuple[Any, ...],
         testing: bool,
         sift: Callable[[Subschema], dict[str, Any]],
+        is_loose: bool = False,
     ) -> None:
+        self.is_loose = is_loose
         self.dialect = dialect
         self.dynamic = dynamic
         self.testing = testing
@@ -104,13 +107,24 @@ class Scope:
         self.targets: dict[str, Term] = {}  # by the text of `$ref`
 
 
+class Implied(dict[str, Any]):
+    """A standard schema that nobody wrote, since the loose dialect made it of a keyword.
+
+    Messages about its inside point to that keyword. `word` names it, if the schema stands somewhere else.
+    """
+
+    def __init__(self, keywords: dict[str, Any], word: str | None = None) -> None:
+        super().__init__(keywords)
+        self.word = word
+
+
 class Subschema(Term):
     """Its pointer is its parent's, then `path`, then any `name`.
 
     `raw` is the subschema as it was written, which references point into. Its meaning is in `keywords`.
     """
 
-    __slots__ = ("_keywords", "depth", "name", "parent", "path", "raw", "scope")
+    __slots__ = ("_keywords", "depth", "name", "parent", "path", "raw", "scope", "spellings")
 
     def __init__(
         self, raw: dict[str, Any], scope: Scope, parent: Subschema | None, path: str, name: str | int | None
@@ -118,6 +132,7 @@ class Subschema(Term):
         self.shapes = None
         self.negation = None
         self._keywords: dict[str, Any] | None = None
+        self.spellings: dict[str, str] | None = None  # how `raw` spells each keyword, in the loose dialect
         self.raw: Final = raw
         self.scope = scope
         self.parent = parent
@@ -131,8 +146,12 @@ class Subschema(Term):
         keywords = self._keywords
         if keywords is None:
             raw, scope = self.raw, self.scope
-            keywords = self._keywords = raw if scope.dialect.keywords.issuperset(raw) else scope.sift(self)
+            is_sifted = scope.is_loose or not scope.dialect.keywords.issuperset(raw)
+            keywords = self._keywords = scope.sift(self) if is_sifted else raw
         return keywords
+
+    def spelt(self, word: str) -> str:
+        return word if self.spellings is None else self.spellings.get(word, word)
 
     def own_name(self) -> str | None:
         """The key that holds it in `properties`, `$defs` or the like. An item or a branch has none."""
@@ -145,10 +164,17 @@ class Subschema(Term):
         parts = [escape(step) for step in reversed(steps) if step is not None]
         source: Subschema | None = self
         while source is not None:
-            if source.name is not None:
-                parts.append(escape(source.name))
-            if source.path:
-                parts.append(source.path)
+            if source.spellings and parts:
+                parts[-1] = source.spelt(parts[-1])
+            if type(source.raw) is Implied:
+                parts.clear()
+            if type(source.raw) is Implied and source.raw.word:
+                parts.append(source.raw.word)
+            else:
+                if source.name is not None:
+                    parts.append(escape(source.name))
+                if source.path:
+                    parts.append(source.path)
             source = source.parent
         return "/".join(reversed(parts))
 

@@ -37,7 +37,7 @@ _INCOMPLETE = {
 }
 # `[]` and `[^]` are whole classes in JavaScript, while in Python a first `]` is a member. It is read as a
 # member where the class would then be closed before another opens.
-_BRACKET_IS_MEMBER = re.compile(r"\](?:\[\]|[^\[\]\\]*(?:\\.[^\[\]\\]*)*\])", re.DOTALL)
+BRACKET_IS_MEMBER = re.compile(r"\](?:\[\]|[^\[\]\\]*(?:\\.[^\[\]\\]*)*\])", re.DOTALL)
 
 
 def read_escape(source: Source, start: int) -> tuple[int | Member, int]:
@@ -97,7 +97,7 @@ def read_class(source: Source, start: int, *, python: bool) -> tuple[tuple[Membe
     text = source.text
     inverted = text.startswith("^", start + 1)
     offset = start + 1 + inverted
-    bracket_is_member = python or _BRACKET_IS_MEMBER.match(text, offset) is not None
+    bracket_is_member = python or BRACKET_IS_MEMBER.match(text, offset) is not None
     members: dict[Member, None] = {}
     while not text.startswith("]", offset) or (bracket_is_member and not members):
         if offset == len(text):
