@@ -324,7 +324,8 @@ class Walk {
         return kUnusual;
       }
     }
-    return pool_.alt(null, words(pool_, std::move(strings)));
+    // The general path warns of a list that allows nothing.
+    return null == kNothing && strings.empty() ? kUnusual : pool_.alt(null, words(pool_, std::move(strings)));
   }
 
   // Two counts, if they are ordinary ones and allow more than nothing.
