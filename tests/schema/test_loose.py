@@ -44,28 +44,60 @@ PAIRS = [
     ({**STRING, "enum": [], "anyOf": [], "format": "", "$ref": None}, STRING, "enum anyOf format $ref"),
     ({**STRING, "enum": []}, STRING, "enum"),
     ({**STRING, "const": None}, STRING, "const"),
-    ({"type": None, "any_of": [STRING, INTEGER], "const": None}, {"anyOf": [STRING, INTEGER]}, "type any_of const"),
+    (
+        {"type": None, "any_of": [STRING, INTEGER], "const": None},
+        {"anyOf": [STRING, INTEGER]},
+        "type any_of const",
+    ),
     ({"type": [], "minimum": 1}, {"minimum": 1}, "type"),
     ({**ARRAY, "items": None, "maxItems": None, "not": None}, ARRAY, "items maxItems not"),
     ({"type": "ARRAY", "items": {"type": "INTEGER"}}, {**ARRAY, "items": INTEGER}, "type items/type"),
     ({"type_": "STRING", "max_length": "1"}, SHORT, "type_ max_length"),
     ({"Type": "string", "minlength": 2, "minLength": None}, LONG, "Type minlength"),
-    ({"one_of": [{"type": "Str"}, {"type": "bool"}]}, {"type": ["string", "boolean"]}, "one_of one_of/0/type one_of/1/type"),
-    ({**RECORD, "additional_properties": "false"}, {**RECORD, "additionalProperties": False}, "additional_properties"),
-    ({**ARRAY, "minItems": "2", "uniqueItems": "true", "items": "int"}, {**ARRAY, "minItems": 2, "uniqueItems": True, "items": INTEGER}, "minItems uniqueItems items"),
-    ({"type": "number", "minimum": "-1.5", "maximum": "3"}, {"type": "number", "minimum": -1.5, "maximum": 3}, "minimum maximum"),
+    (
+        {"one_of": [{"type": "Str"}, {"type": "bool"}]},
+        {"type": ["string", "boolean"]},
+        "one_of one_of/0/type one_of/1/type",
+    ),
+    (
+        {**RECORD, "additional_properties": "false"},
+        {**RECORD, "additionalProperties": False},
+        "additional_properties",
+    ),
+    (
+        {**ARRAY, "minItems": "2", "uniqueItems": "true", "items": "int"},
+        {**ARRAY, "minItems": 2, "uniqueItems": True, "items": INTEGER},
+        "minItems uniqueItems items",
+    ),
+    (
+        {"type": "number", "minimum": "-1.5", "maximum": "3"},
+        {"type": "number", "minimum": -1.5, "maximum": 3},
+        "minimum maximum",
+    ),
     ({"type": ["string", None]}, or_null(STRING), "type"),
     ({"type": "Optional[List[int]]"}, or_null({**ARRAY, "items": INTEGER}), "type"),
     ({"type": "int[][] | str"}, {"anyOf": [{**ARRAY, "items": {**ARRAY, "items": INTEGER}}, STRING]}, "type"),
     ({"type": "typing.Dict[str, int]"}, {**OBJECT, "additionalProperties": INTEGER}, "type"),
-    ({"type": "tuple[int, str]"}, {**ARRAY, "prefixItems": [INTEGER, STRING], "items": False, "minItems": 2}, "type"),
+    (
+        {"type": "tuple[int, str]"},
+        {**ARRAY, "prefixItems": [INTEGER, STRING], "items": False, "minItems": 2},
+        "type",
+    ),
     ({"type": "str, optional"}, STRING, "type"),
     ({"type": "any", "maximum": 1}, {"maximum": 1}, "type"),
     ({"type": "VARCHAR(1)"}, SHORT, "type"),
-    ({"type": "DECIMAL(4, 2)"}, {"type": "number", "multipleOf": 0.01, "minimum": -99.99, "maximum": 99.99}, "type"),
+    (
+        {"type": "DECIMAL(4, 2)"},
+        {"type": "number", "multipleOf": 0.01, "minimum": -99.99, "maximum": 99.99},
+        "type",
+    ),
     ({"type": "DATE"}, {**STRING, "format": "date"}, "type"),
     ({"type": "u8"}, BYTE, "type"),
-    ({**OBJECT, "properties": {"a": {**INTEGER, "required": True}}}, {**RECORD, "required": ["a"]}, "properties/a/required"),
+    (
+        {**OBJECT, "properties": {"a": {**INTEGER, "required": True}}},
+        {**RECORD, "required": ["a"]},
+        "properties/a/required",
+    ),
     ({**RECORD, "required": "a"}, {**RECORD, "required": ["a"]}, "required"),
     ({**STRING, "x-nullable": True}, or_null(STRING), "x-nullable"),
     ({**STRING, "enum": ["a"], "nullable": True}, {"enum": ["a", None]}, "nullable"),
@@ -82,12 +114,28 @@ PAIRS = [
     ({**CLOCK, "format": "time"}, CLOCK, "format"),
     ({**CLOCK, "contentEncoding": "base64"}, CLOCK, "contentEncoding"),
     ({**STRING, "pattern": "^[[:lower:]]+$"}, {**STRING, "pattern": "^[a-z]+$"}, "pattern"),
-    ({"patternProperties": {"^[a-z&&[^a]]$": False}}, {"patternProperties": {"^[b-z]$": False}}, "patternProperties/^[a-z&&[^a]]$"),
+    (
+        {"patternProperties": {"^[a-z&&[^a]]$": False}},
+        {"patternProperties": {"^[b-z]$": False}},
+        "patternProperties/^[a-z&&[^a]]$",
+    ),
     ({**STRING, "format": "int-or-string"}, {"type": ["integer", "string"]}, "format"),
-    ({"x-kubernetes-int-or-string": True, **STRING}, {"type": ["integer", "string"]}, "x-kubernetes-int-or-string"),
-    ({**ARRAY, "items": INTEGER, "x-kubernetes-list-type": "set"}, {**ARRAY, "items": INTEGER, "uniqueItems": True}, "x-kubernetes-list-type"),
-    ({**OBJECT, "x-kubernetes-embedded-resource": True}, {**OBJECT, "required": ["apiVersion", "kind"], "properties": {"kind": STRING}}, "x-kubernetes-embedded-resource"),
-]  # fmt: skip
+    (
+        {"x-kubernetes-int-or-string": True, **STRING},
+        {"type": ["integer", "string"]},
+        "x-kubernetes-int-or-string",
+    ),
+    (
+        {**ARRAY, "items": INTEGER, "x-kubernetes-list-type": "set"},
+        {**ARRAY, "items": INTEGER, "uniqueItems": True},
+        "x-kubernetes-list-type",
+    ),
+    (
+        {**OBJECT, "x-kubernetes-embedded-resource": True},
+        {**OBJECT, "required": ["apiVersion", "kind"], "properties": {"kind": STRING}},
+        "x-kubernetes-embedded-resource",
+    ),
+]
 each_pair = pytest.mark.parametrize(
     ("written", "standard", "places"), PAIRS, ids=[dumps(pair[0]) for pair in PAIRS]
 )
@@ -209,7 +257,7 @@ def test_geminis_references_and_order_of_keys():
 
 @pytest.mark.parametrize(
     ("name", "code"),
-    zip(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"], "bBhHiIqQ", strict=True),
+    [(f"{'u' * code.isupper()}int{8 * struct.calcsize(code)}", code) for code in "bBhHiIqQ"],
 )
 def test_a_width_holds_what_struct_packs(name, code):
     number, text = (loose({"type": kind, "format": name}) for kind in ("integer", "string"))
