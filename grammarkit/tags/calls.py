@@ -106,6 +106,8 @@ class _Types:
     def _schema(self, tool: Tool) -> Cursor | None:
         with metered(DEFAULT_LIMITS):
             setting = Setting(DEFAULT_LIMITS, "any", is_call=True)
-            part = self._assembly.schema(tool.schema, JSON, setting, tool.subject)
+            # The grammar's dialect is not known. Where both read a schema, the loose one knows more types.
+            part = Assembly(DEFAULT_LIMITS, _ANY_SPELLING).schema(tool.schema, JSON, setting, dialect="loose")
+            part = part or self._assembly.schema(tool.schema, JSON, setting, tool.subject)
         self._assembly.report.raise_errors()
         return part and Cursor(Program(part.pool, part.root, DEFAULT_LIMITS))
