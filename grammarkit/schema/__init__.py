@@ -40,7 +40,7 @@ def build_schema(
     if start:
         return _open(source, limits, options, retrieve, start).build()
     options = _with_plain_resources(options, limits)
-    schema = as_schema(source, limits, options.extra_keys)
+    schema = _plain(source, limits, options)
     return plain_grammar(schema, limits, options) or Document(schema, limits, options, retrieve).build()
 
 
@@ -84,8 +84,13 @@ def normal_form_text(
 def _open(
     source: Any, limits: Limits, options: SchemaOptions, retrieve: Retrieve | None, start: str = ""
 ) -> Document:
-    schema = source if start else as_schema(source, limits, options.extra_keys)
+    schema = source if start else _plain(source, limits, options)
     return Document(schema, limits, _with_plain_resources(options, limits), retrieve, start=start)
+
+
+def _plain(source: Any, limits: Limits, options: SchemaOptions) -> object:
+    """PHP writes the empty schema as an empty list, which is for the dialect to judge."""
+    return source if type(source) is list and not source else as_schema(source, limits, options.extra_keys)
 
 
 def _with_plain_resources(options: SchemaOptions, limits: Limits) -> SchemaOptions:
