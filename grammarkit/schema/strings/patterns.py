@@ -7,7 +7,7 @@ matches before a last line feed. Such a string is written neither as a match nor
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -69,12 +69,23 @@ class Patterns:
         self._limits = limits
         self._report = report
         self._places: dict[Pattern, tuple[Subschema, str, str | None]] = {}
+        self._uses: dict[Pattern, list[tuple[Subschema, str, str | None]]] = {}
+        self._remarks: dict[Pattern, Callable[[str], None]] = {}  # what to report at the pointer of each use
         self._compiled: dict[tuple[Pattern, bool, Alphabet, bool], Compiled | None] = {}
 
     def add(self, text: str, source: Subschema, keyword: str, name: str | None = None) -> Pattern:
         pattern = Pattern(text)
         self._places.setdefault(pattern, (source, keyword, name))
+        self._uses.setdefault(pattern, []).append((source, keyword, name))
+        if pattern in self._remarks:
+            self._remarks[pattern](source.pointer(keyword, name))
         return pattern
+
+    def _remark(self, pattern: Pattern, report_at: Callable[[str], None]) -> None:
+        """A pattern is compiled once, and its fault stands wherever it is written."""
+        self._remarks[pattern] = report_at
+        for source, keyword, name in self._uses[pattern]:
+            report_at(source.pointer(keyword, name))
 
     def pointer(self, patterns: Iterable[Pattern]) -> str | None:
         """The subschema that holds the first of these to have been read from one."""
@@ -137,7 +148,6 @@ class Patterns:
             return text
 
     def _warn_of_classes(self, pattern: Pattern, text: str, meant: str) -> None:
-        source, keyword, name = self._places[pattern]
         hint: str | None = "list the members, as in [A-Za-z]"
         if text != pattern.text:
             message, hint = f"{REREAD}{brief(pattern.text)} has the character classes of Go and Java", None
@@ -148,20 +158,18 @@ class Patterns:
         else:
             return
         self.has_warned = True
-        self._report.warn(
-            message, source.pointer(keyword, name), hint if text == meant else with_loose_hint(hint)
-        )
+        hint = hint if text == meant else with_loose_hint(hint)
+        self._remark(pattern, lambda where: self._report.warn(message, where, hint))
 
     def _refuse(self, pattern: Pattern, error: GrammarError, text: str, meant: str) -> None:
         """`text` is what was being compiled."""
-        source, keyword, name = self._places[pattern]
-        where = source.pointer(keyword, name)
+        keyword = self._places[pattern][1]
         place = error.location if text == pattern.text else None
         column = f" at column {place.column}" if isinstance(place, Position) else ""
         message = f"`{keyword}` {brief(pattern.text)}{column}: {error.message}"
         if isinstance(error, UnsupportedError):
-            self._report.unsupported(message, where)
+            self._remark(pattern, partial(self._report.unsupported, message))
         else:
-            fault = restated(error, message, where)
+            fault = restated(error, message, None)
             fault.hint = fault.hint if text == meant else with_loose_hint(fault.hint)
-            self._report.fail(fault)
+            self._remark(pattern, lambda where: self._report.fail(restated(fault, message, where)))
