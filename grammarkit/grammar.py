@@ -356,7 +356,7 @@ def grammar_of(
     """The grammar of one schema in a file."""
     folder, documents = excerpt.neighbours.folder, excerpt.neighbours.documents
     step = steps.Schema(
-        excerpt.document, schema_options(options), folder, folder and documents, excerpt.start
+        excerpt.document, schema_options(options), folder, documents if folder else None, excerpt.start
     )
     return _made(cls, step, limits)
 

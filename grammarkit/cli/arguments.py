@@ -42,6 +42,27 @@ _EXAMPLES = {
         'generate sql "Count the users" --temperature 0.7',
     ],
 }
+# What follows a command's summary in its own help.
+_DETAILS = {
+    "check": """In a folder it passes over hidden files, node_modules, site-packages, venv,
+package.json, and JSON or YAML with no sign of a schema.""",
+    "explain": """A context-independent token stays inside the current lexeme, and comes from a
+cached bitmap. A context-dependent one is checked against what follows.""",
+    "dump": """  name, name~2   a rule, key or tool of the source; equal parts share a line
+  STRING, WS, _1 a part of JSON itself; a part without a name
+  <...>          a lexeme: a regular expression that is matched as one DFA
+  entries        the members of an object or set: required, optional, never, or
+                 other for undeclared keys; a witness is an undeclared one that
+                 a negation needs; in a frame, ... stands for the further ones
+  a but not b    the texts of a less those of b; `nothing` is no text at all
+  dfa(...)       an explored automaton
+  multiple(...)  numbers that are decided by arithmetic
+  token(...)     a whole token
+
+"Merged into the lines above" lists rules that simplifying left no trace of.""",
+    "draw": """The page has no script and loads nothing. A schema is drawn as the compiler
+understood it: with references followed, allOf worked out, and bounds as notes.""",
+}
 _TEXTS = ("text", "prefix", "prompt", "system")  # the arguments that are text, and not names of files
 _FILE_HELP = (
     "a grammar file, one schema of a file (api.yaml#/a/pointer, tools.json#name), a Python type "
@@ -119,7 +140,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         command = subparsers.add_parser(
             name,
             help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
+            description=f"{summary[0].upper()}{summary[1:]}.\n\n{_DETAILS.get(name, '')}",
             epilog=_epilog(_EXAMPLES[name]),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,

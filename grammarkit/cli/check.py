@@ -163,9 +163,8 @@ def _report(diagnostics: list[Diagnostic], results: dict[str, Checked]) -> None:
             found.write(sys.stdout)
     for name, result in results.items():
         if result.schemas:
-            print(
-                f"Found {counted(result.schemas, 'schema')} in {visible(STANDARD_INPUT if name == '-' else name)}"
-            )
+            name = STANDARD_INPUT if name == "-" else visible(name)
+            print(f"Found {counted(result.schemas, 'schema')} in {name}")
     severities = [diagnostic.severity for diagnostic in diagnostics]
     totals = [
         styled(counted(severities.count(severity), severity), severity, sys.stdout)

@@ -23,7 +23,7 @@ from grammarkit.errors import (
     warnings_beside,
 )
 from grammarkit.files.contents import Contents, Found, start_of
-from grammarkit.files.outline import WRAPPER, Part, constrains, name_of_tool
+from grammarkit.files.outline import WRAPPER, Part, name_of_tool, says_nothing
 from grammarkit.grammar import Grammar, grammar_of
 from grammarkit.options import schema_options
 from grammarkit.pointers import Steps, as_pointer
@@ -77,7 +77,7 @@ class DataCheck:
         grammars = self._check_tools(found)
         schemas = found.schemas
         is_one_schema = bool(schemas) and schemas[0].steps == part.steps
-        if is_one_schema and len(schemas) > 1 and not constrains(part.value):
+        if is_one_schema and len(schemas) > 1 and says_nothing(part.value):
             schemas, is_one_schema = schemas[1:], False  # It only holds the others.
         if not schemas and not grammars:
             self._note([self._contents.no_schema(part)])
@@ -89,7 +89,7 @@ class DataCheck:
             for group in documents.values():
                 is_schema = is_one_schema or not start_of(group[0])
                 self._check_document(group, is_schema, lambda: show(next(done)))
-        if is_one_schema and not self._diagnostics and not constrains(part.value):
+        if is_one_schema and not self._diagnostics and says_nothing(part.value):
             self._note([unconstrained(self._contents, part)])
         self._diagnostics += self._places.repeated_keys(part.steps)
         return Checked(self._diagnostics, None if is_one_schema else len(schemas) + grammars)

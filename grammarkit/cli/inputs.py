@@ -20,7 +20,7 @@ from grammarkit.files import GrammarFile, for_documents, make_source, read_file,
 from grammarkit.files.builtin import builtin_paths, find_builtin
 from grammarkit.files.contents import Contents, how_to_pick
 from grammarkit.files.encoding import UnreadableError
-from grammarkit.files.outline import Part, constrains
+from grammarkit.files.outline import Part, says_nothing
 from grammarkit.grammar import Grammar, grammar_in
 from grammarkit.pointers import as_pointer
 from grammarkit.report import suggestion
@@ -137,7 +137,7 @@ def open_one_grammar(arguments: Namespace) -> Places:
             return places
         with blaming(places):
             schema = contents.only_schema(part)
-        if isinstance(schema.value, dict) and not constrains(schema.value):
+        if says_nothing(schema.value):
             places.diagnose(unconstrained(contents, schema)).write(sys.stderr)
         places.root = schema.base.steps
     return places

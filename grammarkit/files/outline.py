@@ -16,7 +16,8 @@ from urllib.parse import unquote
 
 from grammarkit.errors import GrammarError
 from grammarkit.pointers import Steps, members_of, part_at, steps_of
-from grammarkit.schema.dialects import ASSERTIONS
+from grammarkit.schema.dialects import ANNOTATIONS, ASSERTIONS
+from grammarkit.schema.reading.lint import is_harmless
 from grammarkit.schema.sources import as_schema
 from grammarkit.schema.values.shapes import TYPES
 
@@ -107,6 +108,13 @@ def is_structural_tag(value: Any) -> bool:
 
 def constrains(value: Any) -> bool:
     return value is False or (isinstance(value, dict) and not ASSERTIONS.isdisjoint(value))
+
+
+def says_nothing(value: Any) -> bool:
+    """Whether a schema has no key that constrains, or that was meant to in some spelling or dialect."""
+    return isinstance(value, dict) and all(
+        key in ANNOTATIONS or (is_harmless(key) and not key.startswith("x-kubernetes")) for key in value
+    )
 
 
 def looks_like_schema(value: Any) -> bool:

@@ -187,7 +187,8 @@ class _Builder:
     def _end(self) -> None:
         done = self._open.pop()
         if done.merged:  # Its own keys win, and then those of the first in a list.
-            value, offsets = {}, {}
+            value: dict[str, Any] = {}
+            offsets: dict[str, int] = {}
             for one in done.merged:
                 value |= one
                 offsets |= self.offsets[id(one)]

@@ -19,6 +19,7 @@ from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
+from grammarkit.report import Report
 from grammarkit.schema.lowering.document import Document
 from grammarkit.schema.lowering.plain import DEEPEST
 from grammarkit.schema.reading.references import Retrieve
@@ -139,13 +140,17 @@ class Survey(Document):
             return
         if isinstance(root, Subschema) and root.keywords.get("not") in ({}, True):
             return
+        # `_why_empty` takes a hint from the report's warnings, which here are those of other schemas too.
+        report, self.report = self.report, Report(relax=False)
         self.root, self._causes = root, [root]
         try:
             error = self._why_empty()
             if not (has_faults and self._negates(self._causes[-1])):
-                self.report.fail(error)
+                report.fail(error)
         except _Explained:
             pass
+        finally:
+            self.report = report
         self._explained.update(term for term in self._causes if term is not FALSE)
 
     def _has_no_value(self, term: Term) -> bool:

@@ -357,3 +357,14 @@ def test_a_large_file_has_a_progress_bar_on_a_terminal(cli, write):
     os.close(ours)
     assert "Reading a.yaml:   0%|" in shown and "Checking a.yaml:   0%|" in shown
     assert cli("check", "a.yaml") == (0, done.stdout.decode(), "")
+
+
+def test_the_loose_dialect_has_a_flag_and_hints_name_it(cli, write):
+    schema = {"any_of": [{"type": "STRING", "enum": ["a"]}], "$defs": {"A": {"type": "int"}}}
+    write("a.json", as_json([{"name": "a", "parameters": schema}]))
+    status, out, _ = cli("check", "a.json")
+    assert status == 1 and "--dialect loose" in out and "dialect=" not in out
+    findings = found(cli, "a.json", write("b.lark", 'start: "b"'), "--dialect", "loose")
+    assert [one["severity"] for one in findings] == ["warning"] * 3
+    assert cli("sample", "a.json#a", "--dialect", "loose") == (0, '"a"\n', "")
+    assert "--dialect loose has no effect" in cli("sample", "b.lark", "--dialect", "loose").err
