@@ -1,6 +1,6 @@
 - id: grammarkit-check
   name: grammarkit check
-  description: Report the faults of grammars, JSON Schemas and OpenAPI documents.
+  description: Report the faults of grammars and JSON Schemas.
   entry: grammarkit check
   language: python
-  files: '(?i)(\.(ebnf|gbnf|abnf|lark|regex)|(^|[./_-])(schema|openapi|swagger)\.(json|ya?ml))$'
+  files: '(?i)(\.(ebnf|gbnf|abnf|lark|regex)|(^|[./_-])schema\.(json|ya?ml))$'
