@@ -90,5 +90,5 @@ def json_in(recipe: Recipe) -> Place | None:
     if not isinstance(step := recipe.stored_step(), Schema):
         return None
     neighbours = None if step.documents is None else Neighbours(None, recipe.limits, step.documents)
-    root, normaliser = read_schema(step.source, recipe.limits, step.options, neighbours)
+    root, normaliser = read_schema(step.source, recipe.limits, step.options, neighbours, step.start)
     return Place(normaliser, [root])
