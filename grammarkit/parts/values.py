@@ -155,6 +155,12 @@ class Parser:
             return Splitter(marked(self._any_text), self._limits)
         return None if self._unspelt else self._by_letters
 
+    @property
+    def grows_at_its_end(self) -> bool:
+        """The lists of several names in one repeat do not: they grow side by side."""
+        parts = self.for_pieces.first if self.for_pieces else ()
+        return not any(isinstance(one, Mark) and one.kind == "columns" and one.detail[1:] for one in parts)
+
     def _splits(self, text: str) -> Iterator[Marks | Mismatch]:
         yield self._by_letters.split(text)
         yield from (self._by_letters.split(text + marker) for marker in self._markers)
