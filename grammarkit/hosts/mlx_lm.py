@@ -99,7 +99,8 @@ def _run_of_caller() -> object | None:
         if "e" in variables and hasattr(variables.get("self"), "_token_context"):
             row: object = variables["self"]._token_context[variables["e"]]  # noqa: SLF001
             return row
-        if (step := variables.get("_step")) is not None:
+        step: object = variables.get("_step")
+        if step is not None:
             if variables.get("input_embeddings") is not None and not len(variables["prompt"]):
                 raise GrammarkitError(
                     "mlx-lm samples the first token after `input_embeddings` with no processor if the "

@@ -223,6 +223,16 @@ def test_other_grammars_stream_as_far_as_they_can(tokenizer):
     ]
 
 
+def test_named_parts_stream_and_an_answer_after_reasoning_is_tidied(tokenizer):
+    why, order = gk.Grammar.from_text(until="{"), gk.Grammar.from_json_schema(Order, indent=2, all_keys=True)
+    model = typing(tokenizer, "So be it.</t>" + reply(ORDER))
+    *partial, last = gk.ask_stream(model, tokenizer, "Hi", why.named("why") + order.named("order"))
+    assert partial[:2] == [{"why": "So"}, {"why": "So be"}] and all(map(grows, partial, partial[1:]))
+    assert last == {"why": "So be it.</t>", "order": Order(**ORDER)} and partial[-1]["order"] == ORDER
+    *partial, last = gk.ask_stream(model, tokenizer, "Hi", order.after_reasoning("</t>"))
+    assert last == Order(**ORDER) and len(partial) > 5 and not any("note" in value for value in partial)
+
+
 @pytest.mark.parametrize("draft", [True, False])
 def test_closing_a_stream_stops_the_model(tokenizer, draft):
     model, passes, threads = typing(tokenizer, reply(ORDER)), [], threading.active_count()
