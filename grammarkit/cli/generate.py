@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import pickle
 import sys
 import warnings
 from argparse import Namespace
@@ -55,6 +56,9 @@ def run(arguments: Namespace) -> Status:
             elif asks:
                 best = best_options({"whitespace": arguments.whitespace} if arguments.whitespace else {})
                 grammars = [build_grammar(places, arguments, **best, quotes=one) for one in texts]
+                if places.source.notation == "python":  # A pickle keeps a type's schema, which gives JSON.
+                    grammars = pickle.loads(pickle.dumps(grammars))
+                streams = streams and recipe_of(grammars[0]).parser.grows_at_its_end
                 return _ask(model, tokenizer, prompts, grammars, arguments, streams)
             else:
                 return _generate(model, tokenizer, prompts, grammar, params, streams)

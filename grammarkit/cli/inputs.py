@@ -178,7 +178,8 @@ def build_grammar(places: Places, arguments: Namespace, **defaults: Any) -> Gram
     options = grammar_options(places, arguments, **defaults)
     # What a Python file prints while it is imported is not the command's result.
     with blaming(places), redirect_stdout(sys.stderr):
-        return grammar_in(places.source, arguments.limits, options)
+        named = places.source.parse(arguments.limits)[1] if places.source.notation == "python" else None
+        return named if isinstance(named, Grammar) else grammar_in(places.source, arguments.limits, options)
 
 
 def grammar_options(places: Places, arguments: Namespace, **defaults: Any) -> dict[str, Any]:

@@ -130,3 +130,29 @@ def test_choose_gives_probabilities(cli, write, random_model):
 def test_flags_that_cannot_hold_are_refused_before_the_model_loads(cli, flags, message):
     status, _, err = cli("generate", "person", "Hi", "--model", "/no/such/model", *flags)
     assert status == 2 and message in err
+
+
+PARTS = """
+import datetime, grammarkit as gk
+G, Day = gk.Grammar, datetime.date
+word, day = G.from_regex("[a-c]{9}").named("word"), G.from_json_schema(Day).named("day")
+reply = word + ": " + day
+rows = reply.repeat(2, 2, "; ")
+"""
+
+
+@pytest.mark.parametrize(("name", "grows"), [("reply", True), ("Day", True), ("rows", False)])
+def test_ask_streams_a_grammar_of_parts(cli, write, random_model, terminal, monkeypatch, name, grows):
+    argv = ["generate", write("parts.py", PARTS) + f":{name}", "Hi", "--model", random_model, "--ask"]
+    piped, pieces = cli(*argv).out, []
+    terminal()
+    monkeypatch.setattr("grammarkit.cli.generate._show", pieces.append)
+    assert cli(*argv).status == 0 and "".join(pieces) == piped and json.loads(piped)
+    assert (len(pieces) > 4) == grows
+
+
+def test_other_commands_take_a_grammar_of_parts(cli, write):
+    file = write("parts.py", PARTS) + ":reply"
+    assert cli("match", file, cli("sample", file).out.splitlines()[0]).status == 0
+    assert cli("check", file).status == 0 and "word = " in cli("dump", file).out
+    assert "cannot be drawn" in cli("draw", file).err

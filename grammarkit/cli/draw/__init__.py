@@ -67,6 +67,6 @@ def _rules(step: steps.Instruction, limits: Limits) -> dict[str, Node]:
         case steps.Lark():
             rule_set = read_lark(step.text, step.start, limits, Path(step.folder) if step.folder else None)
         case _:
-            raise AssertionError(f"no file holds a grammar of the kind {step.kind}")
+            raise usage_error(f"a grammar of the kind `{step.kind}` cannot be drawn", "use `dump`")
     rules = {name: rule.body for name, rule in rule_set.rules.items()}
     return {**rules, "%ignore": Choice(rule_set.ignored)} if rule_set.ignored else rules
