@@ -63,7 +63,11 @@ class LogitsProcessor:
     """Constrains the completions of one `Llama`, one call after another.
 
     llama-cpp-python ignores a processor's exceptions and samples on, unconstrained. So on a fault this one
-    ends the output at once, and keeps the error: generate inside `with processor:` to have it raised.
+    ends the output at once, and keeps the error: generate inside `with processor:` to have it raised, or
+    else check `error`. The block also raises if the processor was never called. Enter it anew before a prompt
+    that is exactly the last prompt and its cut-off output, which would otherwise count as going on.
+
+    llama-cpp-python's server has no place for a processor.
     """
 
     def __init__(self, llama: Llama, source: Any, max_new_tokens: int | None = None, **options: Any) -> None:

@@ -24,6 +24,10 @@ class LogitsProcessor:
     mlx-lm shows a processor only a sequence's tokens. It does not say which row they are, where the prompt
     ends, or which drafts were dropped. So places in the grammar are kept by the tokens that lead to them.
     Tokens that are a known sequence and one more that its mask allowed continue it; any others are a prompt.
+
+    For a grammar a row, pass a list of lists of processors to `BatchGenerator.insert`. mlx-lm calls no
+    processor for the first token after `input_embeddings` without a prompt, its `generate` drops a first
+    space, and its server has no place for a processor.
     """
 
     def __init__(

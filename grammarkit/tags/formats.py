@@ -1,7 +1,12 @@
 """How each family of models writes tool calls: an argument style in an envelope.
 
 The names are XGrammar's, but for `hermes`, `qwen`, `llama3`, `mistral` and `pythonic`, and so are the markers
-that free text excludes.
+that free text excludes. The calls of those five look like this, with optional spaces and line breaks:
+
+    hermes, qwen   <tool_call>{"name": ..., "arguments": ...}</tool_call>
+    llama3         {"name": ..., "parameters": ...}, also with "type": "function" or after <|python_tag|>
+    mistral        [TOOL_CALLS] and one array, or [TOOL_CALLS]name[ARGS]{...}
+    pythonic       [name(key="value"), ...], where a name such as `a-b` or `from` is written as it is
 """
 
 from __future__ import annotations
@@ -125,7 +130,10 @@ def _harmony_call(calls: Calls) -> Part:
 
 
 class _Harmony(Format):
-    """A reply is messages. The model reasons on the channel `analysis`, which a reader drops."""
+    """A reply is messages. The model reasons on the channel `analysis`, which a reader drops.
+
+    It may do so first even where a call is required.
+    """
 
     def reply(self, calls: Calls, may_talk: bool) -> Part:
         start, ends, call = "<|start|>assistant", ("<|end|>", "<|return|>"), self.block(calls)

@@ -27,7 +27,8 @@ class _Entry(NamedTuple):
 class GrammarCache:
     """Starts outputs, and drops the least recently used grammars. Safe to share between threads.
 
-    A compiled grammar grows while it is matched, so it is measured again after each of its outputs.
+    A compiled grammar grows while it is matched, so it is measured again after each of its outputs. Grammars
+    in use, the vocabulary's mask cache and the parts that tool lists share come on top of the bound.
     """
 
     def __init__(self, vocabulary: Vocabulary, settings: Settings) -> None:

@@ -13,7 +13,12 @@ from grammarkit.options import CHOICES, DEFAULT_OPTIONS, SchemaOptions
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field, and each option in `options`, is read from `GRAMMARKIT_<NAME>`."""
+    """Each field, and each option in `options`, is read from `GRAMMARKIT_<NAME>`.
+
+    The options hold inside tool calls too, where `extra_keys` is off unless it is set. With
+    `unsupported="warn"`, what was relaxed is logged. A `cache_bytes` of 0 keeps no grammar. Only vLLM reads
+    `token_budget` and `forced_drafts`.
+    """
 
     options: SchemaOptions = DEFAULT_OPTIONS
     token_budget: bool = True

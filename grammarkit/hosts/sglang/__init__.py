@@ -1,4 +1,8 @@
-"""The plug-in for SGLang. It adds a choice, `--grammar-backend grammarkit`, and changes no other."""
+"""The plug-in for SGLang. It adds a choice, `--grammar-backend grammarkit`, and changes no other.
+
+It works with `--reasoning-parser`, its answer frames and `--enable-strict-thinking`. Of the
+`--constrained-json-*` flags, only `disable-any-whitespace` is read.
+"""
 
 from typing import Any
 

@@ -1,4 +1,9 @@
-"""The plug-in for vLLM, which loads it in each of its processes. `GRAMMARKIT_VLLM=1` switches it on."""
+"""The plug-in for vLLM, which loads it in each of its processes. `GRAMMARKIT_VLLM=1` switches it on.
+
+It never hands a request to another backend. The server stops at start-up, with the reason, if it lacks a
+method that `_patch` replaces, a setting or the tokenizer cannot be used, or another backend is named.
+`LLM.beam_search` builds a backend of its own, and raises.
+"""
 
 import os
 

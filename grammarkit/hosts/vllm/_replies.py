@@ -5,6 +5,11 @@ would run a tool call that was closed early, and free text would look finished. 
 
 The engine cannot tell them apart, since vLLM's parsers write tools and formats alike into one constraint. So
 the API server compares a request before and after its parsers, and leaves a note among its extra arguments.
+Beside tools, a reply is steered if the parser leaves its format alone or makes it one option of a tag. Where
+the parser merges the two otherwise, as Mistral's does, the reply is cut off.
+
+A steered reply that the budget narrowed has the `stop_reason` "token_budget". vLLM's Anthropic route reports
+that as a stop sequence, and its Responses route has no field for it.
 """
 
 from __future__ import annotations

@@ -1,4 +1,8 @@
-"""vLLM sends a stream's status before the engine has seen the request, so a bad tool would get HTTP 200."""
+"""vLLM sends a stream's status before the engine has seen the request, so a bad tool would get HTTP 200.
+
+A chat stream therefore waits for its first event. One that queues for too long, and any other kind of stream,
+has begun by the time of the error, and gets it as an event.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,27 @@
-"""The format types of a structural tag, and the fields of each."""
+"""The format types of a structural tag, and the fields of each.
+
+    const_string             the text `value`
+    json_schema              one instance, in a `style` of `tags.styles.STYLES`. No text of `excludes` is
+                             written in its strings or keys. In an XML style, a schema that allows no object
+                             is one bare value
+    qwen_xml_parameter       the same, in the style `qwen_xml`
+    regex, grammar           the texts of `pattern`; of `grammar`, whose `syntax` is "ebnf" or "lark"
+    any_text                 text that holds nothing of `excludes`, nor the end of the tag around it
+    sequence, or             each of `elements` in turn; one of them
+    optional, star, plus     `content` at most once; any number of times; at least once
+    repeat                   `content` from `min` to `max` times, where a `max` of -1 is no limit
+    tag                      `begin`, `content` and `end`, which may be a list. Either mark may be a `token`
+    triggered_tags           free text, in which each of `triggers` commits to a tag that begins with it
+    tags_with_separator      tags with only `separator` between them
+    dispatch                 free text, in which the string of each pair in `rules` is followed by its format
+    token, exclude_token     that token, given by its id or its text; any one other token
+    any_tokens               a run of other tokens
+    token_triggered_tags     `triggered_tags` over tokens
+    token_dispatch           `dispatch` over tokens
+
+`at_least_one` also forbids text before the first tag, and `stop_after_first` anything after it. The legacy
+shape, `{"structures": [{"begin", "schema", "end"}], "triggers": [...]}`, is read as one `triggered_tags`.
+"""
 
 from __future__ import annotations
 
