@@ -94,7 +94,8 @@ class CompiledGrammar:
         """A matcher at the start of an output.
 
         max_new_tokens: the output will be valid and finished within this many tokens, the end token included.
-        eos_token_ids: the ids that end this output, in place of the vocabulary's.
+        eos_token_ids: the ids that end this output, in place of the vocabulary's. They do not narrow the
+            grammar, so give the `Vocabulary` an end id that is also the only token for some character.
         """
         programs = self._programs
         program, stop_ids = programs.usual, programs.inventory.eos_token_ids

@@ -184,11 +184,15 @@ class Grammar:
     ) -> Grammar:
         """A reply that calls tools, written as one family of models writes it.
 
-        tools: OpenAI, MCP or Anthropic tool definitions.
+        tools: OpenAI, MCP or Anthropic tool definitions, as dicts or pydantic objects. The schema is in
+            `parameters`, `inputSchema` or `input_schema`; a tool without one takes `{}`. A `custom` tool's
+            regex is Rust's, and its Lark is llguidance's, without `%json` or tokens.
         format: "hermes" (or "qwen"), "llama3", "mistral", "pythonic", or the name of one of XGrammar's
             built-in formats, such as "glm_4_7", "harmony" or "qwen_3_coder".
         tool_choice: "auto" allows text or calls, "required" only calls and "none" only text. A tool's name,
             or OpenAI's `{"type": "function", "function": {"name": ...}}`, requires a call of that tool.
+            `{"type": "allowed_tools", "mode": ..., "tools": [...]}` allows only those tools. Mistral's "any"
+            and Anthropic's choices, with `disable_parallel_tool_use`, work too.
         parallel: whether one reply may hold several calls.
         The other options are those of `from_json_schema`, for the tools' arguments.
         """

@@ -22,9 +22,10 @@ class Limits:
     depth: int = 10_000
     """Expressions and rules that the matcher may enter to read one token."""
     step_work: int = 20_000_000
-    """Steps spent on one mask or one token."""
+    """Steps spent on one mask or one token, and on all of a grammar's explorations together."""
     arena_bytes: int = 256 * 2**20
-    """Memory for the states that a compiled grammar derives. Matchers start afresh at an eighth of it."""
+    """Memory for the states that a compiled grammar derives. Matchers start afresh at an eighth of it, so
+    one fails only if a single step needs it all."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -31,7 +31,8 @@ class Vocabulary:
         decodes it. An output may then begin with a space that is no part of the text.
     cache_bytes: the most memory that cached masks may take.
 
-    End ids and special ids never match text, whatever `tokens` holds for them.
+    End ids and special ids never match text, whatever `tokens` holds for them. A grammar may name an end
+    token, but only its texts that have it last remain. It is then allowed before `can_stop`.
     """
 
     def __init__(
@@ -64,8 +65,13 @@ class Vocabulary:
         """Read a transformers, `tokenizers`, tiktoken, SentencePiece or mistral-common tokenizer.
 
         A hub name, folder or `tokenizer.json` is loaded, and its `generation_config.json` adds end ids.
+        A tokenizer that names no end token ends on special ones with a usual name, such as `</s>`.
         `eos_token_ids` replaces the end ids. `strip_leading_space` defaults to what the tokenizer's `decode`
         does; a host that decodes the output together with the prompt passes `False`.
+
+        The bytes are those that the tokenizer decodes, and added tokens that are not special are text. Tokens
+        with no fixed bytes raise `UnsupportedError`: WordPiece, BPE with an end-of-word suffix, CTC, custom
+        decoders, and most slow tokenizers of transformers.
         """
         table = read_tokenizer(tokenizer)
         if eos_token_ids is not None:
