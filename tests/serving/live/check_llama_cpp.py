@@ -7,9 +7,9 @@ import shutil
 import subprocess
 import sys
 from importlib.resources import files
-from pathlib import Path
 
 import jsonschema
+import manual
 import pytest
 import torch
 from huggingface_hub import snapshot_download
@@ -125,9 +125,6 @@ def test_special_tokens_that_the_host_drops_are_warned_of_and_kept(llama):
 
 
 def test_the_manual_s_example(gguf, monkeypatch, capsys):
-    manual = (Path(__file__).parents[3] / "docs" / "serving.md").read_text()
-    example = re.search(r"## llama-cpp-python\n.*?```python\n(.*?)```", manual, re.DOTALL)[1]
     monkeypatch.chdir(gguf.parent)
-    names = {}
-    exec(example, names)
+    names = manual.run("llama-cpp-python")
     jsonschema.validate(json.loads(capsys.readouterr().out), names["schema"])

@@ -4,9 +4,9 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
+import manual
 import mlx.core as mx
 import mlx_lm
 import pytest
@@ -25,14 +25,6 @@ STORY = {
 }
 
 
-def run_example(heading, monkeypatch, folder):
-    manual = (Path(__file__).parents[3] / "docs" / "serving.md").read_text()
-    monkeypatch.chdir(folder)
-    names = {}
-    exec(re.search(rf"## {heading}\n.*?```python\n(.*?)```", manual, re.DOTALL)[1], names)
-    return names
-
-
 @pytest.fixture(scope="module")
 def tokenizer():
     return mlx_lm.load(MODEL, lazy=True)[1]
@@ -49,8 +41,8 @@ def check_story(text):
     jsonschema.validate(json.loads(text), STORY)
 
 
-def test_the_manual_s_mlx_example(monkeypatch, tmp_path, capsys):
-    names = run_example("mlx-lm", monkeypatch, tmp_path)
+def test_the_manual_s_mlx_example(capsys):
+    names = manual.run("mlx-lm")
     jsonschema.validate(json.loads(capsys.readouterr().out), names["schema"])
 
 
@@ -123,7 +115,8 @@ def test_the_manual_s_onnx_recipe(monkeypatch, tmp_path, capsys):
     subprocess.run(
         [sys.executable, "-m", "onnxruntime_genai.models.builder", *flags], cwd=tmp_path, check=True
     )
-    names = run_example("ONNX Runtime GenAI", monkeypatch, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = manual.run("ONNX Runtime GenAI")
     jsonschema.validate(json.loads(capsys.readouterr().out), names["schema"])
 
 

@@ -5,6 +5,7 @@ Its server needs a GPU, so the loop that joins these parts is written here. Run 
 
 import argparse
 import contextlib
+import importlib.util
 import json
 import re
 import sys
@@ -13,6 +14,7 @@ from types import SimpleNamespace
 from unittest import mock
 
 import jsonschema
+import manual
 import pytest
 import torch
 import transformers.utils
@@ -102,8 +104,8 @@ def sample(grammar, tokenizer, seed):
 def test_the_command_line_takes_our_name(tokenizer):
     parser = argparse.ArgumentParser()
     ServerArgs.add_cli_args(parser)
-    arguments = parser.parse_args(["--model-path", MODEL, "--grammar-backend", "grammarkit"])
-    assert arguments.grammar_backend == "grammarkit"
+    _, (_, _, module, *flags) = manual.command("SGLang")
+    assert importlib.util.find_spec(module) and parser.parse_args(flags).grammar_backend == "grammarkit"
 
 
 def test_json(backend, tokenizer):

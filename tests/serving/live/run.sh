@@ -6,6 +6,7 @@
 #   tests/serving/live/run.sh others [PYTEST OPTIONS]       mlx-lm, JAX, ONNX Runtime GenAI and fastokens
 #   tests/serving/live/run.sh llama_cpp [PYTEST OPTIONS]    llama-cpp-python, which it compiles first
 #
+# vLLM runs with its own worker, sampler and mask kernel, in Triton's interpreter; only attention is replaced.
 # It needs Linux, Python 3.11, a C++ compiler, 5 GB of disk and 6 GB of memory, but no GPU.
 #   PYTHON=PROGRAM         that Python, if `python3` is another version
 #   GRAMMARKIT_WHEEL=FILE  check this wheel, and spare building one

@@ -12,9 +12,10 @@ import time
 import urllib.request
 from pathlib import Path
 
+import manual
 import openai
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_SWITCH, (_PROGRAM, _ACTION, MODEL) = manual.command("vLLM")
 START_SECONDS = 900
 
 _FLAGS = [
@@ -27,7 +28,7 @@ _FLAGS = [
 ASYNCHRONOUS, SYNCHRONOUS = ["--async-scheduling"], ["--no-async-scheduling"]
 REASONING = ["--reasoning-parser", "qwen3"]
 _ENVIRONMENT = {
-    "GRAMMARKIT_VLLM": "1",
+    **_SWITCH,
     "TRITON_INTERPRET": "1",
     "TORCHDYNAMO_DISABLE": "1",
     "CUDA_VISIBLE_DEVICES": "",
@@ -69,8 +70,8 @@ class Server:
         self.log = folder / "server.log"
         self._url = f"http://127.0.0.1:{port}"
         self._command = [
-            Path(sys.executable).with_name("vllm"),
-            "serve",
+            Path(sys.executable).with_name(_PROGRAM),
+            _ACTION,
             model,
             "--port",
             port,
