@@ -28,6 +28,9 @@ class LogitsProcessor:
     ends, or which drafts were dropped. So places in the grammar are kept by the tokens that lead to them,
     apart for each of its calls and rows. In a loop that is not mlx-lm's, tokens that are a known sequence and
     one more that its mask allowed continue it, and any others are a prompt.
+
+    For a grammar a row, pass a list of lists of processors to `BatchGenerator.insert`. mlx-lm's `generate`
+    drops a first space, and its server has no place for a processor.
     """
 
     def __init__(
