@@ -49,12 +49,12 @@ def run(arguments: Namespace) -> Status:
     return Status.FINE
 
 
-def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
+def _rules(step: steps.Instruction, limits: Limits) -> dict[str, Node]:
     match step:
         case steps.Schema():
             rules: dict[str, Node] = {}
             retrieve = None if step.documents is None else Neighbours(None, limits, step.documents)
-            SchemaRules(rules, step.source, limits, step.options, retrieve).add("root")
+            SchemaRules(rules, step.source, limits, step.options, retrieve, step.start).add("root")
             return rules
         case steps.StructuralTag():
             return tag_rules(step.tag, limits, step.options)
@@ -67,6 +67,6 @@ def _rules(step: steps.Step, limits: Limits) -> dict[str, Node]:
         case steps.Lark():
             rule_set = read_lark(step.text, step.start, limits, Path(step.folder) if step.folder else None)
         case _:
-            raise AssertionError(f"no file holds a grammar of the kind {step.kind}")
+            raise usage_error(f"a grammar of the kind `{step.kind}` cannot be drawn", "use `dump`")
     rules = {name: rule.body for name, rule in rule_set.rules.items()}
     return {**rules, "%ignore": Choice(rule_set.ignored)} if rule_set.ignored else rules
