@@ -179,7 +179,8 @@ class References:
         while type(term) is Subschema and "$ref" in term.raw and self._is_alias(term):
             if term in aliases:
                 self._report.fail(cycle_error(term))
-                return TRUE
+                term = TRUE
+                break
             aliases[term] = None
             term = self._follow(term, "$ref")
         for alias in list(aliases)[: -1 if term is TRUE else None]:  # Each use of a broken one is reported.
