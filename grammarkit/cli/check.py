@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,7 @@ from grammarkit.files.builtin import builtin_options
 from grammarkit.files.outline import SCHEMA, TAG, looks_like_schema
 from grammarkit.grammar import Grammar, grammar_in, recipe_of
 from grammarkit.report import shortened
+from grammarkit.syntax.notations import LARK_DIALECTS
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
@@ -82,6 +84,8 @@ def _notation_of(path: str) -> str | None:
 
 def _check(name: str, is_named: bool, vocabulary: Vocabulary | None, arguments: Namespace) -> Checked | None:
     """`None` is a file of other data that was met in a folder. Raises `Failure` if checking cannot go on."""
+    if not is_named:
+        arguments = _for_its_kind(_notation_of(name), arguments)
     places = open_grammar(name, arguments)
     if not is_named and _notation_of(name) in ("json", "yaml") and _is_other_data(places, arguments):
         return None
@@ -97,12 +101,22 @@ def _check(name: str, is_named: bool, vocabulary: Vocabulary | None, arguments: 
     return Checked([*map(places.diagnose, findings), *places.repeated_keys(places.root)])
 
 
+def _for_its_kind(notation: str | None, arguments: Namespace) -> Namespace:
+    """In a folder, `--notation` is for the EBNF files, and a dialect of Lark for the Lark files."""
+    fitting = copy(arguments)
+    if notation in ("json", "yaml", "lark", "regex"):
+        fitting.notation = None
+    if notation != "lark" and arguments.dialect in LARK_DIALECTS:
+        fitting.dialect = None
+    return fitting
+
+
 def _is_other_data(places: Places, arguments: Namespace) -> bool:
     """A file that cannot be read may well be meant as a schema."""
     if Path(places.name).stem.lower().endswith("schema"):
         return False
     try:
-        if not places.source.is_data:  # A flag says so, but it is meant for other files.
+        if not places.source.is_data:  # `--kind` says so, but it is meant for other files.
             places = Places(places.name, read_file(places.name, None, None, arguments.limits))
         contents, top = open_contents(places, arguments)
     except (Failure, OSError, GrammarError):

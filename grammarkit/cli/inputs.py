@@ -56,6 +56,13 @@ _FLAGS = {
     "dialect": "--dialect",
     "resources": "--resource",
 }
+# What people give in place of a file, and the advice for it.
+_NO_FILES = (
+    (r"https?://.*", "nothing is fetched; save it first, or pipe it in and give - as FILE"),
+    (r"\s*\{.*|.*::=.*", "to give the grammar itself, pipe it in and give - as FILE"),
+    (r"(.*\.(?:json|ya?ml)):(.+)", r"a part of such a file follows #, as in \1#\2"),
+    (r"[\w.]*?(\w+):(\w+)", r"a Python type follows the path of its file, as in \1.py:\2"),
+)
 _MOST_NAMES_COMPARED = 1000
 _FOR_RULES = {"start": "EBNF and Lark", "lexer": "Lark", "postlex": "Lark"}
 
@@ -156,13 +163,19 @@ def _builtin_or_folder(name: str) -> Path:
         return path
     if os.path.isdir(name):
         return Path(name)
+    raise usage_error("no such file or built-in grammar", _what_was_meant(name), file=shortened(name, 200))
+
+
+def _what_was_meant(name: str) -> str:
+    for pattern, advice in _NO_FILES:
+        if found := re.fullmatch(pattern, name[:300], re.DOTALL):
+            return found.expand(advice)
     builtins, hint = builtin_paths(), None
     with suppress(OSError, ValueError):
         beside = os.listdir(os.path.dirname(name) or ".")[:_MOST_NAMES_COMPARED]
         hint = suggestion(os.path.basename(name), beside, likeness=0.8)
     hint = hint or suggestion(os.path.basename(name).partition(".")[0], builtins, "the built-in `{}`".format)
-    hint = hint or f"the built-in ones are {', '.join(builtins)}"
-    raise usage_error("no such file or built-in grammar", hint, file=shortened(name, 200))
+    return hint or f"the built-in ones are {', '.join(builtins)}"
 
 
 def _guess_kind(text: str) -> str:

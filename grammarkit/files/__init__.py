@@ -221,7 +221,10 @@ class Neighbours:
 
 def read_neighbour(folder: Path, uri: str, limits: Limits) -> GrammarFile:
     """The schema file at a relative URI. Never a URL, an absolute path, a device or a pipe."""
-    parts = urlsplit(uri)
+    try:
+        parts = urlsplit(uri)
+    except ValueError:
+        raise GrammarError("it is not a URI") from None
     relative = Path(unquote(parts.path))
     if parts.scheme or parts.netloc or relative.anchor:
         raise GrammarError(

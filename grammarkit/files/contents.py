@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from grammarkit.errors import GrammarError, Location, Position
 from grammarkit.files import outline
@@ -111,12 +111,8 @@ class Contents:
         address, _, pointer = part.value["$ref"].partition("#")
         uri = part.uri
         if address:
-            is_relative = not urlsplit(address).scheme
-            uri = (
-                posixpath.normpath(posixpath.join(posixpath.dirname(uri), address))
-                if is_relative
-                else address
-            )
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(uri), address))
+            uri = address if address in self._resources or "://" in address else beside
         top = Base((), self._resources.get(uri) or self._neighbours(uri)) if uri else part.base
         value, steps = top.value, tuple(steps_of(unquote(pointer)))
         for step in steps:
@@ -218,7 +214,7 @@ class Contents:
         if len(schemas) == 1 or (not part.role.endswith("*") and _are_alike(schemas)):
             return schemas[0]
         if part.role == "stream":
-            message = f"expected a single document, and the file has {len(part.value):,}"
+            message = f"the file is not a single document, and holds {len(schemas):,} schemas"
             raise _several(message, schemas, Position.at(self._data.text, self._data.offset_of(("1",))))
         subject, where = ("this part", as_pointer(part.steps)) if part.steps else ("the file", None)
         raise _several(f"{subject} holds {len(schemas):,} schemas", schemas, where)

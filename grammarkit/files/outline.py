@@ -69,7 +69,8 @@ _TOOL_WRAPPERS = ("function", "custom", "toolSpec")
 _INPUTS = ("inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters")
 OUTPUTS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response")
 _FORMAT_WRAPPERS = ("response_format", "json_schema", "schema")
-_SCHEMA_SIGNS = {"$schema", "$ref", "properties", "enum", "allOf", "anyOf", "oneOf", *_DEFINITIONS}
+_SURE_KEYWORDS = {"$ref", "properties", "enum", "const", "allOf", "anyOf", "oneOf"}
+_SCHEMA_SIGNS = {"$schema", *_DEFINITIONS}
 
 
 class Part(NamedTuple):
@@ -118,22 +119,28 @@ def says_nothing(value: Any) -> bool:
 
 
 def looks_like_schema(value: Any) -> bool:
-    """A sign that other data seldom has, as it has `type`, `items` or `format`."""
-    if not isinstance(value, dict) or "apiVersion" in value:
-        return False
-    return not _SCHEMA_SIGNS.isdisjoint(value) or str(value.get("type")).lower() in TYPES
+    return isinstance(value, dict) and (_surely_constrains(value) or not _SCHEMA_SIGNS.isdisjoint(value))
+
+
+def _surely_constrains(value: dict[str, Any]) -> bool:
+    """Other data too has keys such as `type`, `items` and `format`, but seldom these."""
+    kind = value.get("type")
+    names = kind if isinstance(kind, list) else [kind]
+    return not _SURE_KEYWORDS.isdisjoint(value) or any(str(name).lower() in TYPES for name in names)
 
 
 def role_of_document(value: Any) -> str | None:
     """For what stands alone in a file. `None` is an object with no sign of what it is."""
     if not isinstance(value, dict):
         return "documents" if isinstance(value, list) else SCHEMA if isinstance(value, bool) else OTHER
-    if "properties" not in value and "$ref" not in value:
+    if not _surely_constrains(value):
         if "apiVersion" in value or any(isinstance(value.get(key), list) for key in _TOOL_LISTS):
             return OTHER
-        if not constrains(value) and not value.keys().isdisjoint(("openapi", "swagger", "components")):
+        if not constrains(value) and not value.keys().isdisjoint(
+            ("openapi", "swagger", "components", "paths")
+        ):
             return "api"
-        if not looks_like_schema(value) and _is_tool(value, is_listed=False):
+        if _is_tool(value, is_listed=False):
             return TOOL
     if is_structural_tag(value):
         return TAG

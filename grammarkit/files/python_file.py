@@ -8,7 +8,7 @@ import importlib.util
 import re
 import sys
 import traceback
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -108,12 +108,12 @@ def _under_own_name(top: Path, text: str) -> str:
     digest = hashlib.sha256(f"{top}\n{text}".encode(errors="replace")).hexdigest()[:8]
     name = re.sub(r"\W", "_", top.stem) + "_" + digest
     if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, top / "__init__.py" if top.is_dir() else top)
-        if spec is None or spec.loader is None:
-            raise ImportError("the name of a module ends in .py")
+        loader = SourceFileLoader(name, str(top / "__init__.py" if top.is_dir() else top))
+        spec = importlib.util.spec_from_file_location(name, loader.path, loader=loader)
+        assert spec is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
-            spec.loader.exec_module(module)
+            loader.exec_module(module)
         except BaseException:
             del sys.modules[name]
             raise

@@ -36,8 +36,8 @@ _MISTAKES = (
     (r"^```", "this is a Markdown code fence"),
     (r"\{\{-|\{\{ *(?:[.$]|(?:if|include|end) )", "this is a template, which has to be rendered first"),
 )
-# What libyaml refuses and PyYAML's slow parser reads: "\ud83d\ude00", and a tab that begins a block's text.
-_ONLY_LIBYAML = re.compile("invalid Unicode character escape|tab character where an indentation space")
+# What libyaml refuses and PyYAML's slow parser reads, such as "\ud83d\ude00" or `[a:]`.
+_ONLY_LIBYAML = re.compile("Unicode character escape|tab character where|unexpected ':'|unknown directive")
 _CHARACTERS_PER_REPORT = 100_000
 _MERGE = object()  # the key `<<`
 

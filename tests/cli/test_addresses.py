@@ -225,6 +225,9 @@ def test_a_file_may_have_a_separator_in_its_name(cli, write):
 
 def test_only_the_file_is_named_if_that_is_missing(cli, files, write):
     assert "did you mean `api.yaml`?" in cli("sample", "api.yml#/a").err
+    assert "as in api.yaml#Pet" in cli("sample", "api.yaml:Pet").err
+    assert "as in models.py:Book" in cli("sample", "shop.models:Book").err
+    assert "pipe it in" in cli("sample", '{"type": "null"}').err
     assert "--start" in cli("sample", write("a.ebnf", 'root ::= "a"') + "#root").err
     for name in ("gone.json#/a#b", "gone.py:Book"):
         with pytest.raises(FileNotFoundError) as caught:

@@ -368,3 +368,23 @@ def test_the_loose_dialect_has_a_flag_and_hints_name_it(cli, write):
     assert [one["severity"] for one in findings] == ["warning"] * 3
     assert cli("sample", "a.json#a", "--dialect", "loose") == (0, '"a"\n', "")
     assert "--dialect loose has no effect" in cli("sample", "b.lark", "--dialect", "loose").err
+
+
+def test_in_a_folder_a_notation_or_dialect_is_for_the_files_of_its_kind(cli, write):
+    write("d/a.json", '{"type": "null"}')
+    write("d/b.lark", 'start: "b"')
+    write("d/c.ebnf", "c = 'c' ;")
+    assert cli("check", "d", "--dialect", "llguidance", "--notation", "iso").out == "Checked 3 files: ok\n"
+
+
+@pytest.mark.parametrize("key", ["apiVersion", "tools", "openapi", "inputSchema"])
+def test_a_schema_stays_one_whatever_else_it_has(write, key):
+    grammar = Grammar.from_file(
+        write("a.json", json.dumps({"type": "null", key: MCP if key == "tools" else {}}))
+    )
+    assert grammar.accepts("null") and not grammar.accepts("1")
+
+
+def test_a_ring_of_references_is_one_fault(cli, write):
+    write("a.json", as_json({"$defs": {f"A{i}": {"$ref": f"#/$defs/A{(i + 1) % 5}"} for i in range(5)}}))
+    assert len(found(cli, "a.json")) == 1

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from grammarkit import Grammar, GrammarError, LimitError, Limits
 from grammarkit.files import builtin
@@ -58,6 +59,10 @@ def test_files_as_people_save_them_read_the_same(write, name, save):
         ("a.yaml", "items: &a\n  items: *a", "own anchor", (1, 8)),
         ("a.yaml", "const: !!python/name:os.sep", "invalid YAML", (1, 8)),
         ("a.yaml", "const: !!int many", "invalid YAML", None),
+        ("a.yaml", "é: 1\nb: \x01", "control characters|special characters", (2, 4)),
+        ("a.yaml", "type: *gone", "no anchor", (1, 7)),
+        ("a.yaml", "a: 1\n{{- if .Values.b }}\nc: 1", "template", (2, 1)),
+        ("a.yaml", "items:\n\ttype: string", "tab", (2, 1)),
         ("a.txt", "a", "kind of grammar", None),
     ],
 )
@@ -75,6 +80,19 @@ def test_yaml_scalars_mean_what_they_would_in_json():
         "base": {"a": 1},
         "more": {"a": 1, "c": 2},
     }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x: &a {a: 1, b: 1}\ny: &b {b: 2, c: 2}\nz: {c: 3, <<: [*a, *b]}",
+        "a: !!str 1\nb: !!float 1\nc: &c d\n*c : [*c]",
+        '---\na: "\\ud83d\\ude00"\n...\n',
+        "a: |\n  \tb\nc: [d:]",
+    ],
+)
+def test_yaml_is_read_as_pyyaml_reads_it(text):
+    assert repr(parse_yaml(text, Limits())) == repr(yaml.safe_load(text))
 
 
 @pytest.mark.parametrize(

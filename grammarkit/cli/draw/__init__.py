@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> Status:
     recipe = recipe_of(build_grammar(places, arguments))  # What follows can count on a source with no faults.
     with blaming(places), metered(recipe.limits):
         rules = _rules(recipe.stored_step(), recipe.limits)
-    page = writer(Path(places.name).name, lay_out(rules))
+    page = writer(places.source.address or Path(places.name).name, lay_out(rules))
     if output is None:
         sys.stdout.write(page)
         return Status.FINE
