@@ -23,7 +23,7 @@ from grammarkit.cli.terminal import counted, styled, visible
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.files import EXTENSIONS, read_file
 from grammarkit.files.builtin import builtin_options
-from grammarkit.files.outline import SCHEMA, TAG, looks_like_schema
+from grammarkit.files.outline import SCHEMA, TAG, constrains
 from grammarkit.grammar import Grammar, grammar_in, recipe_of
 from grammarkit.report import shortened
 from grammarkit.syntax.notations import LARK_DIALECTS
@@ -42,12 +42,12 @@ def run(arguments: Namespace) -> Status:
     folders = {name: list(_files_below(name)) for name in arguments.files if os.path.isdir(name)}
     names = list(dict.fromkeys(name for given in arguments.files for name in folders.get(given, [given])))
     vocabulary = None if arguments.tokenizer is None else load_vocabulary(arguments.tokenizer)
-    status = Status.FINE
+    status, named = Status.FINE, set(arguments.files)
     results: dict[str, Checked] = {}
     with progress("Checking", len(names), " files", is_slow=False) as show:
         for done, name in enumerate(names, 1):
             try:
-                if result := _check(name, name in arguments.files, vocabulary, arguments):
+                if result := _check(name, name in named, vocabulary, arguments):
                     results[name] = result
             except Failure as failure:
                 results[name] = Checked(list(failure.diagnostics))
@@ -124,7 +124,7 @@ def _is_other_data(places: Places, arguments: Namespace) -> bool:
     if top.role == SCHEMA and isinstance(top.value, dict) and not _SCHEMA_SIGNS.isdisjoint(top.value):
         return False
     schemas = contents.find(top, nested=True).schemas
-    return top.role != TAG and not any(looks_like_schema(part.value) for part in schemas if part is not top)
+    return top.role != TAG and not any(constrains(part.value) for part in schemas if part is not top)
 
 
 def _other_reading(places: Places, grammar: Grammar, arguments: Namespace) -> list[GrammarWarning]:

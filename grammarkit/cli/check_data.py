@@ -23,11 +23,11 @@ from grammarkit.errors import (
     warnings_beside,
 )
 from grammarkit.files.contents import Contents, Found, start_of
-from grammarkit.files.outline import WRAPPER, Part, name_of_tool, says_nothing
+from grammarkit.files.outline import WRAPPER, Part, has_grammar, is_bare, name_of_tool, says_nothing
 from grammarkit.grammar import Grammar, grammar_of
 from grammarkit.options import schema_options
 from grammarkit.pointers import Steps, as_pointer
-from grammarkit.report import MOST_ERRORS, MOST_WARNINGS, brief
+from grammarkit.report import MOST_WARNINGS, brief
 from grammarkit.schema.survey import Survey
 
 if TYPE_CHECKING:
@@ -98,18 +98,19 @@ class DataCheck:
         """If the first `is_schema`, the others are its definitions. It is built as the library would."""
         excerpt = self._contents.excerpt(schemas[0])
         own = self._built(schemas[0]) if is_schema else []
-        errors = sum(isinstance(finding, GrammarError) for finding in own)
-        is_cut_short = errors >= MOST_ERRORS or len(own) - errors >= MOST_WARNINGS
-        if is_schema and len(schemas) == 1 and not is_cut_short:
+        errors = [finding for finding in own if isinstance(finding, GrammarError)]
+        # Building stops at a limit, at a cycle, and when its report is full. A survey goes on.
+        may_hide_more = (errors or len(own) >= MOST_WARNINGS) and is_bare(schemas[0].value)
+        if is_schema and len(schemas) == 1 and not may_hide_more:
             advance()
             return
         options = schema_options(self._options)
         survey = Survey(excerpt.document, self._limits, options, excerpt.neighbours, advance)
-        known = {finding.location for finding in own}
+        has_met_limit = any(isinstance(error, LimitError) for error in errors)
         for finding in survey.findings([start_of(schema) for schema in schemas]):
-            if is_schema and isinstance(finding, UnsupportedError | LimitError) and finding.location in known:
+            if has_met_limit and isinstance(finding, LimitError):
                 continue
-            if is_schema and isinstance(finding, UnsupportedError | LimitError) and not errors:
+            if is_schema and not errors and isinstance(finding, UnsupportedError | LimitError):
                 message = f"{finding.message}; the schema does not need this definition by itself"
                 finding = GrammarWarning(message, finding.location)
             self._note([finding], excerpt.steps)
@@ -153,7 +154,7 @@ class DataCheck:
                 for finding in findings_of(build, None):
                     inside = str(finding.location or "").removeprefix("#/0")
                     self._note([_moved(finding, "#" + inside)], tool.steps)
-                grammars += "format" in (tool.value.get("custom") or tool.value)
+                grammars += has_grammar(tool)
         return grammars
 
     def _note(self, findings: Iterable[Finding], root: Steps = ()) -> None:

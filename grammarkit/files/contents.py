@@ -82,18 +82,16 @@ class Contents:
         pending = [part._replace(role=SCHEMA) if part.role == SUBSCHEMA else part]
         if part.role == "subschema*":
             pending = [child._replace(role=SCHEMA) for child in outline.children(part)][::-1]
-        seen = set()  # YAML's aliases and references lead to a part many times.
+        seen: set[object] = set()  # References lead to a place many times, and YAML's aliases to a value.
         while pending:
             part = pending.pop()
-            if isinstance(part.value, dict | list):
-                if (key := (id(part.value), part.role)) in seen:
-                    continue
-                seen.add(key)
-            if part.role == SCHEMA:
+            if part.role == SCHEMA and (part.uri, part.steps) not in seen:
+                seen.add((part.uri, part.steps))
                 found.schemas.append(part)
-                if not nested:
-                    continue
-            elif part.role == TOOL and not (found.tools and found.tools[-1].steps == part.steps[:-1]):
+            if (id(part.value), part.role) in seen or (part.role == SCHEMA and not nested):
+                continue
+            seen.add((id(part.value), part.role))
+            if part.role == TOOL and not (found.tools and found.tools[-1].steps == part.steps[:-1]):
                 found.tools.append(part)
             inside = list(outline.children(part))
             if part.is_referable and isinstance(part_at(part.value, ["$ref"]), str):
@@ -117,9 +115,8 @@ class Contents:
         value, steps = top.value, tuple(steps_of(unquote(pointer)))
         for step in steps:
             if (inner := part_at(value, [step])) is None:
-                raise GrammarError(
-                    f"there is no {brief(step)}", hint=_did_you_mean(_nearest_keys(value, step))
-                )
+                hint = _did_you_mean(f"`{key}`" for key in _nearest_keys(value, step))
+                raise GrammarError(f"there is no {brief(step)}", hint=hint)
             value = inner
         yield outline.settled(part._replace(value=value, steps=(*top.steps, *steps), uri=uri))
 
@@ -193,13 +190,11 @@ class Contents:
             names = nearest(rest[-1], {one.name for one in schemas if one.name})
             near = [one.steps for name in names for one in schemas if one.name == name]
         keys = [f"`{key}`" for key, _ in islice(members_of(part.value), 3 * _MOST_LISTED)]
-        hint = _did_you_mean(map(as_pointer, near)) or (
-            f"it has {_listed(keys, 10, 'and')}" if keys else None
-        )
-        where = as_pointer(part.steps) if part.steps else None
-        return NoSuchPartError(
-            f"there is no {brief(rest[0])} {'here' if where else 'in the file'}", where, hint
-        )
+        hint = _did_you_mean(map(as_pointer, near))
+        if keys and not hint:
+            hint = f"it has {_listed(keys, 10, 'and')}"
+        subject, where = _subject(part)
+        return NoSuchPartError(f"{subject} has no {brief(rest[0])}", where, hint)
 
     def only_schema(self, part: Part) -> Part:
         """The part, if it is a schema, or else the one schema in it: that of a tool, say, or of a body."""
@@ -216,7 +211,7 @@ class Contents:
         if part.role == "stream":
             message = f"the file is not a single document, and holds {len(schemas):,} schemas"
             raise _several(message, schemas, Position.at(self._data.text, self._data.offset_of(("1",))))
-        subject, where = ("this part", as_pointer(part.steps)) if part.steps else ("the file", None)
+        subject, where = _subject(part)
         raise _several(f"{subject} holds {len(schemas):,} schemas", schemas, where)
 
     def no_schema(self, part: Part) -> GrammarError:
@@ -230,10 +225,10 @@ class Contents:
 
 
 def start_of(part: Part) -> str:
+    """A reference to a part from the top of its base, or nothing if it is that top."""
     steps = part.steps if part.uri else part.steps[len(part.base.steps) :]
-    pointer = "".join(
-        "/" + quote(step.replace("~", "~0").replace("/", "~1"), errors="replace") for step in steps
-    )
+    escaped = (step.replace("~", "~0").replace("/", "~1") for step in steps)  # `escape` cuts long ones.
+    pointer = "".join("/" + quote(step, errors="replace") for step in escaped)
     return f"{part.uri}#{pointer}" if part.uri or pointer else ""
 
 
@@ -242,11 +237,8 @@ def _document_of(part: Part) -> Any:
     value = part.base.value
     if isinstance(value, list) and value is not part.value:
         return dict(members_of(value))
-    if (
-        isinstance(value, dict)
-        and ("openapi" in value or "swagger" in value)
-        and not outline.constrains(value)
-    ):
+    is_openapi = isinstance(value, dict) and ("openapi" in value or "swagger" in value)
+    if is_openapi and not outline.constrains(value):
         draft = value.get("jsonSchemaDialect")
         value = {key: inner for key, inner in value.items() if key != "$schema"}
         return value | {"$schema": draft} if find_dialect(draft) else value
@@ -262,6 +254,10 @@ def _are_alike(schemas: list[Part]) -> bool:
     """As those of a body that comes in several media types are."""
     first = schemas[0]
     return all((one.value, one.uri) == (first.value, first.uri) and one.base is first.base for one in schemas)
+
+
+def _subject(part: Part) -> tuple[str, str | None]:
+    return ("this part", as_pointer(part.steps)) if part.steps else ("the file", None)
 
 
 def _several(message: str, schemas: list[Part], where: Location | None) -> GrammarError:

@@ -111,14 +111,22 @@ def constrains(value: Any) -> bool:
     return value is False or (isinstance(value, dict) and not ASSERTIONS.isdisjoint(value))
 
 
+def is_bare(value: Any) -> bool:
+    """Whether the library reads this very object as the schema, and not as a wrapper or as JSON text."""
+    try:
+        return isinstance(value, dict) and as_schema(value) is value
+    except GrammarError:
+        return False
+
+
 def says_nothing(value: Any) -> bool:
     """Whether a schema has no key that constrains, or that was meant to in some spelling or dialect."""
-    return isinstance(value, dict) and all(
+    return is_bare(value) and all(
         key in ANNOTATIONS or (is_harmless(key) and not key.startswith("x-kubernetes")) for key in value
     )
 
 
-def looks_like_schema(value: Any) -> bool:
+def _looks_like_schema(value: Any) -> bool:
     return isinstance(value, dict) and (_surely_constrains(value) or not _SCHEMA_SIGNS.isdisjoint(value))
 
 
@@ -193,7 +201,7 @@ def settled(part: Part, parent: Part | None = None) -> Part:
 
 def _documents(part: Part) -> Iterator[Part]:
     """The documents of a YAML stream, or the items of a list that is the whole file."""
-    has_schemas = part.role == "stream" or any(map(looks_like_schema, part.value))
+    has_schemas = part.role == "stream" or any(map(_looks_like_schema, part.value))
     for step, value in members_of(part.value):
         role = role_of_document(value) or OTHER
         if role == SCHEMA and not has_schemas:
@@ -240,7 +248,7 @@ def _is_tool(value: Any, is_listed: bool) -> bool:
         return True
     if is_listed and value.get("type", "custom") == "custom":
         return "name" in inner or not inner.keys().isdisjoint(_INPUTS)
-    return looks_like_schema(inner.get("parameters"))
+    return _looks_like_schema(inner.get("parameters"))
 
 
 def _definition(tool: dict[str, Any]) -> dict[str, Any]:
@@ -249,6 +257,11 @@ def _definition(tool: dict[str, Any]) -> dict[str, Any]:
 
 def name_of_tool(tool: Part) -> Any:
     return _definition(tool.value).get("name", tool.name)
+
+
+def has_grammar(tool: Part) -> bool:
+    """As OpenAI's custom tools may, in place of a schema."""
+    return bool(part_at(_definition(tool.value), ["format", "type"]) == "grammar")
 
 
 def _in_tool(part: Part) -> Iterator[Part]:
@@ -285,9 +298,11 @@ def with_own_base(part: Part) -> Part:
 
 def best_base(schema: Any, bases: Iterable[Base]) -> Base:
     """The first of those in which most of the schema's pointers lead somewhere."""
-    targets, pending = set(), [schema]
+    targets, seen, pending = set(), set(), [schema]
     while pending:
-        value = pending.pop()
+        if id(value := pending.pop()) in seen:
+            continue
+        seen.add(id(value))
         if isinstance(value, dict):
             if isinstance(reference := value.get("$ref"), str) and reference.startswith("#/"):
                 targets.add(reference)

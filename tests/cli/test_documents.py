@@ -388,3 +388,26 @@ def test_a_schema_stays_one_whatever_else_it_has(write, key):
 def test_a_ring_of_references_is_one_fault(cli, write):
     write("a.json", as_json({"$defs": {f"A{i}": {"$ref": f"#/$defs/A{(i + 1) % 5}"} for i in range(5)}}))
     assert len(found(cli, "a.json")) == 1
+
+
+def test_tools_may_share_a_schema_by_an_alias(cli, write):
+    write("a.yaml", "- {name: a, parameters: &p {const: 1, maxLenght: 1}}\n- {name: b, parameters: *p}")
+    assert places(cli, "a.yaml") == [(1, 39)] and cli("sample", "a.yaml#b").out == "1\n"
+
+
+def test_a_cycle_hides_no_other_fault_of_its_schema(cli, write):
+    write("a.json", as_json({"properties": {"a": {"allOf": [{"$ref": "#/properties/a"}]}, "b": FAULT}}))
+    assert [one["pointer"] for one in found(cli, "a.json")] == ["#/properties/a", "#/properties/b/type"]
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        {"response_format": {"type": "json_object"}},
+        {"name": "n", "schema": '{"type": "null"}'},
+        {"schema": {"const": 1}},
+    ],
+    ids=str,
+)
+def test_a_response_format_is_one_schema(cli, write, wrapper):
+    assert cli("check", write("a.json", as_json(wrapper))).out == "Checked 1 file: ok\n"
