@@ -37,7 +37,9 @@ _MISTAKES = (
     (r"\{\{-|\{\{ *(?:[.$]|(?:if|include|end) )", "this is a template, which has to be rendered first"),
 )
 # What libyaml refuses and PyYAML's slow parser reads, such as "\ud83d\ude00" or `[a:]`.
-_ONLY_LIBYAML = re.compile("Unicode character escape|tab character where|unexpected ':'|unknown directive")
+_ONLY_LIBYAML = re.compile(
+    "Unicode character escape|tab character where|unexpected ':'|unknown directive|nesting depth"
+)
 _CHARACTERS_PER_REPORT = 100_000
 _MERGE = object()  # the key `<<`
 
