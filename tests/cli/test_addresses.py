@@ -147,7 +147,7 @@ def test_an_address_picks_one_schema(cli, files, name):
 
 @pytest.mark.parametrize("name", ["api.yaml#/components/schemas/Kind", "models.py:Kind"])
 def test_every_command_takes_an_address(cli, files, name):
-    [label] = json_in(recipe_of(Grammar.from_file(name)))[1].labels
+    [label] = json_in(recipe_of(Grammar.from_file(name))).labels
     assert cli("match", name, f'"{label}"').status == 0 and cli("match", name, "1").status == 1
     assert label in cli("dump", name).out and label in cli("draw", name).out
 
@@ -216,10 +216,7 @@ def test_a_file_may_have_a_separator_in_its_name(cli, write):
     write("a.json", '{"$defs": {"b.json": {"const": 0}}}')
     for value, name in enumerate(["a.json#b.json", "C#/a.json", "m.py:a.json", "a#/b#c.json"], 1):
         write(name, json.dumps({"const": value, "$defs": {"b": {"const": -value}}}))
-        assert (cli("sample", name).out, cli("sample", f"{name}#/$defs/b").out) == (
-            f"{value}\n",
-            f"-{value}\n",
-        )
+        assert [json.loads(cli("sample", name + part).out) for part in ("", "#/$defs/b")] == [value, -value]
     assert cli("check", "C#").status == 0
 
 

@@ -392,7 +392,7 @@ def test_a_ring_of_references_is_one_fault(cli, write):
 
 def test_tools_may_share_a_schema_by_an_alias(cli, write):
     write("a.yaml", "- {name: a, parameters: &p {const: 1, maxLenght: 1}}\n- {name: b, parameters: *p}")
-    assert places(cli, "a.yaml") == [(1, 39)] and cli("sample", "a.yaml#b").out == "1\n"
+    assert places(cli, "a.yaml") == [(1, 39)] and json.loads(cli("sample", "a.yaml#b").out) == 1
 
 
 def test_a_cycle_hides_no_other_fault_of_its_schema(cli, write):
