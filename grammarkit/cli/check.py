@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,9 +23,10 @@ from grammarkit.cli.terminal import counted, styled, visible
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.files import EXTENSIONS, read_file
 from grammarkit.files.builtin import builtin_options
-from grammarkit.files.outline import SCHEMA, TAG, looks_like_schema
+from grammarkit.files.outline import SCHEMA, TAG, constrains
 from grammarkit.grammar import Grammar, grammar_in, recipe_of
 from grammarkit.report import shortened
+from grammarkit.syntax.notations import LARK_DIALECTS
 
 if TYPE_CHECKING:
     from grammarkit.vocabulary import Vocabulary
@@ -40,12 +42,12 @@ def run(arguments: Namespace) -> Status:
     folders = {name: list(_files_below(name)) for name in arguments.files if os.path.isdir(name)}
     names = list(dict.fromkeys(name for given in arguments.files for name in folders.get(given, [given])))
     vocabulary = None if arguments.tokenizer is None else load_vocabulary(arguments.tokenizer)
-    status = Status.FINE
+    status, named = Status.FINE, set(arguments.files)
     results: dict[str, Checked] = {}
     with progress("Checking", len(names), " files", is_slow=False) as show:
         for done, name in enumerate(names, 1):
             try:
-                if result := _check(name, name in arguments.files, vocabulary, arguments):
+                if result := _check(name, name in named, vocabulary, arguments):
                     results[name] = result
             except Failure as failure:
                 results[name] = Checked(list(failure.diagnostics))
@@ -82,6 +84,8 @@ def _notation_of(path: str) -> str | None:
 
 def _check(name: str, is_named: bool, vocabulary: Vocabulary | None, arguments: Namespace) -> Checked | None:
     """`None` is a file of other data that was met in a folder. Raises `Failure` if checking cannot go on."""
+    if not is_named:
+        arguments = _for_its_kind(_notation_of(name), arguments)
     places = open_grammar(name, arguments)
     if not is_named and _notation_of(name) in ("json", "yaml") and _is_other_data(places, arguments):
         return None
@@ -97,12 +101,22 @@ def _check(name: str, is_named: bool, vocabulary: Vocabulary | None, arguments: 
     return Checked([*map(places.diagnose, findings), *places.repeated_keys(places.root)])
 
 
+def _for_its_kind(notation: str | None, arguments: Namespace) -> Namespace:
+    """In a folder, `--notation` is for the EBNF files, and a dialect of Lark for the Lark files."""
+    fitting = copy(arguments)
+    if notation in ("json", "yaml", "lark", "regex"):
+        fitting.notation = None
+    if notation != "lark" and arguments.dialect in LARK_DIALECTS:
+        fitting.dialect = None
+    return fitting
+
+
 def _is_other_data(places: Places, arguments: Namespace) -> bool:
     """A file that cannot be read may well be meant as a schema."""
     if Path(places.name).stem.lower().endswith("schema"):
         return False
     try:
-        if not places.source.is_data:  # A flag says so, but it is meant for other files.
+        if not places.source.is_data:  # `--kind` says so, but it is meant for other files.
             places = Places(places.name, read_file(places.name, None, None, arguments.limits))
         contents, top = open_contents(places, arguments)
     except (Failure, OSError, GrammarError):
@@ -110,7 +124,7 @@ def _is_other_data(places: Places, arguments: Namespace) -> bool:
     if top.role == SCHEMA and isinstance(top.value, dict) and not _SCHEMA_SIGNS.isdisjoint(top.value):
         return False
     schemas = contents.find(top, nested=True).schemas
-    return top.role != TAG and not any(looks_like_schema(part.value) for part in schemas if part is not top)
+    return top.role != TAG and not any(constrains(part.value) for part in schemas if part is not top)
 
 
 def _other_reading(places: Places, grammar: Grammar, arguments: Namespace) -> list[GrammarWarning]:

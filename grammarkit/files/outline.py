@@ -69,7 +69,8 @@ _TOOL_WRAPPERS = ("function", "custom", "toolSpec")
 _INPUTS = ("inputSchema", "input_schema", "parametersJsonSchema", "parameters_json_schema", "parameters")
 OUTPUTS = ("outputSchema", "output_schema", "responseJsonSchema", "response_json_schema", "response")
 _FORMAT_WRAPPERS = ("response_format", "json_schema", "schema")
-_SCHEMA_SIGNS = {"$schema", "$ref", "properties", "enum", "allOf", "anyOf", "oneOf", *_DEFINITIONS}
+_SURE_KEYWORDS = {"$ref", "properties", "enum", "const", "allOf", "anyOf", "oneOf"}
+_SCHEMA_SIGNS = {"$schema", *_DEFINITIONS}
 
 
 class Part(NamedTuple):
@@ -110,30 +111,44 @@ def constrains(value: Any) -> bool:
     return value is False or (isinstance(value, dict) and not ASSERTIONS.isdisjoint(value))
 
 
+def is_bare(value: Any) -> bool:
+    """Whether the library reads this very object as the schema, and not as a wrapper or as JSON text."""
+    try:
+        return isinstance(value, dict) and as_schema(value) is value
+    except GrammarError:
+        return False
+
+
 def says_nothing(value: Any) -> bool:
     """Whether a schema has no key that constrains, or that was meant to in some spelling or dialect."""
-    return isinstance(value, dict) and all(
+    return is_bare(value) and all(
         key in ANNOTATIONS or (is_harmless(key) and not key.startswith("x-kubernetes")) for key in value
     )
 
 
-def looks_like_schema(value: Any) -> bool:
-    """A sign that other data seldom has, as it has `type`, `items` or `format`."""
-    if not isinstance(value, dict) or "apiVersion" in value:
-        return False
-    return not _SCHEMA_SIGNS.isdisjoint(value) or str(value.get("type")).lower() in TYPES
+def _looks_like_schema(value: Any) -> bool:
+    return isinstance(value, dict) and (_surely_constrains(value) or not _SCHEMA_SIGNS.isdisjoint(value))
+
+
+def _surely_constrains(value: dict[str, Any]) -> bool:
+    """Other data too has keys such as `type`, `items` and `format`, but seldom these."""
+    kind = value.get("type")
+    names = kind if isinstance(kind, list) else [kind]
+    return not _SURE_KEYWORDS.isdisjoint(value) or any(str(name).lower() in TYPES for name in names)
 
 
 def role_of_document(value: Any) -> str | None:
     """For what stands alone in a file. `None` is an object with no sign of what it is."""
     if not isinstance(value, dict):
         return "documents" if isinstance(value, list) else SCHEMA if isinstance(value, bool) else OTHER
-    if "properties" not in value and "$ref" not in value:
+    if not _surely_constrains(value):
         if "apiVersion" in value or any(isinstance(value.get(key), list) for key in _TOOL_LISTS):
             return OTHER
-        if not constrains(value) and not value.keys().isdisjoint(("openapi", "swagger", "components")):
+        if not constrains(value) and not value.keys().isdisjoint(
+            ("openapi", "swagger", "components", "paths")
+        ):
             return "api"
-        if not looks_like_schema(value) and _is_tool(value, is_listed=False):
+        if _is_tool(value, is_listed=False):
             return TOOL
     if is_structural_tag(value):
         return TAG
@@ -186,7 +201,7 @@ def settled(part: Part, parent: Part | None = None) -> Part:
 
 def _documents(part: Part) -> Iterator[Part]:
     """The documents of a YAML stream, or the items of a list that is the whole file."""
-    has_schemas = part.role == "stream" or any(map(looks_like_schema, part.value))
+    has_schemas = part.role == "stream" or any(map(_looks_like_schema, part.value))
     for step, value in members_of(part.value):
         role = role_of_document(value) or OTHER
         if role == SCHEMA and not has_schemas:
@@ -233,7 +248,7 @@ def _is_tool(value: Any, is_listed: bool) -> bool:
         return True
     if is_listed and value.get("type", "custom") == "custom":
         return "name" in inner or not inner.keys().isdisjoint(_INPUTS)
-    return looks_like_schema(inner.get("parameters"))
+    return _looks_like_schema(inner.get("parameters"))
 
 
 def _definition(tool: dict[str, Any]) -> dict[str, Any]:
@@ -242,6 +257,11 @@ def _definition(tool: dict[str, Any]) -> dict[str, Any]:
 
 def name_of_tool(tool: Part) -> Any:
     return _definition(tool.value).get("name", tool.name)
+
+
+def has_grammar(tool: Part) -> bool:
+    """As OpenAI's custom tools may, in place of a schema."""
+    return bool(part_at(_definition(tool.value), ["format", "type"]) == "grammar")
 
 
 def _in_tool(part: Part) -> Iterator[Part]:
@@ -278,9 +298,11 @@ def with_own_base(part: Part) -> Part:
 
 def best_base(schema: Any, bases: Iterable[Base]) -> Base:
     """The first of those in which most of the schema's pointers lead somewhere."""
-    targets, pending = set(), [schema]
+    targets, seen, pending = set(), set(), [schema]
     while pending:
-        value = pending.pop()
+        if id(value := pending.pop()) in seen:
+            continue
+        seen.add(id(value))
         if isinstance(value, dict):
             if isinstance(reference := value.get("$ref"), str) and reference.startswith("#/"):
                 targets.add(reference)
