@@ -112,6 +112,9 @@ PAIRS = [
     ({**INTEGER, "format": "byte"}, BYTE, "format"),
     ({**STRING, "format": "uint8"}, {"enum": list(map(str, range(256)))}, "format"),
     ({**CLOCK, "format": "time"}, CLOCK, "format"),
+    ({**STRING, "format": "date", "allOf": [CLOCK]}, CLOCK, "format"),
+    ({"allOf": [{"format": "time"}, CLOCK]}, CLOCK, "allOf/0/format"),
+    ({**ARRAY, "enum": ["a", 1]}, {**ARRAY, "items": {"enum": ["a", 1]}}, "enum"),
     ({**CLOCK, "contentEncoding": "base64"}, CLOCK, "contentEncoding"),
     ({**STRING, "pattern": "^[[:lower:]]+$"}, {**STRING, "pattern": "^[a-z]+$"}, "pattern"),
     (
@@ -290,6 +293,13 @@ def test_base64_is_what_an_encoder_writes(keywords, digits):
     for text in map(json.loads, walks(built, 20, steps=12)):
         padded = text + "=" * (-len(text) % 4) * (digits == b"-_")
         assert base64.b64encode(base64.b64decode(padded, digits, validate=True), digits).decode() == padded
+
+
+def test_a_definition_loses_its_format_only_where_a_pattern_contradicts_it():
+    time = {"$ref": "#/$defs/time"}
+    built = loose({"prefixItems": [{**time, **CLOCK}, time], "$defs": {"time": {**STRING, "format": "time"}}})
+    assert built.accepts('["09:30", "09:30:00Z"]')
+    assert not built.accepts('["09:30", "09:30"]')
 
 
 def test_a_pattern_that_fits_its_format_narrows_it():

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeGuard
 
 from grammarkit.errors import limit_error
 from grammarkit.expressions.meter import ALGEBRA, spend
@@ -55,6 +55,7 @@ from grammarkit.schema.values.terms import Constant, Subschema
 
 _RARE_OBJECT_KEYWORDS = OBJECT_KEYWORDS - {"properties", "required", "additionalProperties"}
 _RARE_ARRAY_KEYWORDS = ARRAY_KEYWORDS - {"items"}
+_CONJUNCTIONS = ("$ref", "allOf")
 _LITERALS = {None: "null", True: "true", False: "false"}
 
 
@@ -86,7 +87,7 @@ class KeywordReader(ScalarReader):
                     read = self._objects(source)
             elif kind is Strings:
                 if not STRING_KEYWORDS.isdisjoint(keywords):
-                    read = self._strings(source)
+                    read = self._strings(source, self._conjuncts(source) if "format" in keywords else ())
             elif kind is Arrays:
                 if not ARRAY_KEYWORDS.isdisjoint(keywords):
                     read = self._arrays(source)
@@ -162,6 +163,25 @@ class KeywordReader(ScalarReader):
 
     def branches(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
         """The schemas of `allOf`, `anyOf` or `oneOf`, or the one that a reference leads to."""
+        branches = self._as_written(source, keyword)
+        if keyword not in _CONJUNCTIONS or not any(map(_has_format, branches)):
+            return branches
+        family = [source, *self._conjuncts(source)]
+        with_patterns = [term for term in family if type(term) is Subschema and "pattern" in term.keywords]
+        return tuple(
+            term.without("format") if _has_format(term) and self._loses_format(term, with_patterns) else term
+            for term in branches
+        )
+
+    def _conjuncts(self, source: Subschema) -> list[Term]:
+        return [
+            term
+            for word in _CONJUNCTIONS
+            if word in source.keywords
+            for term in self._as_written(source, word)
+        ]
+
+    def _as_written(self, source: Subschema, keyword: str) -> tuple[Term, ...]:
         if keyword in REFERENCES:
             return (self._references.target(source, keyword),)
         branches = self.children(source, keyword)
@@ -292,6 +312,10 @@ class KeywordReader(ScalarReader):
             for implication in reversed(implications):  # later keys are tested later, so this copies least
                 formula = presence.both(implication, formula)
         return formula
+
+
+def _has_format(term: Term) -> TypeGuard[Subschema]:
+    return type(term) is Subschema and "format" in term.keywords
 
 
 def _all_strings(values: Any) -> bool:

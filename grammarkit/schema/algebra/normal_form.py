@@ -164,7 +164,7 @@ class Normaliser:
 
     def _listed(self, source: Subschema, keyword: str) -> Shapes:
         values = [source.keywords["const"]] if keyword == "const" else self._reader.sequence(source, keyword)
-        if not source.keywords[keyword] and values is not None:
+        if values is not None and (not source.keywords[keyword] or source.keywords.get("type") == "array"):
             warn_of_no_value(source, keyword, self.report)
         return ANY_VALUE if values is None else self._reader.constants(values, source)
 

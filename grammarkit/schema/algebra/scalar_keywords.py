@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from decimal import Decimal
 
 from grammarkit.core import NOTHING
+from grammarkit.expressions.meter import ALGEBRA, spend
 from grammarkit.report import Report, brief
 from grammarkit.schema.algebra.operations import Algebra
 from grammarkit.schema.algebra.scalars import EXACT_DOUBLES, as_written, meet_numbers
 from grammarkit.schema.dialects import (
+    LOOSE_HINT,
     REREAD,
-    with_loose_hint,
 )
 from grammarkit.schema.reading.loose import loose_hint
 from grammarkit.schema.strings.formats import format_named, warn_of_format
@@ -21,6 +23,7 @@ from grammarkit.schema.values.shapes import (
     Numbers,
     Pattern,
     Strings,
+    Term,
 )
 from grammarkit.schema.values.terms import Subschema
 
@@ -90,36 +93,50 @@ class ScalarReader:
                 loose_hint(source, "format"),
             )
 
-    def _strings(self, source: Subschema) -> Strings | None:
+    def _strings(self, source: Subschema, others: Sequence[Term]) -> Strings | None:
+        """`others` are further schemas that the same string must satisfy."""
         keywords = source.keywords
         low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
         matched = []
         if isinstance(name := keywords.get("format"), str) and format_named(name):
-            matched.append(Pattern(name, is_format=True))
+            if not self._loses_format(source, (source, *others)):
+                matched.append(Pattern(name, is_format=True))
         elif name == QUOTE.text and self._algebra.patterns.quotes is not None:
             matched.append(QUOTE)
         if isinstance(text := keywords.get("pattern"), str):
             matched.append(self._algebra.patterns.add(text, source, "pattern"))
         elif "pattern" in keywords:
             self._malformed(source, "pattern", "a string")
-        if high is not None and low > high:
-            return None
-        shape = Strings(None, low, high, tuple(matched))
-        return shape if len(matched) < 2 or matched[0] == QUOTE else self._reconciled(source, shape)
+        return Strings(None, low, high, tuple(matched)) if high is None or low <= high else None
 
-    def _reconciled(self, source: Subschema, shape: Strings) -> Strings:
-        """For a format beside a pattern. Most validators ignore `format`, so only the pattern was tried."""
-        inside, alone = self._algebra.languages.inside, shape._replace(matched=shape.matched[1:])
-        if inside(shape) != NOTHING or inside(alone) == NOTHING:
-            return shape
-        self._algebra.patterns.has_warned = True
-        name = brief(source.raw.get(source.spelt("format")))
-        clash, where = f"no string has both the format {name} and the `pattern`", source.pointer("format")
+    def _loses_format(self, source: Subschema, family: Sequence[Term]) -> bool:
+        """Warns if the patterns of some schemas contradict its format. The loose dialect then leaves it out.
+
+        Most validators ignore `format`, so it is the pattern that its author has tried.
+        """
+        name, algebra = source.keywords["format"], self._algebra
+        spend(len(family) // 4, ALGEBRA)
+        patterns = [
+            algebra.patterns.add(text, term, "pattern")
+            for term in family
+            if type(term) is Subschema and isinstance(text := term.keywords.get("pattern"), str)
+        ]
+        if not patterns or not isinstance(name, str) or not format_named(name):
+            return False
+        low, high = self._count(source, "minLength") or 0, self._count(source, "maxLength")
+        alone = Strings(None, low, high, tuple(dict.fromkeys(patterns)))
+        both = alone._replace(matched=(Pattern(name, is_format=True), *alone.matched))
+        if algebra.languages.inside(both) != NOTHING or algebra.languages.inside(alone) == NOTHING:
+            return False
+        algebra.patterns.has_warned = True
+        clash = (
+            f"no string has both the format {brief(source.raw.get(source.spelt('format')))} and the `pattern`"
+        )
         if source.scope.is_loose:
-            self._report.warn(f"{REREAD}{clash}, so the format is left out", where)
-            return alone
-        self._report.warn(clash, where, with_loose_hint(None))
-        return shape
+            self._report.warn(f"{REREAD}{clash}, so the format is left out", source.pointer("format"))
+        else:
+            self._report.warn(clash, source.pointer("format"), LOOSE_HINT)
+        return source.scope.is_loose
 
 
 def as_number(value: object) -> int | float | None:

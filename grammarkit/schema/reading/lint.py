@@ -95,9 +95,9 @@ def warn_of_idle_nullable(source: Subschema, report: Report) -> None:
 
 
 def warn_of_no_value(source: Subschema, word: str, report: Report) -> None:
-    """For a keyword that is empty or null, and valid, but may have been meant as not set."""
+    """For a `type`, `enum` or `const` that is valid, but was hardly meant as it stands."""
     if hint := loose_hint(source, word):
-        allowed = "only null" if source.raw[word] is None else "no value"
+        allowed = "only null" if source.raw[word] is None else "no array" if source.raw[word] else "no value"
         report.warn(f"this `{word}` allows {allowed}", source.pointer(word), hint)
 
 

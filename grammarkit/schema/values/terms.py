@@ -150,6 +150,13 @@ class Subschema(Term):
             keywords = self._keywords = scope.sift(self) if is_sifted else raw
         return keywords
 
+    def without(self, word: str) -> Subschema:
+        """A twin in the same place."""
+        twin = Subschema(self.raw, self.scope, self.parent, self.path, self.name)
+        twin._keywords = {other: value for other, value in self.keywords.items() if other != word}
+        twin.spellings = self.spellings
+        return twin
+
     def spelt(self, word: str) -> str:
         return word if self.spellings is None else self.spellings.get(word, word)
 

@@ -81,12 +81,20 @@ def _const(written: dict[str, Any], source: Subschema) -> Meaning | None:
     return None
 
 
-def _enum(written: dict[str, Any], source: Subschema) -> None:
+def _enum(written: dict[str, Any], source: Subschema) -> Meaning | None:
     values, types = written["enum"], types_in(written) - {"null"}
-    is_text = isinstance(values, list | tuple) and all(isinstance(value, str) for value in values)
-    if is_text and types and types <= {"integer", "number", "boolean"}:
+    if not isinstance(values, list | tuple):
+        return None
+    if types == {"array"} and all(isinstance(value, str | int | float) for value in values):
+        return Meaning("lists the items, since it holds no array", {}, {"items": Implied({"enum": values})})
+    if (
+        all(isinstance(value, str) for value in values)
+        and types
+        and types <= {"integer", "number", "boolean"}
+    ):
         cause = f"its values are strings, and `type` is {brief(written['type'])}"
         raise Ambiguous(cause, 'write them without quotes, or make the type "string"')
+    return None
 
 
 def _required(written: dict[str, Any], source: Subschema) -> Meaning | None:
