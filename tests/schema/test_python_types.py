@@ -16,6 +16,7 @@ import pydantic
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import core_schema
 from typing_extensions import TypeAliasType
 
 import grammarkit as gk
@@ -112,6 +113,26 @@ class Initialised:
         pass
 
 
+class Counts(BaseModel, extra="allow"):
+    __pydantic_extra__: dict[constrained(str, max_length=1), int]
+    name: str
+
+
+@pydantic.dataclasses.dataclass(config=ConfigDict(extra="forbid"))
+class Derived:
+    area: int = dataclasses.field(init=False, default=0)
+
+
+def of_core(schema):
+    return Annotated[Any, pydantic.GetPydanticSchema(lambda *_: schema)]
+
+
+def described(kind, **schema):
+    """A type that writes its own schema, and gives out the same dict each time."""
+    return Annotated[kind, pydantic.GetPydanticSchema(get_pydantic_json_schema=lambda *_: schema)]
+
+
+ANGLE = described(constrained(float, ge=-90, le=90), anyOf=[{"type": "number"}, {"type": "string"}])
 Address = TypeAliasType("Address", pydantic.EmailStr)
 TWO_NAMES = model((int, Field(0, alias="b")), extra="allow", populate_by_name=True)
 IN_BASE64 = model((bytes, Field(min_length=2, max_length=4)), val_json_bytes="base64")
@@ -144,6 +165,14 @@ TYPES = [
     *(constrained(float, multiple_of=3), constrained(Fraction, gt=0), model(Colour, use_enum_values=True)),
     model((int, Field(validation_alias=pydantic.AliasPath("b")))),
     model((int, Field(serialization_alias="b")), json_schema_mode_override="serialization"),
+    *(dict[datetime.time, int], model(datetime.time, strict=True), model(datetime.timedelta, strict=True)),
+    *(model(datetime.timedelta, ser_json_timedelta="float"), Counts, Derived),
+    *(of_core(core_schema.time_schema(tz_constraint=zone)) for zone in ("aware", "naive", 0, -5400)),
+    of_core(core_schema.datetime_schema(microseconds_precision="error")),
+    *(ANGLE, model(ANGLE | None), described(datetime.datetime, type="string"), described(str, enum=["a"])),
+    Annotated[int, Field(ge=5), pydantic.WithJsonSchema({"type": "integer"})],
+    model((int, Field(le=3, json_schema_extra={"maximum": 900}))),
+    *(model((int, "x"), validate_default=True), model((Cat, Field(None, validate_default=True)))),
 ]  # fmt: skip
 
 
@@ -153,6 +182,38 @@ def test_every_output_validates(kind):
     assert built.warnings == []
     for text in walks(built, 40, steps=40):
         instance_of_type(kind, text)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *(datetime.datetime(2024, 2, 29, 9, 30), datetime.datetime.max, datetime.time.max),
+        *(datetime.datetime(2024, 3, 5, tzinfo=datetime.timezone.utc), datetime.timedelta(days=10**8)),
+        datetime.time(9, tzinfo=datetime.timezone(datetime.timedelta(hours=-5.5))),
+        *(datetime.timedelta(seconds=seconds) for seconds in (0, 0.000001, -1.5, 3605, 400 * 86_400 + 60)),
+    ],
+    ids=str,
+)  # fmt: skip
+def test_a_time_can_be_written_as_pydantic_dumps_it(value):
+    assert grammar(type(value)).accepts(pydantic.TypeAdapter(type(value)).dump_json(value).decode())
+
+
+def test_the_longest_span_is_one_that_pydantic_reads():
+    built = grammar(datetime.timedelta)
+    text = "P"
+    for unit in "YMWDTHMS":
+        while unit != "T" and built.accepts(f'"{text}9{unit}"'):
+            text += "9"
+        text += unit
+    assert built.accepts(f'"{text}"')
+    assert instance_of_type(datetime.timedelta, f'"{text}"').days > 500_000_000
+
+
+def test_a_types_own_schema_is_not_changed():
+    schema = {"type": "number"}
+    hook = pydantic.GetPydanticSchema(get_pydantic_json_schema=lambda *_: schema)
+    assert not grammar(Annotated[pydantic.PositiveFloat, hook]).accepts("-1")
+    assert schema == {"type": "number"}
 
 
 def test_a_model_accepts_its_own_dump():
@@ -166,6 +227,13 @@ def test_a_model_accepts_its_own_dump():
 @pytest.mark.parametrize(
     ("kind", "accept", "reject"),
     [
+        (datetime.datetime, ["2024-03-05T09:30:00", "2024-03-05 09:30+01:00"], ["2023-02-29T09:30:00"]),
+        (pydantic.AwareDatetime, ["2024-03-05T09:30:00Z"], ["2024-03-05T09:30:00"]),
+        (pydantic.NaiveDatetime, ["2024-03-05T09:30:00"], ["2024-03-05T09:30:00Z"]),
+        (datetime.time, ["09:30", "09:30:00.5Z"], ["24:00", "9:30"]),
+        (datetime.timedelta, ["PT1H5S", "-P1DT0.5S", "P2W"], ["P", "PT", "P1DT", "PT1.5H1S"]),
+        (ANGLE, [41.4], [99, "+99"]),
+        (model((int, 1), validate_default=True), [{}], []),
         (set[str], [["a", "b"]], [["a", "a"]]),
         (dict[Colour, int], [{"green": 1, "red": 2}], [{"blue": 1}]),
         (Decimal, [1.5, "-1.50"], ["abc", ""]),
@@ -251,6 +319,19 @@ def test_bounds_on_time_are_left_to_pydantic_with_a_warning(kind):
         (constrained(pydantic.HttpUrl, max_length=20), "the length is enforced on the text"),
         (model((int, Field(validation_alias=pydantic.AliasPath("b", 0)))), "`AliasPath`"),
         (model(SkipJsonSchema[int]), "a required field is left out"),
+        (set[tuple[list[int]]], "cannot be hashed"),
+        (set[Any | None], "cannot be hashed"),
+        (constrained(set[Literal[1, True]], min_length=2), "may read as one value"),
+        (constrained(pydantic.SecretBytes, max_length=2), "the length is enforced on the text"),
+        (constrained(pathlib.Path, min_length=2), "the length is enforced on the text"),
+        (constrained(uuid.UUID, pattern="^a"), "the pattern is enforced on the text"),
+        (pydantic.FilePath, "that this file exists"),
+        (pydantic.SocketPath, "that this socket exists"),
+        (model((int, Field(default_factory=lambda: 1, validate_default=True))), "validates the default"),
+        (described(int, type="string"), "own schema is followed"),
+        (described(list[int], type="array"), "own schema is followed"),
+        (described(Cat, type="object"), "own schema is followed"),
+        (model(int, json_schema_extra={"required": []}), "own schema is followed"),
         (pydantic.ImportString, "can be imported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

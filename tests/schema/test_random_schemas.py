@@ -66,8 +66,10 @@ def test_a_limit_that_is_met_in_a_walk_is_no_pass():
 
 
 @settings(max_examples=EXAMPLES)
-@given(seed=seeds, unsupported=st.sampled_from(["error", "warn"]))
-def test_a_malformed_schema_raises_nothing_but_grammar_error(seed, unsupported):
+@given(
+    seed=seeds, unsupported=st.sampled_from(["error", "warn"]), dialect=st.sampled_from(["standard", "loose"])
+)
+def test_a_malformed_schema_raises_nothing_but_grammar_error(seed, unsupported, dialect):
     schema = Maker(random.Random(seed).randrange, malformed=True).document()
     with contextlib.suppress(gk.GrammarError):
-        grammar(schema, limits=LIMITS, unsupported=unsupported)
+        grammar(schema, limits=LIMITS, unsupported=unsupported, dialect=dialect)

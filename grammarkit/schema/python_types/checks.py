@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import SchemaValidator, ValidationError, to_jsonable_python
 
 from grammarkit.report import brief
 
@@ -16,11 +16,27 @@ _TEMPORAL = ("date", "time", "datetime", "timedelta")
 _TEMPORAL_BOUNDS = ("ge", "gt", "le", "lt", "now_op")
 _MUTABLE = ("list", "deque", "dict", "set", "typed-dict")
 _ONE_SPELLING = ("any", "str", "int", "date", "enum", "literal")
+_DECODED = ("url", "multi-host-url", "bytes", "uuid")
+_INNER = (
+    *(
+        "schema",
+        "items_schema",
+        "keys_schema",
+        "values_schema",
+        "arguments_schema",
+        "lax_schema",
+        "json_schema",
+    ),
+    *("choices", "fields", "steps"),
+)
 _CHANGES = ("strip_whitespace", "to_lower", "to_upper")
 
 # pydantic's own validators that ask for more than their schema shows, by how their names start.
 _OWN_VALIDATORS = {
     "PathType.validate_new": "that this path is new",
+    "PathType.validate_file": "that this file exists",
+    "PathType.validate_directory": "that this directory exists",
+    "PathType.validate_socket": "that this socket exists",
     "PaymentCardNumber.": "that this is a card number",
     "import_string": "that this name can be imported",
     "apply_known_metadata.<locals>.val_func": "the predicate on this value",
@@ -51,6 +67,8 @@ def unchecked(schema: Any, definitions: Mapping[str, Any], config: Any) -> Itera
     yield from _python_code(schema)
     if kind in _TEMPORAL and any(word in schema for word in _TEMPORAL_BOUNDS):
         yield f"the bounds of this {kind} are not enforced"
+    if schema.get("default_factory", list) not in (list, dict, set) and _validates_default(schema, config):
+        yield "pydantic also validates the default, which Python code makes"
     if kind == "json":
         yield "that this string holds JSON is not enforced"
     if kind == "is-subclass":
@@ -60,13 +78,13 @@ def unchecked(schema: Any, definitions: Mapping[str, Any], config: Any) -> Itera
             yield f"pydantic reads no JSON as {brief(value)}"
     if "validation_alias" in schema and not keys_of(schema["validation_alias"]):
         yield "this field is written under its name, not at its `AliasPath`"
-    if name_of(validator_of(schema)).endswith("_length_validator") and _is_rewritten(schema):
+    if name_of(validator_of(schema)).endswith("_length_validator") and is_rewritten(schema):
         yield "the length is enforced on the text, and pydantic measures what it makes of the text"
     inner = schema.get("items_schema") if kind in ("set", "frozenset") else schema.get("keys_schema")
     members = list(_members(inner, definitions)) if inner else []
-    if any(member["type"] in _MUTABLE or member.get("cls", object).__hash__ is None for member in members):
-        yield "these items cannot be hashed, so pydantic refuses them"
-    if schema.get("min_length", 0) > 1 and not all(_has_one_spelling(member, config) for member in members):
+    if inner and _may_be_unhashable(inner, definitions):
+        yield "pydantic refuses those of these items that cannot be hashed"
+    if schema.get("min_length", 0) > 1 and not _are_distinct(members, kind, config):
         yield "the least size counts different texts, which pydantic may read as one value"
     for member in members if "keys_schema" in schema else ():
         if member.get("sub_type") is None and (odd := [v for v in _listed(member) if not isinstance(v, str)]):
@@ -95,13 +113,77 @@ def _listed(schema: Any) -> list[Any]:
     return [*schema.get("expected", ()), *(member.value for member in schema.get("members", ()))]
 
 
-def _is_rewritten(schema: Any) -> bool:
+def is_rewritten(schema: Any) -> bool:
     """Whether the value is decoded or normalised on its way to this schema."""
-    while "schema" in schema:
-        schema = schema["schema"]
-        if schema["type"].endswith("url") or name_of(validator_of(schema)).startswith("Encoded"):
+    while schema:
+        name = name_of(validator_of(schema))
+        if schema["type"] in _DECODED or name.startswith("Encoded") or name.endswith("path_validator"):
             return True
+        if schema["type"] == "enum":
+            return bool(schema.get("sub_type") != "str")
+        schema = next(
+            (schema[word] for word in ("schema", "strict_schema", "json_schema") if word in schema), None
+        )
     return False
+
+
+def has_invalid_default(schema: Any, definitions: Mapping[str, Any], config: Any) -> bool:
+    """Whether pydantic validates a field's default and refuses it. No code of the user's is run to tell."""
+    if "default" not in schema or not _validates_default(schema, config):
+        return False
+    parts = list(_descendants(schema, definitions))
+    if any(any(_python_code(part)) or "default_factory" in part for part in parts):
+        return False
+    named = {part["schema_ref"]: definitions[part["schema_ref"]] for part in parts if "schema_ref" in part}
+    whole = {"type": "definitions", "schema": schema["schema"], "definitions": list(named.values())}
+    try:
+        SchemaValidator(whole, config.core_config(None)).validate_python(schema["default"])
+    except ValidationError:
+        return True
+    return False
+
+
+def _validates_default(schema: Any, config: Any) -> bool:
+    return bool(schema.get("validate_default", config.validate_default))
+
+
+def _may_be_unhashable(schema: Any, definitions: Mapping[str, Any]) -> bool:
+    """The items of a set of anything are narrowed to scalars, but not an `Any` further in."""
+    return any(
+        part["type"] in _MUTABLE
+        or (part["type"] == "any" and part is not schema)
+        or part.get("cls", object).__hash__ is None
+        for part in _descendants(schema, definitions)
+    )
+
+
+def _descendants(schema: Any, definitions: Mapping[str, Any]) -> Iterator[Any]:
+    """The schema, and all that validate a part of its JSON."""
+    pending, seen = [schema], set()
+    while pending:
+        part = pending.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, list | tuple):
+            pending += part
+        elif isinstance(part, dict) and isinstance(part.get("type"), str):
+            yield part
+            pending += [inner for word, inner in part.items() if word in _INNER]
+            pending += [definitions[part["schema_ref"]]] if "schema_ref" in part else []
+        elif isinstance(part, dict):
+            pending += part.values()
+
+
+def _are_distinct(members: list[Any], kind: str, config: Any) -> bool:
+    """Whether different texts are different keys, or different items of a set. To Python, 1 is `True`."""
+    has_booleans = any(
+        member["type"] == "any" or any(isinstance(value, bool) for value in _listed(member))
+        for member in members
+    )
+    return not (has_booleans and kind.endswith("set")) and all(
+        _has_one_spelling(member, config) for member in members
+    )
 
 
 def _has_one_spelling(schema: Any, config: Any) -> bool:

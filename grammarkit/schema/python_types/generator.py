@@ -7,23 +7,25 @@ What it cannot tighten, such as a validator that is a Python function, it marks 
 
 from __future__ import annotations
 
-import dataclasses
 import json
-import re
-import sys
-import types
-import typing
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import pydantic
-import typing_extensions
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 from pydantic_core import PydanticOmit, PydanticSerializationError, SchemaError
 
 from grammarkit.errors import GrammarError
 from grammarkit.report import brief
 from grammarkit.schema.dialects import UNCHECKED
-from grammarkit.schema.python_types.checks import keys_of, name_of, unchecked, validator_of
+from grammarkit.schema.python_types.adapters import adapter_of
+from grammarkit.schema.python_types.checks import (
+    has_invalid_default,
+    is_rewritten,
+    keys_of,
+    unchecked,
+    validator_of,
+)
 from grammarkit.schema.python_types.numbers import (
     BOUNDS,
     decimal_schema,
@@ -31,8 +33,15 @@ from grammarkit.schema.python_types.numbers import (
     numeric_keys,
     range_of_multiples,
 )
+from grammarkit.schema.python_types.own_schemas import (
+    TAKEN_AT_ITS_WORD,
+    can_both_hold,
+    keeps,
+    without_own_schema,
+)
 from grammarkit.schema.python_types.patterns import ASCII, pattern_schema
-from grammarkit.schema.strings.formats import DATE, IPV4, LOCAL_TIME, URI_TAIL
+from grammarkit.schema.python_types.texts import FORMATS, STRIPPED, condition_of, url_pattern
+from grammarkit.schema.python_types.times import SPAN, SPAN_IN_SECONDS, moment_schema
 
 _Json: TypeAlias = dict[str, Any]
 
@@ -42,40 +51,13 @@ _FAULTS = (
     *(PydanticOmit, SchemaError, KeyError, NameError, TypeError),
 )
 
-_LABEL = "[A-Za-z0-9]+(?:-[A-Za-z0-9]+)*"
-_HOST = rf"(?:(?:{_LABEL}\.)*[A-Za-z]+[A-Za-z0-9]*(?:-[A-Za-z0-9]+)*|{IPV4})"
-_PORT = ":(?:[1-5][0-9]{4}|[1-9][0-9]{0,3})"
-_MAILBOX = r"[A-Za-z0-9_%+'-]+(?:\.[A-Za-z0-9_%+'-]+)*"
-_RESERVED_DOMAINS = r"\.(?i:arpa|invalid|local|localhost|onion|test)$"
-_MAIL_LABEL = "[A-Za-z0-9]{1,30}(?:-[A-Za-z0-9]{1,15}){0,2}"
-_STRIPPED = r"^(?:\S(?:[\s\S]*\S)?)?$"
-_BASE64 = "^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?$"
-# The three bytes of each group have their high bits in its first three digits.
-_BASE64_OF_ASCII = "^(?:[A-Za-f][A-HQ-Xg-nw-z0-3][ABEFIJMNQRUVYZcdghklopstwx014589=].)*$"
-
-# What replaces or joins each `format` that pydantic reads differently from the standard.
-_FORMATS: dict[str, _Json] = {
-    "duration": {"format": "duration", "pattern": "^(?:[A-Z]+[0-9]{1,5})+[A-Z]$"},
-    "email": {
-        "format": "email",
-        "pattern": rf"^(?=[^@]{{1,64}}@){_MAILBOX}@(?:{_MAIL_LABEL}\.){{1,3}}[A-Za-z]{{2,24}}$",
-        "maxLength": 254,
-        "not": {"pattern": _RESERVED_DOMAINS},
-    },
-    "ipvanyaddress": {"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]},
-    "base64": {"pattern": _BASE64},
-    "base64url": {"pattern": _BASE64.replace("+/", "_-")},
-    "fraction": {"pattern": "^-?[0-9]{1,18}(?:/[1-9][0-9]{0,17})?$"},
-    "binary": {},
-    "password": {},
-    "path": {},
-}
-
 
 def schema_of_type(annotation: Any, closed: bool) -> _Json:
     """`closed` forbids extra keys in each class that does not allow them itself."""
     try:
-        schema = _adapter(annotation).json_schema(schema_generator=_ClosedGenerator if closed else _Generator)
+        schema = adapter_of(annotation).json_schema(
+            schema_generator=_ClosedGenerator if closed else _Generator
+        )
     except _FAULTS as error:
         hint = (
             "pass a schema, a pydantic model, a dataclass, a TypedDict, an Enum or a type such as list[int]"
@@ -86,36 +68,7 @@ def schema_of_type(annotation: Any, closed: bool) -> _Json:
 
 
 def instance_of_type(annotation: Any, text: str) -> Any:
-    return _adapter(annotation).validate_json(text)
-
-
-def _adapter(annotation: Any) -> pydantic.TypeAdapter[Any]:
-    if isinstance(annotation, pydantic.TypeAdapter):
-        return annotation
-    is_record = dataclasses.is_dataclass(annotation) and not isinstance(
-        typing.get_origin(annotation) or annotation, type
-    )
-    if is_record or isinstance(annotation, pydantic.BaseModel):
-        raise TypeError("it is an instance, not a class")
-    return pydantic.TypeAdapter(annotation if sys.version_info >= (3, 12) else _backported(annotation, {}))
-
-
-def _backported(annotation: Any, twins: dict[Any, Any]) -> Any:
-    """Before Python 3.12 pydantic reads only the `TypedDict` of `typing_extensions`, so make one of each."""
-    if typing.is_typeddict(annotation):
-        if annotation not in twins:
-            twin = twins[annotation] = typing_extensions.TypedDict(annotation.__name__, {})  # type: ignore[operator]
-            hints = typing.get_type_hints(annotation, include_extras=True)
-            twin.__annotations__ = {name: _backported(hint, twins) for name, hint in hints.items()}
-            twin.__required_keys__ = annotation.__required_keys__
-            twin.__optional_keys__ = annotation.__optional_keys__
-        return twins[annotation]
-    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    replaced = tuple(_backported(argument, twins) for argument in arguments)
-    if all(new is old for new, old in zip(replaced, arguments, strict=True)):
-        return annotation
-    generic = typing.Union if origin is types.UnionType else origin
-    return generic[replaced if len(replaced) > 1 else replaced[0]]
+    return adapter_of(annotation).validate_json(text)
 
 
 class _Generator(GenerateJsonSchema):
@@ -134,23 +87,43 @@ class _Generator(GenerateJsonSchema):
         return super().definitions_schema(schema)
 
     def generate_inner(self, schema: Any) -> _Json:
-        whole = super().generate_inner(schema)
+        whole = dict(super().generate_inner(schema))  # It may be a constant of the type's.
         generated = self._resolved(whole) if "ref" in schema else whole
         if schema["type"] == "lax-or-strict" and generated.get("format") == "fraction":
             whole = generated = fraction_schema({})  # Before 2.14, pydantic leaves out the number.
         if schema["type"] == "function-after":
             _translate_bounds(generated)
-            _follow_own_validator(generated, validator_of(schema))
+            _require(generated, condition_of(validator_of(schema), generated.get("format")))
         for sentence in unchecked(schema, self._core_definitions, self._config):
             _mark(generated, sentence)
         for option in (generated, *generated.get("anyOf", ())):
             if (
                 isinstance(option, dict)
                 and option.get("type") == "string"
-                and option.get("format") in _FORMATS
+                and option.get("format") in FORMATS
             ):
-                _require(option, _FORMATS[option.pop("format")])
+                _require(option, FORMATS[option.pop("format")])
+        if (plain := without_own_schema(schema)) is not None:
+            self._hold_to_validator(generated, plain)
         return whole
+
+    def _hold_to_validator(self, own: _Json, plain: Any) -> None:
+        try:
+            checked = self.generate_inner(plain)
+        except _FAULTS:  # which is why most types write their own
+            checked = {UNCHECKED: []}
+        if keeps(own, checked) or keeps(self._resolved(own), self._resolved(checked)):
+            return
+        if can_both_hold(own, checked := self._resolved(checked)):
+            _require(own, checked)
+        elif UNCHECKED not in own:
+            _mark(own, TAKEN_AT_ITS_WORD)
+
+    def _update_class_schema(self, json_schema: _Json, cls: type[Any], config: Any) -> None:
+        checked = deepcopy(json_schema) if config.get("json_schema_extra") else {}
+        super()._update_class_schema(json_schema, cls, config)
+        if not keeps(json_schema, checked):
+            _mark(json_schema, TAKEN_AT_ITS_WORD)
 
     def chain_schema(self, schema: Any) -> _Json:
         """A pattern on anything but a plain string is a later step."""
@@ -161,12 +134,23 @@ class _Generator(GenerateJsonSchema):
                 if UNCHECKED in generated:  # a validator comes first, and may make a string of anything
                     del text["type"]
                 _require(generated, text)
+                if is_rewritten(schema["steps"][0]):
+                    _mark(generated, "the pattern is enforced on the text, not on what pydantic makes of it")
             else:
                 _mark(generated, "only the first of this value's validators is enforced")
         return generated
 
     def model_fields_schema(self, schema: Any) -> _Json:
-        return self._with_fields(super().model_fields_schema(schema), schema["fields"])
+        generated = self._with_fields(super().model_fields_schema(schema), schema["fields"])
+        if "extras_keys_schema" in schema:
+            extras = self._key_names(self.generate_inner(schema["extras_keys_schema"]))
+            declared = [{"const": key} for key in generated["properties"]]
+            generated["propertyNames"] = {"anyOf": [*declared, extras]}
+        return generated
+
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        is_needed = has_invalid_default(field["schema"], self._core_definitions, self._config)
+        return is_needed or super().field_is_required(field, total)
 
     def dataclass_args_schema(self, schema: Any) -> _Json:
         fields = {field["name"]: field for field in schema["fields"]}
@@ -182,7 +166,7 @@ class _Generator(GenerateJsonSchema):
             generated |= pattern_schema(schema["pattern"], schema.get("regex_engine", config.regex_engine))
         is_stripped = schema.get("strip_whitespace", config.str_strip_whitespace)
         if is_stripped and ("pattern" in generated or "minLength" in generated):
-            _require(generated, {"pattern": _STRIPPED})  # pydantic checks what is left
+            _require(generated, {"pattern": STRIPPED})  # pydantic checks what is left
         if schema.get("ascii_only"):
             _require(generated, {"pattern": ASCII})
         return generated
@@ -200,7 +184,7 @@ class _Generator(GenerateJsonSchema):
             return {"type": "string", "pattern": f"^(?:[0-9A-Fa-f]{{2}}){{{low},{high}}}$"}
         if self._config.val_json_bytes == "base64":
             size = f"^[^=]{{{-(-4 * low // 3)},{high and -(-4 * high // 3)}}}=*$"
-            either = [_FORMATS["base64"], _FORMATS["base64url"]]
+            either = [FORMATS["base64"], FORMATS["base64url"]]
             return {"type": "string", "pattern": size, "anyOf": either}
         generated = super().bytes_schema(schema) | {"format": "binary"}
         return generated | {"pattern": ASCII} if "maxLength" in generated else generated
@@ -213,14 +197,17 @@ class _Generator(GenerateJsonSchema):
         return {"type": "string", "pattern": f"^-?{part}(?:j|[+-]{part}j)?$"}
 
     def datetime_schema(self, schema: Any) -> _Json:
-        if schema.get("tz_constraint") == "naive":
-            return {"type": "string", "pattern": f"^{DATE}T{LOCAL_TIME}$"}
-        return super().datetime_schema(schema)
+        return moment_schema(schema)
+
+    time_schema = datetime_schema
+
+    def timedelta_schema(self, schema: Any) -> _Json:
+        return dict(SPAN_IN_SECONDS if super().timedelta_schema(schema)["type"] == "number" else SPAN)
 
     def url_schema(self, schema: Any) -> _Json:
-        schemes = "|".join(map(re.escape, schema.get("allowed_schemes") or ())) or "[a-z][a-z0-9+.-]*"
-        pattern = f"^(?!file://[^/]*:)(?:{schemes})://{_HOST}(?:{_PORT})?{URI_TAIL}$"
-        return {"type": "string", "pattern": pattern} | _renamed(schema, {"max_length": "maxLength"})
+        return {"type": "string", "pattern": url_pattern(schema)} | _renamed(
+            schema, {"max_length": "maxLength"}
+        )
 
     def multi_host_url_schema(self, schema: Any) -> _Json:
         return self.url_schema(schema)
@@ -256,6 +243,9 @@ class _Generator(GenerateJsonSchema):
         needed = sum(self.field_is_required(field, total=True) for field in fields.values())
         if needed > len(generated.get("required", ())):
             _mark(generated, "a required field is left out of pydantic's schema, so it is not written")
+        for name, field in fields.items():
+            if field.get("init") is False and config.extra == "forbid":
+                properties.pop(self._get_alias_name(field, name), None)
         if config.extra == "allow" or not (self._is_closing or config.extra == "forbid"):
             for name, field in fields.items():  # an extra key must not be another name of a field
                 keys = keys_of(field.get("validation_alias", name))
@@ -342,15 +332,6 @@ def _translate_bounds(generated: _Json) -> None:
         if (count := generated.pop(f"{edge}Length", None)) is not None:
             sizes = {f"{edge}{what}": count for what in ("Length", "Items", "Properties")}
             _require(generated, sizes | ({"type": ["string", "array", "object"]} if is_as_read else {}))
-
-
-def _follow_own_validator(generated: _Json, function: Any) -> None:
-    name = name_of(function)
-    if name.startswith("EncodedStr.") and generated.get("format") in ("base64", "base64url"):
-        _require(generated, {"pattern": _BASE64_OF_ASCII})
-    elif name == "ByteSize._validate":
-        units = "|".join(map(re.escape, function.__self__.byte_sizes))
-        _require(generated, {"pattern": rf"^[0-9]{{1,18}}(?:\.[0-9]{{1,18}})?(?: ?(?i:{units}))?$"})
 
 
 def _closed(generated: _Json) -> _Json:

@@ -38,10 +38,10 @@ _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
 _BY_FOUR = "(?:0[48]|[2468][048]|[13579][26])"
 DATE = f"(?:{_YEAR}-{_DAY}|(?:[0-9]{{2}}{_BY_FOUR}|{_BY_FOUR}00)-02-29)"
 _ANY_DATE = f"(?:{DATE}|0000-(?:{_DAY}|02-29))"
-_MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
-LOCAL_TIME = rf"{_MINUTE}:[0-5][0-9](?:\.[0-9]+)?"
-_OFFSET = f"(?:[Zz]|[+-]{_MINUTE})"
-_ANY_TIME = rf"{_MINUTE}:(?:[0-5][0-9]|60)(?:\.[0-9]+)?{_OFFSET}"
+MINUTE = "(?:[01][0-9]|2[0-3]):[0-5][0-9]"
+_LOCAL_TIME = rf"{MINUTE}:[0-5][0-9](?:\.[0-9]+)?"
+_OFFSET = f"(?:[Zz]|[+-]{MINUTE})"
+_ANY_TIME = rf"{MINUTE}:(?:[0-5][0-9]|60)(?:\.[0-9]+)?{_OFFSET}"
 _CLOCK_SPAN = "T(?:[0-9]+H(?:[0-9]+M(?:[0-9]+S)?)?|[0-9]+M(?:[0-9]+S)?|[0-9]+S)"
 _CALENDAR_SPAN = "(?:[0-9]+Y(?:[0-9]+M(?:[0-9]+D)?)?|[0-9]+M(?:[0-9]+D)?|[0-9]+D)"
 _DURATION = f"P(?:{_CALENDAR_SPAN}(?:{_CLOCK_SPAN})?|{_CLOCK_SPAN}|[0-9]+W)"
@@ -136,8 +136,8 @@ def _uuid(version: str = _HEX, variant: str = _HEX) -> Format:
 
 FORMATS = {
     "date": Format(DATE, _ANY_DATE),
-    "time": Format(LOCAL_TIME + _OFFSET, _ANY_TIME),
-    "date-time": Format(f"{DATE}[Tt]{LOCAL_TIME}{_OFFSET}", f"{_ANY_DATE}[Tt]{_ANY_TIME}"),
+    "time": Format(_LOCAL_TIME + _OFFSET, _ANY_TIME),
+    "date-time": Format(f"{DATE}[Tt]{_LOCAL_TIME}{_OFFSET}", f"{_ANY_DATE}[Tt]{_ANY_TIME}"),
     "duration": Format(_DURATION),
     "email": Format(_email()),
     "idn-email": Format(_email("\xa0-\U0010ffff"), "[^@]+@[^@]+|" + _email(), narrowed_to="ASCII domains"),
