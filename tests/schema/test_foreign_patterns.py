@@ -3,6 +3,7 @@
 import pytest
 import regex
 
+import grammarkit as gk
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.schema.dialects import LOOSE_HINT
 from grammarkit.syntax.regex.foreign import translated
@@ -17,10 +18,7 @@ PATTERNS = [
     *((text, text) for name in POSIX for text in (f"[[:{name}:]]", f"[[:^{name}:]]")),
     *((rf"\p{{{name}}}", f"[[:{name.lower()}:]]") for name in JAVA),
     *((text, text) for text in ("[^[:upper:][:digit:]_]", "[a-z&&[^aeiou]]", "[a-d[m-p]]", "[^a-d[m-p]]")),
-    *(
-        (text, text)
-        for text in (r"[\w&&\D]", "[[a-m]&&[^c-e]&&[^k]]", "[a-z&&[^b-y&&[^m]]]", "(?i)[a-f&&[^b]]")
-    ),
+    *((text, text) for text in (r"[\w&&\D]", "[[a-m]&&[^c-e]&&[^k]]", "[a-z&&[^b-y&&[^m]]]", "[^a&&[b]]")),
     ("[[:blank:]-z]", r"[ \tz\-]"),
     ("[+-[:digit:]]", r"[+\-0-9]"),
     (r"[\P{Alpha}a]", "[^A-Zb-z]"),
@@ -57,6 +55,12 @@ def test_a_class_has_the_members_that_its_language_gives_it(pattern, same):
 )
 def test_a_standard_pattern_is_not_touched(pattern):
     assert translated(pattern, DEFAULT_LIMITS) == pattern
+
+
+def test_case_is_ignored_before_a_class_is_subtracted():
+    built = grammar({"type": "string", "pattern": "(?i)^[a-c&&[^B]]$"}, dialect="loose")
+    assert [c for c in CHARACTERS if built.accepts(dumps(c))] == list("ACac")
+    refusal({"pattern": "(?i:x)[a-c&&[^B]]"}, gk.UnsupportedError, dialect="loose")
 
 
 def test_the_standard_dialect_offers_the_loose_one():

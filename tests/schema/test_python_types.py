@@ -179,7 +179,7 @@ TYPES = [
 @pytest.mark.parametrize("kind", TYPES, ids=lambda kind: repr(kind)[-60:])
 def test_every_output_validates(kind):
     built = grammar(kind)
-    assert built.warnings == []
+    assert built.warnings == grammar(kind, dialect="loose").warnings == []
     for text in walks(built, 40, steps=40):
         instance_of_type(kind, text)
 

@@ -1,7 +1,7 @@
 r"""Rewrites what Go, Java and PHP have in their patterns, and ECMA-262 lacks or reads otherwise.
 
     [[:upper:]\p{Digit}]   becomes   [A-Z0-9]
-    [a-z&&[^aeiou]]        becomes   (?:(?=[a-z])[^aeiou])
+    [a-z&&[^aeiou]]        becomes   [b-df-hj-np-tv-z]
     \Q1+1\E                becomes   1\+1
 
 The named classes are ASCII, as in those languages. Whoever reads them as Unicode takes those characters too.
@@ -11,10 +11,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import cached_property, reduce
 
-from grammarkit.expressions.ranges import complement, merged
+from grammarkit.errors import GrammarError
+from grammarkit.expressions.ranges import Ranges, complement, intersection, merged
 from grammarkit.limits import Limits
-from grammarkit.syntax.regex.escapes import BRACKET_IS_MEMBER
+from grammarkit.syntax.regex.classes import Mode, class_ranges
+from grammarkit.syntax.regex.escapes import BRACKET_IS_MEMBER, read_class
 from grammarkit.syntax.source import Source, quoted
 
 # Each as the ends of its ranges.
@@ -43,6 +46,7 @@ _SIGN = re.compile(r"\[[^\[\]]*\[|\[:|&&|\\[Qh]|\\[pP]\{(?:[A-Z][A-Za-z]{4}|java
 # To all but Java a `[` in a class is a member. So it opens a class only after `&&`, or if it looks like one.
 _INNER_CLASS = re.compile(r"(?<=&&)\[|\[\^?(?:\w-\w|\\[pP]\{)")
 _OPERAND = re.compile(r"\[|\\[pPdDsSwW]")
+_CASE_FLAG = re.compile(r"\(\?[a-z-]{0,9}i[a-z-]{0,9}[:)]")
 _DEEPEST = 4
 _COST_OF_PIECE = 2
 
@@ -87,25 +91,45 @@ class _Translator:
         members = ["]"] if BRACKET_IS_MEMBER.match(text, self._offset) else []
         self._offset += len(members)
         inner: list[str] = []
-        operands: list[str] = []  # of `&&`, before the one that is being read
+        operands: list[Ranges] = []  # of `&&`, before the one that is being read
         while piece := self._next():
             if piece[0] == "]":
                 if not inner and not operands:
                     return f"[{'^' * inverted}{''.join(members)}]"
-                common = "".join(f"(?={operand})" for operand in operands) + _union(members, inner)
-                return rf"(?:(?!{common})[\s\S])" if inverted else f"(?:{common})"
+                common = reduce(intersection, operands, self._union(members, inner, start))
+                return f"[{_written(complement(common) if inverted else common)}]"
             if levels and piece[0] == "[" and _INNER_CLASS.match(text, piece.start()):
                 if not (nested := self._class(piece.start(), levels - 1)):
                     return None
                 inner.append(nested)
             elif levels and piece[0] == "&&" and (members or inner) and _OPERAND.match(text, piece.end()):
-                operands.append(_union(members, inner))
+                operands.append(self._union(members, inner, start))
                 members, inner = [], []
             else:
                 if (piece["sign"] or piece["posix"]) and members[-1:] == ["-"]:
                     members[-1] = r"\-"  # A class cannot end a range.
                 members.append(self._members(piece))
         return None
+
+    def _union(self, members: list[str], inner: list[str], start: int) -> Ranges:
+        own = re.sub(r"^[]^]", r"\\\g<0>", "".join(members))
+        pairs: list[tuple[int, int]] = []
+        for text in [f"[{own}]", *inner] if own else inner:
+            try:
+                read, inverted, _ = read_class(Source(text, self._source.limits), 0, python=False)
+            except GrammarError as error:
+                raise self._source.relocated(error, start) from None
+            pairs += class_ranges(read, inverted, self._mode)
+        return merged(pairs)
+
+    @cached_property
+    def _mode(self) -> Mode:
+        """Case has to be ignored before sets are subtracted, and flags are not followed here."""
+        flags = list(_CASE_FLAG.finditer(self._source.text))
+        if flags and (len(flags) > 1 or not self._source.text.startswith(("(?i)", "^(?i)"))):
+            reason = "a class inside a class cannot be enforced where only a part of the pattern ignores case"
+            raise self._source.unsupported(reason, flags[-1].start())
+        return Mode(frozenset("ai" if flags else "a"))
 
     def _members(self, piece: re.Match[str]) -> str:
         """As it is written inside brackets."""
@@ -130,17 +154,14 @@ class _Translator:
         )
 
 
-def _union(members: list[str], inner: list[str]) -> str:
-    own = re.sub(r"^[]^]", r"\\\g<0>", "".join(members))
-    return f"(?:{'|'.join([f'[{own}]', *inner] if own else inner)})"
-
-
 def _ranges(ends: str, negated: bool) -> str:
-    """Each has both its ends, so that a hyphen after it is a member."""
     ranges = merged(zip(map(ord, ends[::2]), map(ord, ends[1::2]), strict=True))
-    return "".join(
-        rf"\u{{{low:x}}}-\u{{{high:x}}}" for low, high in (complement(ranges) if negated else ranges)
-    )
+    return _written(complement(ranges) if negated else ranges)
+
+
+def _written(ranges: Ranges) -> str:
+    """Each has both its ends, so that a hyphen after it is a member."""
+    return "".join(rf"\u{{{low:x}}}-\u{{{high:x}}}" for low, high in ranges) or r"^\s\S"
 
 
 def _properties(sign: str, names: Iterable[str]) -> str:

@@ -65,17 +65,17 @@ def loose_hint(source: Subschema, word: str, hint: str | None = None) -> str | N
         return hint
     value = source.raw[word]
     standard = _standard_word(word, value)
+    if standard != word and word not in FOREIGN_WORDS:
+        return with_loose_hint(hint)
+    written = source.raw if standard == word else {**source.raw, standard: value}
     try:
-        meaning = _meaning(
-            standard, source.raw if standard == word else {**source.raw, standard: value}, source
-        )
+        meaning = _meaning(standard, written, source)
     except Ambiguous:
         return hint
-    if word in FOREIGN_WORDS:
-        helps = meaning is not None and meaning.is_enforced and bool(meaning.keywords or meaning.implied)
-    else:
-        helps = standard != word or (meaning is not None and meaning.sentence is not None)
-    return with_loose_hint(hint) if helps else hint
+    if meaning is None or not meaning.is_enforced:
+        return hint
+    # A foreign word has no effect at all, even where its standard spelling would need no warning.
+    return with_loose_hint(hint) if meaning.sentence or (standard != word and meaning.keywords) else hint
 
 
 def _meaning(word: str, written: dict[str, Any], source: Subschema) -> Meaning | None:
@@ -114,15 +114,14 @@ def _standard_word(word: Any, value: object) -> Any:
         return word
     meant = _by_letters().get(_letters(word), word)
     # Gemini writes `ref`, which other tools use for all sorts of things.
-    return word if meant == "$ref" and not (isinstance(value, str) and value[:1] == "#") else meant
+    may_refer = value is None or (isinstance(value, str) and value[:1] == "#")
+    return meant if meant != "$ref" or may_refer else word
 
 
 @cache
 def _by_letters() -> dict[str, str]:
-    return {_letters(word): word for word in (*ASSERTIONS, "contentEncoding", "propertyOrdering")} | {
-        "ref": "$ref",
-        "xnullable": "nullable",
-    }
+    words = (*ASSERTIONS, "contentEncoding", "propertyOrdering")
+    return {_letters(word): word for word in words} | {"ref": "$ref", "xnullable": "nullable"}
 
 
 def _letters(word: str) -> str:

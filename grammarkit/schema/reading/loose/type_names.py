@@ -16,8 +16,8 @@ from grammarkit.schema.values.terms import Implied, Subschema
 _Schema = dict[str, Any]
 
 _NAMES = {
-    "string": "str, text, unicode, char, character, character varying, varchar, nchar, nvarchar, clob",
-    "integer": "int",
+    "string": "str, text, unicode, char, character, character varying, varchar, nchar, nvarchar, longtext",
+    "integer": "int, int2, int4, mediumint, serial, bigserial",
     "number": "float, double, double precision, real, decimal, numeric, float32, float64, f32, f64",
     "boolean": "bool",
     "array": "list, tuple, sequence, iterable, arraylist, set, frozenset",
@@ -37,7 +37,7 @@ _WIDTH_OF = {
 _FORMAT_OF = {"date": "date", "time": "time", "datetime": "date-time", "uuid": "uuid"}
 _ANY = ("any", "json", "jsonb", "mixed", "type_unspecified")
 _AMBIGUOUS = {
-    "timestamp": "a number of seconds or the text of a date",
+    **dict.fromkeys(("timestamp", "timestamptz"), "a number of seconds or the text of a date"),
     **dict.fromkeys(("bytes", "binary", "blob", "file"), "text, Base64 or an array of numbers"),
 }
 _NAME = re.compile(r"(?:\w+\.)*(\w[\w ]*?) *(?:[\[<(](.+)[\]>)])?")
