@@ -125,6 +125,7 @@ class MembersNode(TypedDict):
     high: int | None
     marks: int  # those that no entry has carried yet
     conditional: bool
+    repeats: bool  # some entries may come again
     begun: bool  # an entry has been written; one that changes nothing leads back to the node of the start
 
 @type_check_only
@@ -269,6 +270,7 @@ class Pool:
         marks: int = 0,
         condition: Sequence[tuple[int, Sequence[tuple[int, int]]]] = (),
         wider: Sequence[int | None] = (),
+        repeating: Sequence[int] = (),
     ) -> Expr:
         """One or more entries, each a key and its tail, joined by `separator`. It never reaches a dead end.
 
@@ -286,6 +288,7 @@ class Pool:
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
         wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
+        repeating: in any order, indexes of the keys that may come again. Each is counted once.
         """
     def parser(
         self,

@@ -271,6 +271,7 @@ class Listing:
             f"{amount} {'further ' * node['begun']}entries in {order} order",
             *["no key twice"] * (node["distinct"] and bool(node["others"])),
             *["under a condition on which are present"] * node["conditional"],
+            *["not counting those that come again"] * node["repeats"],
             f"joined by {self._use(node['separator'], _SERIES)}",
         ]
         return ", ".join(terms)

@@ -95,7 +95,7 @@ def test_members_list_what_may_still_come(pool, ordered, left):
     keys, tails, _ = zip(*entries, strict=True)
     start = pool.members(keys, tails, [2], comma, ordered, [(key, two, 1)], True, low=2, high=4, marks=1)
     same = node("members", others=[(key, two, 1)], separator=comma, ordered=ordered, distinct=True)
-    same |= {"marks": 1, "conditional": False}
+    same |= {"marks": 1, "conditional": False, "repeats": False}
 
     assert pool.describe(start) == same | {"entries": entries, "low": 2, "high": 4, "begun": False}
     assert pool.describe(derived(pool, start, b"a")) == node("words", texts=[b"x", b"y"], tails=[one, two])

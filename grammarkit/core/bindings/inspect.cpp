@@ -68,7 +68,7 @@ nb::object describe_members(const MemberState& state) {
                 "low"_a = spec.low - std::min(spec.low, progress.count),
                 "high"_a = bound(spec.high == kUnbounded ? kUnbounded : spec.high - progress.count),
                 "marks"_a = progress.missing_marks, "conditional"_a = !spec.condition.empty(),
-                "begun"_a = progress != no_progress(spec));
+                "repeats"_a = !spec.repeating.empty(), "begun"_a = progress != no_progress(spec));
 }
 
 nb::object describe(const Pool& pool, nb::handle handle) {

@@ -110,7 +110,7 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
 Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector<uint32_t>& required,
                 nb::handle separator, bool ordered, const Others& others, bool distinct, uint64_t low,
                 Count high, uint8_t marks, const Condition& condition,
-                const std::vector<std::optional<uint32_t>>& wider) {
+                const std::vector<std::optional<uint32_t>>& wider, const std::vector<uint32_t>& repeating) {
   MemberSpec spec;
   std::vector<std::string> texts = texts_from(keys);
   std::vector<Expr> exprs = exprs_from(pool, tails);
@@ -123,6 +123,9 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   }
   for (uint32_t index : required) {
     spec.entries.at(index).required = true;
+  }
+  for (uint32_t index : repeating) {
+    spec.entries.at(index).repeats = true;
   }
   for (const auto& [key, tail, other_marks] : others) {
     spec.others.push_back({expr_from(pool, key), expr_from(pool, tail), other_marks});
@@ -267,7 +270,7 @@ void bind_constructors(nb::class_<Pool>& type) {
            "pieces"_a, "units"_a, "low"_a, "high"_a.none());
   type.def("members", task(members_of), "keys"_a, "tails"_a, "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
-           "condition"_a = Condition(), "wider"_a = nb::tuple());
+           "condition"_a = Condition(), "wider"_a = nb::tuple(), "repeating"_a = nb::tuple());
 }
 
 void bind_queries(nb::class_<Pool>& type) {

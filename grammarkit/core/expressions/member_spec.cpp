@@ -14,7 +14,7 @@ Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
   print = print.with(uint64_t{spec.marks} * 4 + spec.ordered * 2u + spec.distinct);
   print = print.with(spec.entries.size()).with(spec.others.size());
   for (const MemberSpec::Entry& entry : spec.entries) {
-    print = print.with(entry.key).with(pool[entry.tail].print).with(entry.required);
+    print = print.with(entry.key).with(pool[entry.tail].print).with(entry.required + 2u * entry.repeats);
   }
   for (const MemberSpec::Other& other : spec.others) {
     print = print.with(pool[other.key].print).with(pool[other.tail].print).with(other.marks);
@@ -31,12 +31,16 @@ Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec) {
 
 void index_entries(MemberSpec& spec) {
   spec.required.clear();
+  spec.repeating.clear();
   spec.by_key.clear();
   spec.first = {};
   for (uint32_t number = 0; number < spec.entries.size(); ++number) {
     spec.first.add(static_cast<uint8_t>(spec.entries[number].key[0]));
     if (spec.entries[number].required) {
       spec.required.push_back(number);
+    }
+    if (spec.entries[number].repeats) {
+      spec.repeating.push_back(number);
     }
     if (!spec.ordered) {
       spec.by_key.push_back(number);
@@ -94,6 +98,7 @@ void check_spec(const Pool& pool, const MemberSpec& spec) {
   };
   for (const MemberSpec::Entry& entry : spec.entries) {
     require(!entry.key.empty(), "a key cannot be empty");
+    require(!entry.repeats || !spec.ordered, "only an entry of a list in any order can repeat");
   }
   for (const MemberSpec::Other& other : spec.others) {
     require(pool[other.key].regular && !pool[other.key].nullable,

@@ -10,6 +10,7 @@ struct MemberSpec {
     std::string key;  // neighbours may share one, if the condition allows at most one of them
     Expr tail;
     bool required = false;
+    bool repeats = false;      // once written, it may come again anywhere, and is not counted again
     bool conditional = false;  // set by `prepare_spec`: the condition reads it
   };
   // A kind of undeclared entry.
@@ -44,9 +45,10 @@ struct MemberSpec {
   // bit. An entry that fits both kinds is read both ways.
   uint32_t marks = 0;
   // Set by `prepare_spec`.
-  std::vector<uint32_t> required{};  // the numbers of those entries, ascending
-  std::vector<uint32_t> by_key{};    // in any order: the numbers of all entries, ascending by key
-  Expr declared = kNothing;          // if there are others: all declared keys
+  std::vector<uint32_t> required{};   // the numbers of those entries, ascending
+  std::vector<uint32_t> repeating{};  // the same for those
+  std::vector<uint32_t> by_key{};     // in any order: the numbers of all entries, ascending by key
+  Expr declared = kNothing;           // if there are others: all declared keys
   // If keys must differ and none carries a mark: `low` of each kind, or all that it has. Fewer than `low` are
   // used while the list is too short, so they never run out. They are numbered after the declared entries.
   std::vector<Spare> spares{};

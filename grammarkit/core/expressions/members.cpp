@@ -6,6 +6,7 @@
 #include "expressions/condition.hpp"
 #include "expressions/except.hpp"
 #include "expressions/open_key.hpp"
+#include "expressions/utf8.hpp"
 
 namespace grammarkit {
 namespace {
@@ -115,6 +116,17 @@ Expr other_entry(Pool& pool, uint32_t number, uint32_t kind) {
                      after_entry(pool, state, other.tail, with_other(*state.spec, state.progress, kind)));
 }
 
+// Any number of the entries that are written already and may come again. They change no state.
+Expr repeated_entries(Pool& pool, const MemberSpec& spec, const Progress& progress) {
+  std::vector<Expr> entries;
+  for (uint32_t number : spec.repeating) {
+    if (progress.has(number)) {
+      entries.push_back(pool.concat(literal(pool, spec.key(number)), spec.tail(number)));
+    }
+  }
+  return pool.repeat(pool.concat(spec.separator, pool.alt(entries)), 0, kUnbounded);
+}
+
 Fingerprint fingerprint(const Pool& pool, const MemberSpec& spec, const Progress& progress) {
   Fingerprint print =
       spec.print.with(progress.count).with(uint64_t{progress.next} << 32 | progress.missing_marks);
@@ -174,8 +186,9 @@ Expr members_in(Pool& pool, const MemberState& sibling, Progress progress) {
 
 Expr after_entry(Pool& pool, const MemberState& before, Expr tail, Progress progress) {
   Expr end = Ledger(pool, before).cost_to_finish(progress) == 0 ? kEmpty : kNothing;
+  Expr again = before.spec->repeating.empty() ? kEmpty : repeated_entries(pool, *before.spec, progress);
   Expr more = pool.concat(before.spec->separator, members_in(pool, before, std::move(progress)));
-  return pool.concat(tail, pool.alt(end, more));
+  return pool.concat(tail, pool.concat(again, pool.alt(end, more)));
 }
 
 Expr next_entry(Pool& pool, Expr members) {
