@@ -97,6 +97,35 @@ class ParseWalk {
     }
   }
 
+  // The tokens of a frontier, with a state on top.
+  Outcome<Stored> read(State state, ParseTable::Mode mode, Frontier frontier) {
+    KeyPair key{frontier.key(), uint64_t{mode} << 32 | state};
+    if (const Outcome<Stored>* known = memo_.readings.find(key)) {
+      return *known;
+    }
+    Descent descent(pool_.meter);
+    Outcome<Growing> out;
+    Frame frame{state, nullptr};
+    for (const ParseTable::Move& move : table_.menu(state, mode).moves) {
+      if (const Scanned* scanned = scan(move, frontier)) {
+        move.terminal == kNone ? arrive(nullptr, state, *scanned, out) : feed(frame, *scanned, out);
+      }
+    }
+    // Ignored text reaches one place in many ways.
+    auto identity = [](const Ended& ended) {
+      return std::tuple(ended.onward.ways, ended.tokens.data.data(), ended.tokens.data.size(),
+                        ended.onward.bytes);
+    };
+    std::ranges::sort(out.ended, {}, identity);
+    out.ended.erase(std::ranges::unique(out.ended, {}, identity).begin(), out.ended.end());
+    sort_distinct(out.waiting);
+    std::ranges::sort(out.leaving, {}, &Frontier::key);
+    out.leaving.erase(std::ranges::unique(out.leaving).begin(), out.leaving.end());
+    return remember(memo_.readings, key,
+                    {walk_.store<Ended>(pool_, out.ended), walk_.store<Waiting>(pool_, out.waiting),
+                     walk_.store<Frontier>(pool_, out.leaving)});
+  }
+
  private:
   static ParseMemo& memo_of(WalkMemo& memo, uint32_t parser, Exit exit) {
     size_t index = parser * kExitBytes.size() + static_cast<size_t>(exit);
@@ -236,35 +265,6 @@ class ParseWalk {
     return remember(memo_.scans, key, is_empty ? nullptr : walk_.store<Scanned>(pool_, {&scanned, 1}).data());
   }
 
-  // The tokens of a frontier, with a state on top.
-  Outcome<Stored> read(State state, ParseTable::Mode mode, Frontier frontier) {
-    KeyPair key{frontier.key(), uint64_t{mode} << 32 | state};
-    if (const Outcome<Stored>* known = memo_.readings.find(key)) {
-      return *known;
-    }
-    Descent descent(pool_.meter);
-    Outcome<Growing> out;
-    Frame frame{state, nullptr};
-    for (const ParseTable::Move& move : table_.menu(state, mode).moves) {
-      if (const Scanned* scanned = scan(move, frontier)) {
-        move.terminal == kNone ? arrive(nullptr, state, *scanned, out) : feed(frame, *scanned, out);
-      }
-    }
-    // Ignored text reaches one place in many ways.
-    auto identity = [](const Ended& ended) {
-      return std::tuple(ended.onward.ways, ended.tokens.data.data(), ended.tokens.data.size(),
-                        ended.onward.bytes);
-    };
-    std::ranges::sort(out.ended, {}, identity);
-    out.ended.erase(std::ranges::unique(out.ended, {}, identity).begin(), out.ended.end());
-    sort_distinct(out.waiting);
-    std::ranges::sort(out.leaving, {}, &Frontier::key);
-    out.leaving.erase(std::ranges::unique(out.leaving).begin(), out.leaving.end());
-    return remember(memo_.readings, key,
-                    {walk_.store<Ended>(pool_, out.ended), walk_.store<Waiting>(pool_, out.waiting),
-                     walk_.store<Frontier>(pool_, out.leaving)});
-  }
-
   // The parser's own loop, for one terminal: `feed` takes an action, and `reduce` pops.
   void feed(const Frame& top, const Scanned& scanned, Outcome<Growing>& out) {
     Descent descent(pool_.meter);
@@ -372,6 +372,18 @@ class ParseWalk {
 void add_parse(const MaskInputs& inputs, WalkMemo& memo, const AdvanceLexeme& advance,
                const Node::Parse& node, Frontier frontier, Exit exit) {
   ParseWalk(inputs, memo, advance, node.parser, exit).run(node, frontier);
+}
+
+std::vector<HandedDown> read_ahead(const MaskInputs& inputs, WalkMemo& memo, const AdvanceLexeme& advance,
+                                   uint32_t parser, State state, ParseTable::Mode mode, Frontier frontier) {
+  std::vector<HandedDown> all;
+  for (const Waiting& waiting :
+       ParseWalk(inputs, memo, advance, parser, Exit::None).read(state, mode, frontier).waiting) {
+    for (Frontier rests : waiting.scanned->advance.leaving) {
+      all.push_back({waiting.scanned->terminal, waiting.scanned->mode, rests});
+    }
+  }
+  return all;
 }
 
 }  // namespace grammarkit

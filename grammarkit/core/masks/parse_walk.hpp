@@ -27,4 +27,16 @@ using AdvanceLexeme = std::function<Advance(Expr, Frontier, Exit)>;
 void add_parse(const MaskInputs& inputs, WalkMemo& memo, const AdvanceLexeme& advance,
                const Node::Parse& node, Frontier frontier, Exit exit);
 
+// The rests of the tokens that have read a terminal, which some state below has to take.
+struct HandedDown {
+  uint32_t terminal;
+  ParseTable::Mode mode;
+  Frontier rests;
+};
+
+// Keeps in the memo what a state on top makes of a frontier, for a parser after which nothing follows.
+std::vector<HandedDown> read_ahead(const MaskInputs& inputs, WalkMemo& memo, const AdvanceLexeme& advance,
+                                   uint32_t parser, ParseTable::State state, ParseTable::Mode mode,
+                                   Frontier frontier);
+
 }  // namespace grammarkit

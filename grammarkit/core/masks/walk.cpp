@@ -395,4 +395,8 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
   INVARIANT(memo.open_pieces.empty() && memo.open_leaving.empty());
 }
 
+Advance plain_advance(const MaskInputs& inputs, WalkMemo& memo, Expr expr, Frontier frontier, Exit exit) {
+  return Walk(inputs, memo, Detail::Plain).advance(expr, frontier, exit);
+}
+
 }  // namespace grammarkit

@@ -98,5 +98,7 @@ struct WalkMemo {
 
 // Sets `memo.contributions`.
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail);
+// One step of a plain walk.
+Advance plain_advance(const MaskInputs& inputs, WalkMemo& memo, Expr expr, Frontier frontier, Exit exit);
 
 }  // namespace grammarkit

@@ -2,6 +2,9 @@
 
 #include <stdexcept>
 
+#include "masks/mask.hpp"
+#include "masks/parse_prepare.hpp"
+
 namespace grammarkit {
 
 Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_ptr<TokenIndex> index,
@@ -24,6 +27,11 @@ Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_
   }
   frozen_.freeze();
   arena_ = std::make_shared<Arena>(frozen_, root_);
+  if (index_ && frozen_.parsers.size() > 0) {
+    std::unique_lock lock = arena_->begin_task();
+    Walker walker(*arena_, *index_);
+    prepare_parsers(walker.inputs(), *arena_->memo);
+  }
 }
 
 // It never waits for one mutex while it holds the other: the arena's holder may be running a signal's

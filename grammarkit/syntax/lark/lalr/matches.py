@@ -42,6 +42,7 @@ class Matches:
         self._guards = guards
         self._limits = limits
         self._placed = [tree for tree in trees if looks_outside(Series([tree, _LONG_TEXT]))]
+        self.has_places = bool(self._placed)
         self._atomic: Callable[[Node], Node] = cache(Atomic)
         self._explorer = Explorer([ANY_TEXT, *map(self._atomic, self._placed)], limits)
         self._places = [self._explorer.beginning]

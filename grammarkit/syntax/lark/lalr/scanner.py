@@ -19,10 +19,11 @@ from grammarkit.errors import GrammarError
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.lark.lalr.matches import Matches
 from grammarkit.syntax.lark.outline import Outline
-from grammarkit.syntax.lark.patterns import read_pattern
+from grammarkit.syntax.lark.patterns import Trees, read_pattern
+from grammarkit.syntax.regex.measures import widths
 from grammarkit.syntax.rules.guards import Guards
 from grammarkit.syntax.rules.nodes import literal
-from grammarkit.syntax.tree import Text
+from grammarkit.syntax.tree import Characters, Repeat, Text
 
 _COST_OF_READING = 3
 
@@ -71,6 +72,7 @@ class Scanner:
         }
         trees = dict.fromkeys(tree for each in self._trees.values() for tree in (each.sure, each.possible))
         self._matches = Matches(pool, guards, trees, outline.source.limits)
+        self._trees |= {name: self._as_run(name) for name in self._terminals if name in ignored}
         self._readings = cache(self._find_readings)
         self._reserves = cache(self._is_reserved)
         self._spellings = cache(self._find_spellings)
@@ -85,6 +87,27 @@ class Scanner:
                 guard = pool.alt([earlier, at.guard]) if is_guarded else earlier
                 for after, part in guards.cut(texts, guard, reserved, follow).items():
                     yield Token(part, name, Between(after, place))
+
+    def _as_run(self, name: str) -> Trees:
+        """`%ignore " "` skips the same as `/ +/` if nothing else begins with a space.
+
+        One move for the whole run spares the masks a step for each blank of a long token.
+        """
+        trees = self._trees[name]
+        if not isinstance(trees.sure, Text | Characters) or widths(trees.sure)[trees.sure] != (1, 1):
+            return trees
+        try:
+            firsts = {other: self._guards.first(self._beginnings(other, 0)) for other in self._trees}
+        except GrammarError:
+            return trees  # It is reported where a lexer needs the terminal.
+        own = firsts.pop(name)
+        if (
+            trees.possible is not trees.sure
+            or self._matches.has_places
+            or any(own & first for first in firsts.values())
+        ):
+            return trees
+        return trees._replace(sure=(run := Repeat(trees.sure, 1, None)), possible=run)
 
     def _find_readings(self, rivals: frozenset[str], place: int) -> list[_Reading]:
         names = [name for name in self._terminals if name in rivals]
