@@ -5,6 +5,8 @@
 Each entry begins with a text of its own, its key. The entries may also go on to a second rule, which has the
 way out and `"," p::_`. The lexer is worked out for a loop over the entries, in which the keys that are used
 up are rivals still, and then the loop is replaced.
+
+An entry that does not test its bit may come again, so the same shape says "each of these at least once".
 """
 
 from __future__ import annotations
@@ -36,6 +38,7 @@ class List(NamedTuple):
     keys: dict[bytes, Lexeme]
     """As they stand after another entry."""
     required: list[int]
+    repeating: list[int]
     low: int
     high: int
 
@@ -66,11 +69,16 @@ def as_loop(pool: Pool, bodies: Mapping[str, Node], name: str) -> tuple[List, di
     if [way.rule for way in others] != [None] or separator.rule != name:
         raise NoList
     # The count before an entry, and before a separator.
-    before = {_bounds(way.counts, bits, way.adds) for way in entries}
+    clear = union(way.adds for way in entries for count in way.counts if count.bits & bits == way.adds)
+    before = {_bounds(way.counts, bits, way.adds & clear) for way in entries}
     joins, (required, low, high) = _bounds(separator.counts, bits, 0), _bounds(others[0].counts, bits, 0)
     if len(before) > 1 or any(needed or least for needed, least, _ in [*before, joins]):
         raise NoList
-    high = min(high, before.pop()[2] + 1, joins[2] + 1)
+    most = min(before.pop()[2], joins[2])
+    repeating = [n for n, way in enumerate(entries) if not way.adds & clear]
+    if repeating and most < min(high, len(entries)):  # In the core it could come again even in a full list.
+        raise NoList
+    high = min(high, most + 1)
     split = [_with_key(pool, bodies, way.parts) for way in entries]
     keys = {text: key.copy() for text, key, _ in split}
     if len(keys) < len(entries) or high < max(low, required.bit_count(), 1):
@@ -87,7 +95,8 @@ def as_loop(pool: Pool, bodies: Mapping[str, Node], name: str) -> tuple[List, di
         loop: series([entry([key.copy() for _, key, _ in split]), repeat(later, 0, None)]),
         f"{name}::0x0": series([repeat(Reference(loop), int(not may_be_empty), 1), *others[0].parts]),
     }
-    return List(loop, keys, [n for n, way in enumerate(entries) if way.adds & required], low, high), rules
+    needed = [n for n, way in enumerate(entries) if way.adds & required]
+    return List(loop, keys, needed, repeating, low, high), rules
 
 
 def _ways(body: Node) -> list[_Way]:
@@ -173,7 +182,14 @@ def as_members(
     calls = {name: pool.rule() for name in [*tails, f"{loop}:"]}
     *parts, separator = calls.values()
     members = pool.members(
-        list(found.keys), parts, found.required, separator, False, low=found.low, high=found.high
+        list(found.keys),
+        parts,
+        found.required,
+        separator,
+        False,
+        low=found.low,
+        high=found.high,
+        repeating=found.repeating,
     )
     rules[loop] = series([opening[0], Span(Compiled(members, nullable=False), None, first, union(ends))])
     return calls
