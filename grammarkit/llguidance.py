@@ -126,11 +126,11 @@ class _Schemas:
     def __init__(self, source: Source, options: SchemaOptions) -> None:
         self._source = source
         self._options = options
-        self._built: dict[str, Expr] = {}
+        self._built: dict[str, tuple[Expr, bool]] = {}
         self.warnings: list[GrammarWarning] = []
         self.names: list[tuple[Expr, str]] = []
 
-    def build(self, pool: Pool, node: Json) -> Expr:
+    def build(self, pool: Pool, node: Json) -> tuple[Expr, bool]:
         from grammarkit.schema import build_bare_value
 
         source = self._source
@@ -147,22 +147,23 @@ class _Schemas:
             known = next(steps[:n] for n in range(len(steps), -1, -1) if steps[:n] in places())
             return source.position(node.offset + len("%json") + places()[known])
 
-        schema, options = self._without_layout(node)
+        schema, options, has_gaps = self._without_layout(node)
         try:
             built = build_bare_value(schema, source.limits, options)
         except GrammarError as error:
             raise_all(restated(e, f"in `%json`, {e.message}", place(e.location)) for e in error.errors)
             raise
         self.warnings += [GrammarWarning(w.message, place(w.location), w.hint) for w in built.warnings]
-        self._built[written], names = include(pool, built)
+        values, names = include(pool, built)
+        self._built[written] = values, has_gaps
         self.names += names
         return self._built[written]
 
-    def _without_layout(self, node: Json) -> tuple[Any, SchemaOptions]:
-        """The schema less its `x-guidance`, and the options that say the same."""
+    def _without_layout(self, node: Json) -> tuple[Any, SchemaOptions, bool]:
+        """The schema less its `x-guidance`, options that say the same, and whether white space is free."""
         source, options = self._source, self._options
         if not isinstance(node.schema, dict) or "x-guidance" not in node.schema:
-            return node.schema, options
+            return node.schema, options, True
         schema = dict(node.schema)
         layout = schema.pop("x-guidance")
         if not isinstance(layout, dict):
@@ -177,8 +178,11 @@ class _Schemas:
         if has_pattern:
             message = "`whitespace_pattern` of `x-guidance` is met by writing no optional white space"
             self.warnings.append(source.warning(message, node.offset))
+        has_gaps = not has_pattern and layout.get("whitespace_flexible") is not False
         if separators != (",", ":"):
             options = options._replace(whitespace="spaced")
-        elif has_pattern or layout.get("whitespace_flexible") is False:
+        elif not has_gaps:
             options = options._replace(whitespace="compact")
-        return schema, options._replace(unsupported="warn") if layout.get("lenient") is True else options
+        if layout.get("lenient") is True:
+            options = options._replace(unsupported="warn")
+        return schema, options, has_gaps

@@ -55,6 +55,40 @@ CASES = {
     ),
     "json after a name": ("start: /[a-z]+/ %json {}", ["a[1]", 'a"b"', "a-1"], ["atrue"]),
     "json numbers do not fuse": ('start: n n\nn: %json {"type": "integer"}', ["1 2", "1-2"], ["12"]),
+    "json beside text": (
+        'start: /.+/ | %json {} "\\n"',
+        ["[1]", "12\n", '"a"\n'],
+        ["[1]\n", '{"a":\n1}\n'],
+    ),
+    "json beside a longer bracket": (
+        'start: "[null]!" | %json {"type": "array"}',
+        ["[null]!", "[1]", "[ null]"],
+        ["[null]"],
+    ),
+    "json is a rival": ('start: "t" "r" | %json {"type": "boolean"} | "t" "x"', ["true", "tx"], ["tr"]),
+    "json numbers run on": ('start: %json {"type": "number"} "."', ["1.5.", "-2e3."], ["1."]),
+    "json constants do not": ('start: %json {"enum": [1, 2.5]} "."', ["1.", "2.5."], ["1.0."]),
+    "json integers do not": ('start: %json {"type": "integer", "multipleOf": 5} "."', ["15."], ["16."]),
+    "json that is read twice": (
+        'start: %json {"type": "array"} "a" /[bc]/ | %json {"type": "array", "maxItems": 1} "abc"',
+        ["[]ac", "[]abc"],
+        ["[]ab"],
+    ),
+    "no gap between compact json": (
+        'start: j j\nj: %json {"type": "array", "x-guidance": {"whitespace_flexible": false}}',
+        ["[][]"],
+        ["[] []"],
+    ),
+    "stop is a rival": ('start: x ";" "b" | /.*!/\nx[stop=";"]: /a*/', ["a;b", ";b", "b;!"], ["a;!"]),
+    "a missed lazy byte": ('start: /a+/ x "!"\nx[lazy]: /.*=/', ["ab=!"], ["a=!"]),
+    "a lazy byte that is not missed": ('start: "a" x "!"\nx[lazy]: /.*=/', ["a=!"], ["a==!"]),
+    "a gap after an empty match": ('start: /a*/ "b" | "c"\n%ignore " "', [" b", "a b"], [" c", " ab"]),
+    "each at least once": (
+        'start: p::0\np::_: "." %if is_ones([0:6])\n'
+        + "".join(f'| "{n}" p::set_bit({n})\n' for n in range(6)),
+        ["543210.", "0012345505."],
+        ["0012344.", "."],
+    ),
     "compact json": (
         'start: %json {"type": "array", "x-guidance": {"whitespace_flexible": false}}',
         ["[1,2]"],
@@ -310,11 +344,14 @@ def test_all_faults_are_found():
         ('start: "a"\nother: missing', "`other` is never used"),
         ('start: "a" | /b+/ "b"', "never ends `/b+/`"),
         ('start: e "+="\ne: "(" e ")" | "1" ("+" /=*1/)*', 'the rivals of `"+"`'),
-        ('start: /.+/ | %json {"type": "array"} "\\n"', "may read on from `%json`"),
+        ('start: "[" /[0-9]/ "]" | %json {"type": "array"}', "may read `/[0-9]/`, `%json` side by side"),
+        (
+            'start: /[0-9]/ /[0-9]/ | %json {"type": "integer", "minimum": 100}',
+            "could go on as some JSON string or number",
+        ),
         ('start: /a+/ x "!"\nx[lazy]: /.*=/', "misses a lazy match of one byte"),
-        ('start: /a*/ "b"\n%ignore " "', "where `/a*/` is empty"),
+        ('start: "c" %lark {\nstart: /a*/ "b"\n%ignore " "\n}', "where `/a*/` is empty"),
         ('start: N N\nN: /\\w{1,64}/\n%ignore " "', "once its count is full"),
-        ('start: %json {"type": "number"} "."', "may read on from `%json`"),
         ('start: "a" "c" | %lark {\nstart: "a" "b"\n%ignore " "\n}', "different `%ignore`s meet"),
         ('start: e | e ";"\ne: "(" e ")" | "1"\n%ignore " "', "end the output after"),
     ],
@@ -344,6 +381,15 @@ def test_a_permutation_of_all_64_bits():
         pickle.loads(pickle.dumps(grammar)), [" ".join(written) + "."], ["".join(w) + "." for w in wrong]
     )
     assert grammar.warnings == [] and grammar.dump()
+
+
+def test_each_of_64_at_least_once():
+    entries = "".join(f'| "k{n}=" /[0-9]+/ ";" p::set_bit({n})\n' for n in range(64))
+    grammar = read(f'start: p::0\np::_: "." %if is_ones(_)\n{entries}')
+    written = [f"k{n}={n};" for n in reversed(range(64))]
+    right, wrong = [written, written * 2, [written[5], *written]], [written[1:], written[1:] * 2]
+    assert_verdicts(grammar, *(["".join(each) + "." for each in texts] for texts in (right, wrong)))
+    assert grammar.warnings == [] and "come again" in grammar.dump()
 
 
 def test_rules_that_double_at_each_level():

@@ -66,7 +66,6 @@ def test_walks_within_a_budget(name):
         assert accepts(output), output
 
 
-# No lazy terminal here is a single byte, which llguidance can miss.
 TERMINALS = [
     '"a"',
     '"b"',
@@ -118,14 +117,35 @@ def random_grammar(rng, recursive, nested):
     return "\n".join([*rules, SHARED, rng.choice(GAPS)])
 
 
+def verdicts_on(grammar, texts):
+    """The texts come with their prefixes, shortest first. Only those that are alive are read on."""
+    matchers, verdicts = {"": llguidance.LLMatcher(TOKENIZER, grammar, log_level=0)}, {}
+    for text in texts:
+        before = matchers.get(text[:-1])
+        if text and before and not before.is_stopped() and before.validate_tokens([ord(text[-1])]):
+            matchers[text] = before.deep_copy()
+            matchers[text].consume_token(ord(text[-1]))
+        verdicts[text] = text in matchers and matchers[text].is_accepting()
+        if any(matcher.is_error() for matcher in (before, matchers.get(text)) if matcher):
+            return dict(zip(texts, map(judge(grammar), texts), strict=True))
+    return verdicts
+
+
+def doubts_on(grammar):
+    try:
+        return read(grammar).warnings
+    except gk.GrammarError as error:
+        return [error.message]
+
+
 def assert_agrees(grammar, texts):
     """No text is let through wrongly, and none is lost without a warning. Returns whether all agree."""
-    verdicts = dict(zip(texts, map(judge(grammar), texts), strict=True))
+    verdicts = verdicts_on(grammar, texts)
     ours = {text for text in accepted(read, grammar, texts) if verdicts[text] is not None}
     theirs = set(filter(verdicts.get, texts))
     assert ours <= theirs, grammar
     if ours != theirs:
-        assert any("never" not in warning for warning in read(grammar).warnings), (grammar, theirs - ours)
+        assert any("never" not in doubt for doubt in doubts_on(grammar)), (grammar, theirs - ours)
     return bool(ours) and ours == theirs
 
 
@@ -134,6 +154,28 @@ def test_random_grammars(recursive, nested):
     texts = all_texts("abc ", 4)
     grammars = [random_grammar(random.Random(seed), recursive, nested) for seed in range(60 * THOROUGH)]
     assert sum(assert_agrees(grammar, texts) for grammar in grammars) > 30 * THOROUGH
+
+
+# Those that the lexer reads in parts, takes back or can miss, and rivals for them.
+RIVALS = [
+    *(f'%json {{"type": "{kind}"}}' for kind in ("array", "number", "integer", "string")),
+    '%json {"enum": [1, [], [1], "1"]}',
+    '%json {"type": "array", "x-guidance": {"whitespace_flexible": false}}',
+    *('"["', '"]"', '"[1"', '"1"', '"."', '"1.]"', "/[1.]+/", "/.*/", '/"[^"]*"/', '"\\""'),
+    *("digit", "dotted", '(stopped ".")', '(halted ".")'),
+]
+LAZY = 'digit[lazy]: /1+/\ndotted[lazy]: /.*\\./\nstopped[stop="."]: /1*/\nhalted[stop="."]: /[^ ]+/\n'
+
+
+def test_random_rivals():
+    texts, agreed = all_texts('[]1." ', 4), 0
+    for seed in range(150 * THOROUGH):
+        rng = random.Random(seed)
+        body = f"({random_body(rng, RIVALS, depth=1)} | {random_body(rng, RIVALS, depth=1)})"
+        body += " " + rng.choice(["", *RIVALS])
+        gaps = "" if 'ed "."' in body else rng.choice(GAPS[:3])  # With a gap, `stop` needs a sampler.
+        agreed += assert_agrees(f"start: {body}\n{LAZY}{gaps}", texts)
+    assert agreed > 50 * THOROUGH
 
 
 def random_list(rng):
@@ -153,8 +195,10 @@ def random_list(rng):
         rng.random() < 0.4,
         rng.choice([[""], ["", '"1"?'], ["/[1a]+/", '"1"', '"1" p::0 "."']]),
     )
+    tests = rng.choice([["bit_clear({})"], ["bit_clear({})"], ["true"], ["true", "bit_clear({})"]])
     entries = [
-        f'"{key}" {rng.choice(tails)} {"pq"[has_commas]}::set_bit({n}) %if ' + most.format(f"bit_clear({n})")
+        f'"{key}" {rng.choice(tails)} {"pq"[has_commas]}::set_bit({n}) %if '
+        + most.format(rng.choice(tests).format(n))
         for n, key in enumerate(keys)
     ]
     rules = f'\nq::_: "," p::_ | {end}' if has_commas else f" | {end}"

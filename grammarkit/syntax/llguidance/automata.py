@@ -1,19 +1,20 @@
 """Walks over the states of regular expressions.
 
-A set of bytes is an integer with a bit for each, and the bit `NO_BYTE` for a whole token or the end. What
-`Pool.branches` leaves of an expression is only looked at: the pool cannot build on it.
+A set of bytes is an integer with a bit for each, and the bit `NO_BYTE` for a whole token or the end.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import islice
 from operator import or_
 from typing import TypeVar
 
-from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
+from grammarkit.syntax.languages import any_bytes
 
 NO_BYTE = 1 << 256
+ANY_BYTE = 2 * NO_BYTE - 1
 _MOST_UNROLLED_STATES = 5000
 _SHORT_COUNT = 2
 _COST_OF_STATE = 6
@@ -27,6 +28,10 @@ def byte_bits(members: Iterable[int]) -> int:
 
 def bytes_in(bits: int) -> bytes:
     return bytes(byte for byte in range(256) if bits >> byte & 1)
+
+
+def first_bits(pool: Pool, texts: Expr) -> int:
+    return byte_bits(b"".join(members for members, _ in pool.branches(texts)))
 
 
 def union(sets: Iterable[int]) -> int:
@@ -56,13 +61,44 @@ def automaton(
     return pool.dfa(calls[start])
 
 
+def beginning_with(pool: Pool, texts: Expr, first: int) -> Expr:
+    """Those that begin with one of the bytes. Entries in any order are kept only if all of them do."""
+    known: dict[Expr, Expr] = {}
+    pending = [texts]
+    while pending:
+        expr = pending[-1]
+        spend(_COST_OF_STATE)
+        own = first_bits(pool, expr)
+        if not own & first or not (own & ~first or pool.is_nullable(expr)):
+            known[pending.pop()] = expr if own & first else NOTHING
+            continue
+        kind, parts, low, high = pool.view(expr)
+        firm = (n for n, part in enumerate(parts) if kind == "concat" and not pool.is_nullable(part))
+        leading = parts[: next(firm, len(parts)) + 1]
+        if missing := [part for part in leading if part not in known]:
+            pending += missing
+            continue
+        if kind == "alt":
+            options = [known[part] for part in parts]
+        elif kind == "concat":
+            options = [pool.concat([known[part], *parts[n + 1 :]]) for n, part in enumerate(leading)]
+        elif kind == "repeat":
+            rest = pool.repeat(parts[0], max(low - 1, 0), high and high - 1)
+            options = [pool.concat([known[parts[0]], rest])]
+        else:
+            beginning = pool.concat([pool.byte_set(bytes_in(first)), any_bytes(pool)])
+            options = [pool.intersect(expr, beginning)] if pool.is_regular(expr) else []
+        known[pending.pop()] = pool.alt(options)
+    return known[texts]
+
+
 class Alone:
     """What a greedy terminal bars when no rival runs beside it: the bytes with which it could go on."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self.branches = cache(pool.branches)
-        self.first_bytes = cache(self._first_bytes)
+        self.first_bytes = cache(partial(first_bits, pool))
         self._alphabet = cache(self._find_alphabet)
         self._bars = cache(self._find_bars)
         self._stand_in = cache(self._find_stand_in)
@@ -78,9 +114,6 @@ class Alone:
             self.uncounted.add(texts)
         bars = {barred & follow for barred in self._bars(stand_in)}
         return self._bars(rest) if stand_in == texts and len(bars) > 1 else {union(bars)}
-
-    def _first_bytes(self, texts: Expr) -> int:
-        return byte_bits(b"".join(members for members, _ in self.branches(texts)))
 
     def _rests(self, texts: Expr) -> Iterator[Expr]:
         return reachable(texts, lambda rest: (after for _, after in self.branches(rest)))

@@ -7,6 +7,7 @@ With the copies, a lexeme has a gap before it in all its rows or in none.
 from collections.abc import Mapping
 
 from grammarkit.syntax.llguidance.gaps import Lexeme
+from grammarkit.syntax.llguidance.lexer import EMPTY_MATCH
 from grammarkit.syntax.llguidance.nodes import Subgrammar
 from grammarkit.syntax.rules.analysis import components, nullable_nodes
 from grammarkit.syntax.rules.nodes import choice, references, repeat, series, with_children
@@ -20,9 +21,12 @@ _MOST_PLACED = 3
 
 
 def with_own_beginnings(
-    source: Source, bodies: Mapping[str, Node], start: str
+    source: Source, bodies: Mapping[str, Node], start: str, *, is_alone: bool
 ) -> tuple[dict[str, Node], bool]:
-    """The rules with their copies, which lack the empty text; and whether the start has that."""
+    """The rules with their copies, which lack the empty text; and whether the start has that.
+
+    If the grammar `is_alone`, the copies begin only the whole text. A gap may follow an empty match there.
+    """
     nullable = nullable_nodes(bodies)
 
     def below(node: Node) -> list[Node]:
@@ -33,7 +37,8 @@ def with_own_beginnings(
         """The texts of a node but for the empty one."""
         source.spend(_COST_OF_TERM + len(node.children), None)
         if isinstance(node, Lexeme):
-            return node.copy()
+            empty = Lexeme(EMPTY_MATCH, node.gaps, node.written, node.offset)
+            return choice([node.copy(), empty]) if is_alone and node.terminal.may_be_empty else node.copy()
         if isinstance(node, Reference):
             return Reference(node.name + LEADING)
         if isinstance(node, Repeat):

@@ -9,6 +9,7 @@ from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
 from grammarkit.syntax.checks import check_rules, finish
 from grammarkit.syntax.llguidance.beginnings import LEADING, with_names_in_place, with_own_beginnings
+from grammarkit.syntax.llguidance.doubts import Doubts
 from grammarkit.syntax.llguidance.greedy import ROOT, Greedy
 from grammarkit.syntax.llguidance.lists import List, NoList, as_loop, as_members
 from grammarkit.syntax.llguidance.lowering import JsonBuilder, Lowering
@@ -40,12 +41,11 @@ def build_grammar(
             root, exprs, doubts = _built(pool, source, found, lowering, bodies, start, lists)
         except NoList:
             root, exprs, doubts = _built(pool, source, found, lowering, bodies, start, [])
-    if pool.is_empty(root) and doubts:
-        cause = doubts[0]
+    if pool.is_empty(root) and (cause := doubts.cause()):
         raise GrammarError(f"the grammar matches no text: {cause.message}", cause.location, cause.hint)
     named = {name.removesuffix(LEADING): expr for name, expr in exprs.items() if name.endswith(LEADING)}
     named |= {**exprs, start: root}
-    return finish(source, pool, root, named, rules, start, [*warnings, *doubts])
+    return finish(source, pool, root, named, rules, start, [*warnings, *doubts.warnings()])
 
 
 def _built(
@@ -56,7 +56,7 @@ def _built(
     bodies: dict[str, Node],
     start: str,
     lists: list[tuple[List, dict[str, Node]]],
-) -> tuple[Expr, dict[str, Expr], list[GrammarWarning]]:
+) -> tuple[Expr, dict[str, Expr], Doubts]:
     """From rules over lexemes to the root, the expression of each rule, and the lexer's warnings."""
     if found.parametric:
         bodies = bodies | {name: body for _, rules in lists for name, body in rules.items()}
@@ -67,7 +67,8 @@ def _built(
     if any(scope.options.get("allow_initial_skip") for scope in scopes):
         leading = lowering.gaps(found.scopes[start])[0]
     elif any(scope.ignored for scope in scopes):
-        (bodies, may_be_empty), first = with_own_beginnings(source, bodies, start), start + LEADING
+        bodies, may_be_empty = with_own_beginnings(source, bodies, start, is_alone=len(scopes) == 1)
+        first = start + LEADING
     names = ((one.loop + end, one) for one, _ in lists for end in ("", LEADING))
     loops = {name: one for name, one in names if name in bodies}
     greedy = Greedy(pool, source, bodies, first, leading, loops)
@@ -79,7 +80,7 @@ def _built(
     exprs = build_rules(pool, without_bars(pool, rules, roots), roots)
     for name, call in calls.items():
         pool.define(call, exprs[name])
-    return pool.repeat(exprs[ROOT], int(not may_be_empty), 1), exprs, greedy.doubts.warnings()
+    return pool.repeat(exprs[ROOT], int(not may_be_empty), 1), exprs, greedy.doubts
 
 
 def _checked(

@@ -7,7 +7,7 @@ read one text or begin together, the answer depends on the order of its items, a
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from grammarkit.core import NOTHING
+from grammarkit.core import NOTHING, Expr
 from grammarkit.syntax.llguidance.lexer import Terminal
 from grammarkit.syntax.tree import Node
 
@@ -20,16 +20,27 @@ class Gaps(NamedTuple):
 
 
 class Lexeme(Node):
-    """A place in a rule where a terminal stands. `gaps` are those of its grammar, then of the outer ones."""
+    """A place in a rule where a terminal stands. `gaps` are those of its grammar, then of the outer ones.
 
-    def __init__(self, terminal: Terminal, gaps: tuple[Gaps, ...], written: Node, offset: int | None) -> None:
+    With `values`, it writes some of those in place of the terminal's texts.
+    """
+
+    def __init__(
+        self,
+        terminal: Terminal,
+        gaps: tuple[Gaps, ...],
+        written: Node,
+        offset: int | None,
+        values: Expr = NOTHING,
+    ) -> None:
         self.terminal = terminal
         self.gaps = gaps
         self.written = written
         self.offset = offset
+        self.values = values
 
     def copy(self) -> "Lexeme":
-        return Lexeme(self.terminal, self.gaps, self.written, self.offset)
+        return Lexeme(self.terminal, self.gaps, self.written, self.offset, self.values)
 
 
 class Nesting:
@@ -55,16 +66,22 @@ class Nesting:
             return self._any(waiting[0], waiting)
         return [leading if any(lexeme.gaps[0] == leading for lexeme in waiting) else None]
 
-    def after(self, read: list[Lexeme], waiting: list[Lexeme]) -> list[Gaps | None]:
-        """Those of the innermost grammar, around the last terminal, that goes on here."""
+    def after(self, read: list[Lexeme], waiting: list[Lexeme], *, is_sure: bool) -> list[Gaps | None]:
+        """Those of the innermost grammar, around the last terminal, that goes on here.
+
+        `is_sure` says that the lexemes really are read together.
+        """
+        is_one_kind = len({lexeme.gaps[0] for lexeme in read}) == 1
+        if waiting and is_one_kind and all(lexeme.terminal.kind == "inside" for lexeme in waiting):
+            return [None]  # It has its own white space.
         around, present = read[0].gaps, {lexeme.gaps[0] for lexeme in waiting}
         nearest = next((gaps for gaps in around if gaps in present), None)
         is_known = all(lexeme.gaps[0] == around[0] for lexeme in read)
-        self.is_mixed |= not is_known
+        self.is_mixed |= not (is_known and is_sure)
         if present - set(around) and (len(around) > 1 or nearest is None):
             is_known &= len(around) == len(_others(waiting, around)) == 1
         if nearest != around[-1] and len(present) > 1:
-            is_known &= self._is_exact
+            is_known &= self._is_exact and is_sure
         return [nearest] if is_known else self._any(read[0], waiting)
 
     def _any(self, place: Lexeme, waiting: list[Lexeme]) -> list[Gaps | None]:

@@ -15,13 +15,15 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.syntax.llguidance.automata import NO_BYTE, union
 from grammarkit.syntax.llguidance.doubts import Doubts
 from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme
+from grammarkit.syntax.llguidance.late import late_rows, missed_matches
 from grammarkit.syntax.llguidance.lexer import Lexer, Pieces, Terminal, Terminals
 from grammarkit.syntax.llguidance.neighbours import Span, without_bars
 from grammarkit.syntax.llguidance.rows import Row, find_rows
+from grammarkit.syntax.llguidance.values import DIGITS, written_for
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,
     NO_TEXT,
@@ -48,6 +50,8 @@ class _Context(NamedTuple):
 
     expected: tuple[Terminals, ...]
     gaps: Gaps | None
+    is_late: bool
+    """Its first byte may be what shows that the terminal before has ended."""
 
 
 class _Reading(NamedTuple):
@@ -94,7 +98,10 @@ class Greedy:
         self._read = cache(lambda lexeme, context: self._reading(lexeme, context, self._follows[lexeme]))
         self._rows, self._moves = find_rows(bodies, start, self._lexer, leading)
         self._is_exact = self._rows.is_exact and not lists
-        self._contexts = {row: _Context(self._rows.expected(row), row.gaps) for row in self._moves}
+        late = late_rows(pool, self._lexer, self._rows, self._moves)
+        self._contexts = {
+            row: _Context(self._rows.expected(row), row.gaps, row in late) for row in self._moves
+        }
         self._firsts = {row: self._first_of(row) for row in self._moves}
         self._lexemes = {row: self._rows.lexemes(row) + [_END] * row.can_end for row in self._moves}
         self._follows: dict[Lexeme, int] = defaultdict(int)
@@ -122,6 +129,7 @@ class Greedy:
         self.doubts.of_endless({lexeme: can for lexeme, can in ends.items() if lexeme is not _END})
         self.doubts.of_rows(self._rows, self._moves, self._follows)
         uneven = {lexeme for lexeme, found in readings.items() if len(found) > 1}
+        self._doubt_json(readings)
         if uneven and self._is_exact:
             return self._rows_as_rules()
         keys = {
@@ -164,12 +172,22 @@ class Greedy:
         gap = self._gap(context, first) if all(reading.gap for reading in readings) else ((), False)
         return self._gap_node(*gap), [reading.at_once[0][1] for reading in readings]
 
+    def _doubt_json(self, readings: Mapping[Lexeme, set[_Reading]]) -> None:
+        """The lexer is taken to read any string or number. A rival may lose by that, as may a number."""
+        wide = [k for k in readings if k.values != NOTHING and k.terminal.kind == "greedy"]
+        terminals = frozenset(lexeme.terminal for lexeme in wide)
+        if wide:
+            self.doubts.of_json(k for k in readings if k.values == NOTHING and self._minds(k, terminals))
+        self.doubts.of_json(k for k in wide if self._first_bytes(k.terminal) & self._follows[k] & DIGITS)
+
     def _minds(self, lexeme: Lexeme, rivals: Terminals) -> bool:
         """Whether it would come to anything else without these."""
         others = rivals - {lexeme.terminal}
         return lexeme is not _END and any(
             self._read(lexeme, context)
-            != self._read(lexeme, _Context(tuple(found - others for found in context.expected), context.gaps))
+            != self._read(
+                lexeme, context._replace(expected=tuple(found - others for found in context.expected))
+            )
             for context in self._among[lexeme]
         )
 
@@ -274,11 +292,16 @@ class Greedy:
         for row, moves in self._moves.items():
             context = self._contexts[row]
             options = [self._node(self._read(_END, context), _END)] if row.can_end else []
-            lexemes = {lexeme.terminal: lexeme for lexeme in self._rows.lexemes(row)}
+            lexemes = defaultdict(list)
+            for lexeme in self._rows.lexemes(row):
+                lexemes[lexeme.terminal].append(lexeme)
             for winners, [target] in moves.items():
-                lexeme = lexemes[min(winners)]
-                reading = self._reading(lexeme, context, self._firsts[target], winners)
-                options.append(series([self._node(reading, lexeme), Reference(names[target])]))
+                by_values = {
+                    lexeme.values: lexeme for one in sorted(winners)[::-1] for lexeme in lexemes[one]
+                }
+                for lexeme in by_values.values():
+                    reading = self._reading(lexeme, context, self._firsts[target], winners)
+                    options.append(series([self._node(reading, lexeme), Reference(names[target])]))
             rules[names[row]] = choice(options)
         return rules
 
@@ -294,12 +317,27 @@ class Greedy:
         self._source.spend(_COST_OF_READING, lexeme.offset)
         if lexeme is _END:
             return _Reading(*self._gap(context, NO_BYTE), (), ()) if context.gaps else _NO_GAP
-        terminal, expected = lexeme.terminal, context.expected
-        at_once = self._lexer.pieces(expected[0], terminal, follow, winners)
-        if context.gaps is None or not self._rows.nesting.leads_to(context.gaps, lexeme):
+        at_once = self._pieces(lexeme, context.expected[0], context, follow, winners)
+        is_inside = lexeme.terminal.kind == "inside"
+        if context.gaps is None or is_inside or not self._rows.nesting.leads_to(context.gaps, lexeme):
             return _Reading((), False, at_once, at_once)
-        after_gap = self._lexer.pieces(expected[-1], terminal, follow, winners)
-        return _Reading(*self._gap(context, self._first_bytes(terminal)), at_once, after_gap)
+        after_gap = self._pieces(lexeme, context.expected[-1], context, follow, winners)
+        return _Reading(*self._gap(context, self._first_bytes(lexeme.terminal)), at_once, after_gap)
+
+    def _pieces(
+        self, lexeme: Lexeme, expected: Terminals, context: _Context, follow: int, winners: Terminals | None
+    ) -> Pieces:
+        pool, terminal = self._pool, lexeme.terminal
+        pieces = self._lexer.pieces(expected, terminal, follow, winners)
+        if not context.is_late or terminal.kind != "lazy":
+            return pieces
+        missed = missed_matches(pool, expected, terminal)
+        if any(missed.values()):
+            self.doubts.of_missed(lexeme)
+        wrong = [match for match, before in missed.items() if before & follow]
+        return tuple(
+            (kept, barred) for texts, barred in pieces if (kept := pool.excluding(texts, wrong)) != NOTHING
+        )
 
     def _gap(self, context: _Context, follow: int) -> tuple[Pieces, bool]:
         assert context.gaps is not None
@@ -325,11 +363,18 @@ class Greedy:
         return repeat(self._pieces_node(pieces, None), 0, 1 if once else None)
 
     def _pieces_node(self, pieces: Pieces, lexeme: Lexeme | None) -> Node:
+        pool = self._pool
         options: list[Node] = []
-        for texts, barred in pieces:
-            is_literal = lexeme and isinstance(lexeme.written, Text) and texts == lexeme.terminal.texts
-            leaf = lexeme.written if lexeme and is_literal else Compiled(texts, nullable=False)
-            options.append(Span(leaf, texts, self._lexer.first_bytes(texts) or NO_BYTE, barred))
+        for read, barred in pieces:
+            texts = written_for(pool, lexeme, read) if lexeme and lexeme.values != NOTHING else read
+            if read == EMPTY:
+                options.append(Span(EMPTY_TEXT, None, NO_BYTE, barred))
+            elif pool.is_nullable(texts):  # only before a `stop`, which bars nothing
+                options.append(EMPTY_TEXT)
+            if (texts := pool.excluding(texts, [b""]) if pool.is_nullable(texts) else texts) != NOTHING:
+                is_literal = lexeme and isinstance(lexeme.written, Text) and texts == lexeme.terminal.texts
+                leaf = lexeme.written if lexeme and is_literal else Compiled(texts, nullable=False)
+                options.append(Span(leaf, texts, self._lexer.first_bytes(texts) or NO_BYTE, barred))
         return choice(options)
 
 
@@ -337,4 +382,4 @@ def _together(contexts: Collection[_Context]) -> _Context:
     """All their rivals, and the gaps if they all have the same."""
     gaps, *others = {context.gaps for context in contexts}
     expected = tuple(frozenset().union(*(context.expected[side] for context in contexts)) for side in (0, -1))
-    return _Context(expected, None if others else gaps)
+    return _Context(expected, None if others else gaps, any(context.is_late for context in contexts))

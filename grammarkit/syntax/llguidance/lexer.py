@@ -18,7 +18,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal, NamedTuple
 
-from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.llguidance.automata import Alone, automaton, reachable, union
 
@@ -29,16 +29,20 @@ _COST_OF_STATE = 6
 class Terminal(NamedTuple):
     texts: Expr
     """Never the empty text. No text of a lazy terminal begins another."""
-    kind: Literal["greedy", "lazy", "ignored", "apart"]
-    """One that is apart, such as a token or `%json`, has no rivals and is no rival."""
-    bars: int = 0
-    """What may not follow one that is apart."""
+    kind: Literal["greedy", "lazy", "ignored", "inside", "apart"]
+    """`inside` is the byte after a bracket of `%json`. A token is `apart`: it has no rival, and is none."""
+    uncut: Expr = NOTHING
+    """The texts of a lazy terminal, with those that go on after a match."""
     stop: Expr = NOTHING
-    """The texts before which it ends, if its rule has the option `stop`."""
+    """The texts that end it and are not written, if its rule has the option `stop`."""
+    is_compact: bool = False
+    """It is inside a `%json` without white space."""
     may_be_empty: bool = False
     """As it was written."""
 
 
+# What the lexer finds of the terminals that may be empty, before a first byte that no terminal takes.
+EMPTY_MATCH = Terminal(EMPTY, "apart")
 Terminals = frozenset[Terminal]
 # Texts, with the bytes that may not come after them.
 Pieces = tuple[tuple[Expr, int], ...]
@@ -61,6 +65,8 @@ class Lexer:
         self._branches = self._alone.branches
         self.first_bytes = self._alone.first_bytes
         self.uncounted = self._alone.uncounted
+        self.clashing: set[Terminal] = set()
+        """Those that lose texts to one another which llguidance may take."""
         # Rows share most of their states, so every answer is kept, for as long as this lexer lives.
         self._moves = cache(self._find_moves)
         self._openings = cache(self._find_openings)
@@ -81,6 +87,8 @@ class Lexer:
         self, expected: Terminals, terminal: Terminal, follow: int, winners: Terminals | None = None
     ) -> Pieces:
         """The texts that a terminal wins, or that exactly `winners` win, before one of the bytes `follow`."""
+        if terminal == EMPTY_MATCH:
+            return ((EMPTY, follow & union(self.first_bytes(rival.texts) for rival in expected)),)
         return self._sorted(self._openings(expected)[terminal], terminal, follow, winners)
 
     def _find_openings(self, expected: Terminals) -> dict[Terminal, frozenset[_State]]:
@@ -96,6 +104,11 @@ class Lexer:
         matching = [terminal for terminal, rest in state if self._pool.is_nullable(rest)]
         lazy = [terminal for terminal in matching if terminal.kind == "lazy"]
         ignored = [terminal for terminal in matching if terminal.kind == "ignored"]
+        # The lexer is followed through JSON only beside JSON with the same white space, and to just one stop.
+        sorts = {(terminal.kind == "inside", terminal.is_compact) for terminal, _ in state}
+        if (matching and len(sorts) > 1) or len({terminal.stop for terminal in lazy}) > 1:
+            self.clashing.update(lazy if len(sorts) == 1 else (terminal for terminal, _ in state))
+            return frozenset(), True
         return frozenset(lazy or ignored or matching), bool(lazy)
 
     def _find_moves(self, state: _State) -> list[tuple[bytes, _State]]:
@@ -139,7 +152,7 @@ class Lexer:
             counts = terminal in winners if wanted is None else winners == wanted
             return barred & follow if counts and follow & ~barred else None
 
-        shared: set[int | None] = set() if openings else {sort_of(frozenset([terminal]), terminal.bars)}
+        shared: set[int | None] = set() if openings else {sort_of(frozenset([terminal]), 0)}
         alone: set[int | None] = set()
         for summary in map(self._summary, openings):
             spend(_COST_OF_STATE)
@@ -168,7 +181,7 @@ class Lexer:
             return automaton(pool, start, moves, is_final)
 
         def piece(sort: int) -> Expr:
-            if alone == {sort} and all(rival.kind != "lazy" for rival, _ in start):
+            if alone == {sort} and all(rival.kind in ("greedy", "ignored") for rival, _ in start):
                 # A name less a few keywords needs no exploring, and shares the name's masks.
                 others = texts(lambda other: other != sort, to_the_end=False)
                 if pool.longest(others) is not None and len(few := pool.texts(others, _FEW)) < _FEW:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
-from itertools import product
 
 from grammarkit.core import NOTHING, Expr, Pool
 from grammarkit.errors import GrammarError
 from grammarkit.expressions.token_labels import token_expr
 from grammarkit.syntax.languages import any_bytes, first_matches, substrings
-from grammarkit.syntax.llguidance.automata import automaton, byte_bits, reachable
 from grammarkit.syntax.llguidance.gaps import Gaps, Lexeme
 from grammarkit.syntax.llguidance.lexer import Terminal
 from grammarkit.syntax.llguidance.nodes import (
@@ -25,6 +23,7 @@ from grammarkit.syntax.llguidance.nodes import (
 )
 from grammarkit.syntax.llguidance.rust_regex import compile_rust_regex
 from grammarkit.syntax.llguidance.uses import above_terminals, used_names
+from grammarkit.syntax.llguidance.values import json_lexemes
 from grammarkit.syntax.regex.lowering import compile_tree
 from grammarkit.syntax.rules.nodes import (
     NO_TEXT,
@@ -51,10 +50,9 @@ from grammarkit.syntax.tree import (
     fold,
 )
 
-# Builds the values of a schema in a pool.
-JsonBuilder = Callable[[Pool, Json], Expr]
+# Builds the values of a schema in a pool, and says whether llguidance skips white space in them.
+JsonBuilder = Callable[[Pool, Json], tuple[Expr, bool]]
 
-_DIGITS = b"0123456789"
 _MANY_WORDS = 20
 _COST_OF_LEXEME = 10
 
@@ -96,16 +94,18 @@ class Lowering:
             token = token_expr(pool, node.tokens, negated=node.negated, location=place)
             return Lexeme(Terminal(token, "apart"), gaps, node, node.offset)
         if isinstance(node, Json):
-            return self._json(node, gaps)
+            values, has_gaps = self._build_json(pool, node)
+            return json_lexemes(pool, node, values, gaps, has_gaps=has_gaps)
         texts = self._texts(node)
         terminal = Terminal(self._filled(texts), "greedy", may_be_empty=pool.is_nullable(texts))
-        if isinstance(node, Whole) and len(node.children) > 1:
-            terminal = terminal._replace(kind="apart", stop=self._texts(node.children[1]))
-        elif isinstance(node, Whole) and node.lazy:
+        if isinstance(node, Whole) and node.lazy:
             firsts = self._placed(node.offset, first_matches, pool, terminal.texts)
-            terminal = terminal._replace(texts=firsts, kind="lazy")
+            terminal = terminal._replace(texts=firsts, kind="lazy", uncut=texts)
+        if isinstance(node, Whole) and len(node.children) > 1 and terminal.texts != NOTHING:
+            body, stop = map(self._texts, node.children)
+            return Lexeme(terminal._replace(stop=stop, may_be_empty=False), gaps, node, node.offset, body)
         lexeme = NO_TEXT if terminal.texts == NOTHING else Lexeme(terminal, gaps, node, node.offset)
-        # The lexer never finds an empty text. The parser may leave out a terminal that has one.
+        # The parser may leave out a terminal that has the empty text.
         return repeat(lexeme, 0, 1) if terminal.may_be_empty else lexeme
 
     def _with_word_list(self, options: list[Node]) -> list[Node]:
@@ -117,14 +117,6 @@ class Lowering:
         first = next(iter(words))
         merged = Lexeme(terminal, first.gaps, Choice([first.written, Text("...")]), first.offset)
         return [merged, *(option for option in options if option not in words)]
-
-    def _json(self, node: Json, outer: tuple[Gaps, ...]) -> Node:
-        pool = self._pool
-        values = self._build_json(pool, node)
-        is_number = all(set(members) <= set(b"-" + _DIGITS) for members, _ in pool.branches(values))
-        space = Gaps(Terminal(pool.repeat(pool.byte_set(b"\t\n\r "), 1, None), "ignored"), once=True)
-        terminal = Terminal(values, "apart", byte_bits(_DIGITS * is_number))
-        return Lexeme(terminal, (space, *outer), node, node.offset)
 
     def _filled(self, texts: Expr) -> Expr:
         """Without the empty text."""
@@ -159,26 +151,11 @@ class Lowering:
             return pool.subtract(any_bytes(pool), parts[0])
         if isinstance(node, Intersection):
             return pool.intersect(*parts)
-        if isinstance(node, Whole) and len(parts) > 1:
-            return self._before(*parts)
+        if isinstance(node, Whole):
+            return pool.concat(parts)
         if isinstance(node, Choice) and len(parts) >= _MANY_WORDS:
             others = [
                 part for child, part in zip(node.children, parts, strict=True) if not isinstance(child, Text)
             ]
             return pool.alt([word_list(pool, node), *others])
         return joined(pool, node, parts)
-
-    def _before(self, body: Expr, stop: Expr) -> Expr:
-        """The texts of the body that a text of `stop` can follow, to make the first match of both."""
-        pool = self._pool
-        whole = first_matches(pool, pool.concat([body, stop]))
-
-        def both(pair: tuple[Expr, Expr]) -> Iterator[tuple[Expr, Expr]]:
-            for (members, left), (others, right) in product(*map(pool.branches, pair)):
-                if not set(members).isdisjoint(others):
-                    yield left, right
-
-        def can_stop(rest: Expr) -> bool:
-            return any(all(map(pool.is_nullable, pair)) for pair in reachable((rest, stop), both))
-
-        return pool.intersect(automaton(pool, whole, pool.branches, can_stop), body)

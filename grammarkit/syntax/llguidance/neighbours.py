@@ -15,10 +15,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 
-from grammarkit.core import NOTHING, Expr, Pool
+from grammarkit.core import Expr, Pool
 from grammarkit.expressions.meter import spend
-from grammarkit.syntax.languages import any_bytes
-from grammarkit.syntax.llguidance.automata import byte_bits, bytes_in, union
+from grammarkit.syntax.llguidance.automata import beginning_with, union
 from grammarkit.syntax.rules.analysis import nullable_nodes
 from grammarkit.syntax.rules.nodes import (
     EMPTY_TEXT,
@@ -243,19 +242,9 @@ class _Neighbours:
         return rest
 
     def _beginning_with(self, texts: Expr, first: int) -> Expr:
-        pool = self._pool
         spend(_COST_OF_VARIANT)
-        own = byte_bits(b"".join(members for members, _ in pool.branches(texts)))
-        if not own & ~first or not own & first:
-            return texts if own & first else NOTHING
-        if pool.is_regular(texts):
-            beginning = pool.concat([pool.byte_set(bytes_in(first)), any_bytes(pool)])
-            return pool.lexeme(pool.intersect(texts, beginning))
-        # The values of a schema: a choice, in which each array and each object begins with its bracket.
-        kind, options, _, _ = pool.view(texts)
-        return (
-            pool.alt([self._beginning_with(option, first) for option in options]) if kind == "alt" else texts
-        )
+        kept = beginning_with(self._pool, texts, first)
+        return self._pool.lexeme(kept) if kept != texts and self._pool.is_regular(kept) else kept
 
 
 def _joined(parts: Iterable[Node]) -> Node:

@@ -16,7 +16,7 @@ of these.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Literal, NamedTuple
 
@@ -86,6 +86,7 @@ class Rows:
         self._steps = 0
         self._is_settled = False
         self._has_long_count = False
+        self._has_parted = False
         self._nullable = nullable_nodes(bodies)
         groups = list(components([start], lambda name: references(bodies[name])))
         self._group = {name: number * precise for number, group in enumerate(groups) for name in group}
@@ -154,7 +155,8 @@ class Rows:
         # A rule that is called first may seem to end its caller, if it is called last too.
         first = {name for caller, name, call in own if call.is_first and not call.is_last and caller != name}
         may_leave = any(name in first and call.is_last for _, name, call in own)
-        if self.mode != "precise" or self._has_long_count or (may_leave and not self.is_exact):
+        is_wide = self.mode != "precise" or self._has_long_count or self._has_parted
+        if is_wide or (may_leave and not self.is_exact):
             return frozenset(lexeme.terminal for lexeme, _ in self._reads.values())
         afters = [call.after for _, _, call in own if not call.is_nested]
         threads = (thread for after in afters for thread in self._opening((after, 0, 0)))
@@ -285,12 +287,23 @@ class Rows:
         if len({level for _, _, level in moved}) > 1:
             raise _Coarser("rough")
         read = self._reading(moved)
+
+        def after(threads: Iterable[_Thread]) -> list[frozenset[_Thread]]:
+            return list(
+                self._waiting([(self._reads[point][1], stack, 0) for point, stack, _ in sorted(threads)])
+            )
+
+        # Lexemes with other values share only some texts, unknown here. That matters if they part ways.
+        by_values = defaultdict(list)
+        for thread in moved:
+            by_values[self._reads[thread[0]][0].values].append(thread)
+        found = after(moved)
+        is_sure = len(by_values) == 1 or all(after(threads) == found for threads in by_values.values())
+        self._has_parted |= not is_sure
         rows = (
             self._row(threads, gaps)
-            for threads in self._waiting(
-                [(self._reads[point][1], stack, 0) for point, stack, _ in sorted(moved)]
-            )
-            for gaps in self.nesting.after(read, self._reading(threads))
+            for threads in found
+            for gaps in self.nesting.after(read, self._reading(threads), is_sure=is_sure)
         )
         return list(dict.fromkeys(rows))
 
