@@ -48,9 +48,8 @@ def build_lark(
     source = Source(text, limits)
     outline = Outline(source)
     loaded = load(outline, imports, given)
-    grammar = read_rules(
-        outline, loaded, start, (indentation.indent, indentation.dedent) if indentation else ()
-    )
+    injected = (indentation.indent, indentation.dedent) if indentation else ()
+    grammar = read_rules(outline, loaded, start, injected, is_lalr=lexer != DEFAULT_LEXER)
     # A terminal may be used by other terminals or by `%ignore`, which the reader alone can see.
     rules = {
         name: rule._replace(offset=None) if name.isupper() else rule for name, rule in grammar.rules.items()

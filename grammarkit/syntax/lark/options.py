@@ -50,7 +50,8 @@ def checked_postlex(postlex: Any, lexer: str) -> dict[str, Any] | None:
 
     kind = type(postlex).__name__
     if not isinstance(postlex, Indenter):
-        hint = "pass an instance, not the class" if isinstance(postlex, type) else None
+        hint = "other code cannot be enforced; without `postlex`, outputs are those that parse without it"
+        hint = "pass an instance, not the class" if isinstance(postlex, type) else hint
         raise UnsupportedError(f"postlex must be a lark Indenter, not {kind}", hint=hint)
     for method in ("process", "_process", "handle_NL", "always_accept"):
         if getattr(type(postlex), method) is not getattr(Indenter, method):

@@ -30,14 +30,17 @@ _COST_OF_TERMINAL_PART = 12
 _PLAIN_STRING = re.compile(r'"[^"\\]+"')
 
 
-def read_rules(outline: Outline, grammar: Grammar, start: str, injected: Collection[str] = ()) -> RuleSet:
+def read_rules(
+    outline: Outline, grammar: Grammar, start: str, injected: Collection[str] = (), *, is_lalr: bool = False
+) -> RuleSet:
     """The `injected` terminals come from an Indenter, and so need only be declared."""
-    return _Reader(outline, grammar, injected).read(start)
+    return _Reader(outline, grammar, injected, is_lalr).read(start)
 
 
 class _Reader:
-    def __init__(self, outline: Outline, grammar: Grammar, injected: Collection[str]) -> None:
+    def __init__(self, outline: Outline, grammar: Grammar, injected: Collection[str], is_lalr: bool) -> None:
         self._injected = injected
+        self._is_lalr = is_lalr
         self._warnings: list[GrammarWarning] = []
         self._outline = outline
         self._source = outline.source
@@ -106,7 +109,11 @@ class _Reader:
         if tree is None:
             message = f"{quoted(name)} is only declared, so no text matches it"
             hint = "define it in the grammar or with `terminals=`; indentation needs `postlex=`"
-            raise self._source.unsupported(message, place, hint)
+            # The LALR parser does without it. But one who leaves out the blocks has forgotten an option.
+            if not self._is_lalr or name not in self._terminals or name.endswith(("INDENT", "DEDENT")):
+                raise self._source.unsupported(message, place, hint)
+            self._warnings.append(self._source.warning(message, place, hint))
+            return Choice(())
         if name in self._terminals:
             return self._terminal(tree, place)
         if len(params) != len(arguments):

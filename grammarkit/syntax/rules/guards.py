@@ -45,17 +45,26 @@ def automaton(
     ending: Callable[[State], Expr],
 ) -> Expr:
     """The texts along the edges from `start`, each followed by the `ending` of the state where it stops."""
-    rules = {start: pool.rule()}
+    graph = {start: list(edges(start))}
+    sources = defaultdict(list)
     for state in (states := [start]):
-        options = [ending(state)]
-        for label, target in edges(state):
-            if target not in rules:
-                rules[target] = pool.rule()
+        spend(1 + len(graph[state]) // 4)
+        for _, target in graph[state]:
+            sources[target].append(state)
+            if target not in graph:
+                graph[target] = list(edges(target))
                 states.append(target)
-            options.append(pool.concat([label, rules[target]]))
+    # Many automata are cut from one graph, and each needs only the states that lead to an ending of its own.
+    rules = {state: pool.rule() for state in graph if ending(state) != NOTHING}
+    for state in (states := list(rules)):
+        fresh = [source for source in dict.fromkeys(sources[state]) if source not in rules]
+        rules |= {source: pool.rule() for source in fresh}
+        states += fresh
+    for state, rule in rules.items():
+        options = [pool.concat([label, rules[target]]) for label, target in graph[state] if target in rules]
         spend(_COST_OF_STATE + 2 * len(options))
-        pool.define(rules[state], pool.alt(options))
-    return pool.dfa(rules[start])
+        pool.define(rule, pool.alt([ending(state), *options]))
+    return pool.dfa(rules[start]) if start in rules else NOTHING
 
 
 class _Reading(NamedTuple):
@@ -67,11 +76,16 @@ class _Reading(NamedTuple):
     follow: Expr
 
 
+class TooManyStates(Exception):
+    """The cuts have explored more than `Guards.most_explored`."""
+
+
 class Guards:
     """Cuts terminals at guards. The results share their parts, and so their masks."""
 
     def __init__(self, pool: Pool, limits: Limits) -> None:
         self.explored = 0  # states
+        self.most_explored: int | None = None
         self._strict = False
         self._pool = pool
         self._limits = limits
@@ -107,7 +121,7 @@ class Guards:
 
     def forbid_lasting(self) -> None:
         """From now on a guard that would last forbids the text at once. That loses texts, and adds none."""
-        self._strict = True
+        self._strict, self.most_explored = True, None
         self._plain.clear()
         self._cuts.clear()
 
@@ -195,6 +209,8 @@ class Guards:
                 if len(graph) > self._limits.states:
                     raise limit_error("states", len(graph), self._limits.states)
         self.explored += len(graph)
+        if self.most_explored is not None and self.explored > self.most_explored:
+            raise TooManyStates
         sorter = TopologicalSorter({state: [target for _, target in graph[state]] for state in graph})
         try:
             order = list(sorter.static_order())

@@ -21,7 +21,7 @@ from grammarkit.syntax.lark.lalr.scanner import Between, Scanner
 from grammarkit.syntax.lark.lalr.table import END, Production, State, Table
 from grammarkit.syntax.lark.options import Indentation
 from grammarkit.syntax.lark.outline import Outline
-from grammarkit.syntax.rules.guards import Guards
+from grammarkit.syntax.rules.guards import Guards, TooManyStates
 from grammarkit.syntax.source import quoted
 
 Key = TypeVar("Key", bound=Hashable)
@@ -119,12 +119,13 @@ def _menus(states: Sequence[tuple[State, _Lexer]], moves: _Moves, guards: Guards
     for lexer, mode in pending:
         if (lexer, mode) in menus:
             continue
-        explored = guards.explored
-        menus[lexer, mode] = moves.of(lexer, mode)
-        if isinstance(mode, Between) and guards.lasts(mode.guard):
-            allowance -= guards.explored - explored
-            if allowance < 0:
-                raise _TooManyGuards(cause or "%ignore")
+        is_lasting, explored = isinstance(mode, Between) and guards.lasts(mode.guard), guards.explored
+        guards.most_explored = explored + allowance if is_lasting else None
+        try:
+            menus[lexer, mode] = moves.of(lexer, mode)
+        except TooManyStates:
+            raise _TooManyGuards(cause or "%ignore") from None
+        allowance -= (guards.explored - explored) * is_lasting
         spend(_COST_OF_MOVE * (1 + len(menus[lexer, mode])))
         for _, terminal, after, _, _ in menus[lexer, mode]:
             if terminal is None:
@@ -186,6 +187,7 @@ class _Moves:
         self._breaks = LineBreaks(pool, self._guards, indentation.tab_width if indentation else 0)
         self._lexeme = cache(self._guards.lexeme)
         self._heads = cache(self._breaks.heads)
+        self._runs = cache(lambda rest: list(self._breaks.runs(rest)))
         self._in_line_break = cache(self._find_in_line_break)
 
     def of(self, lexer: _Lexer, mode: _Mode) -> list[_Move]:
@@ -231,6 +233,6 @@ class _Moves:
         moves = [level, dedent, indent] if self._pool.is_nullable(mode.rest) else []
         for blank, rest, width in self._breaks.blanks(mode.rest):
             moves.append(_Move(blank, None, _LastLine(rest, then), _Column.ADVANCE, width))
-        for run, rest in () if mode.after_run else self._breaks.runs(mode.rest):
+        for run, rest in () if mode.after_run else self._runs(mode.rest):
             moves.append(_Move(self._pool.lexeme(run), None, _LastLine(rest, then, True), _Column.ADVANCE))
         return moves
