@@ -98,15 +98,21 @@ class CharacterDfa(NamedTuple):
         final = {state for context in contexts for state in self.endings[context]}
         if not final:
             return NOTHING
-        spend(
-            sum(_COST_OF_STEP + 2 * len(ranges) for ranges in {r for row in self.moves for r in row.values()})
-        )
-        spend(sum(_COST_OF_STEP + len(ranges) // 8 for row in self.moves for ranges in row.values()))
-        rules = [pool.rule() for _ in self.moves]
-        spelt = {
-            ranges: spell(pool, ranges) for ranges in {r: None for row in self.moves for r in row.values()}
-        }
+        # Of a DFA with many contexts, few states lead to any one.
+        useful, sources = set(final), defaultdict(list)
         for state, row in enumerate(self.moves):
+            for target in row:
+                sources[target].append(state)
+        for state in (pending := list(final)):
+            pending += (fresh := set(sources[state]) - useful)
+            useful |= fresh
+        rows = {s: {t: ranges for t, ranges in self.moves[s].items() if t in useful} for s in sorted(useful)}
+        labels = [ranges for row in rows.values() for ranges in row.values()]
+        spend(sum(map(len, self.moves)) // 8 + sum(_COST_OF_STEP + 2 * len(ranges) for ranges in set(labels)))
+        spend(sum(_COST_OF_STEP + len(ranges) // 8 for ranges in labels))
+        rules = {state: pool.rule() for state in rows}
+        spelt = {ranges: spell(pool, ranges) for ranges in dict.fromkeys(labels)}
+        for state, row in rows.items():
             options = [pool.concat([spelt[ranges], rules[target]]) for target, ranges in row.items()]
             pool.define(rules[state], pool.alt([*options, EMPTY] if state in final else options))
         return pool.dfa(rules[0])
