@@ -126,10 +126,9 @@ class Grammar:
 
         database: a connection, the path of a file, or the names of each table's columns.
         """
-        from grammarkit.files.database import select_from
+        from grammarkit.files.database import names_in
 
-        text, terminals = select_from(database)
-        return cls.from_lark(text, lexer="basic", terminals=terminals, limits=limits)
+        return _made(cls, steps.Database(*names_in(database)), limits)
 
     @classmethod
     def from_choices(cls, strings: Iterable[str], *, limits: Limits = DEFAULT_LIMITS) -> Grammar:

@@ -5,64 +5,82 @@ from __future__ import annotations
 import os
 import re
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+import string
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import count
 from pathlib import Path
 
+from grammarkit.core import EMPTY, Expr, Pool
 from grammarkit.errors import GrammarError
+from grammarkit.expressions.built import Built
+from grammarkit.expressions.meter import spend
 from grammarkit.files.builtin import builtin_path
+from grammarkit.limits import Limits
+from grammarkit.syntax.lark import build_lark
 
 _NAMES = r"""
     SELECT name FROM (SELECT name, type FROM sqlite_master UNION SELECT name, type FROM sqlite_temp_master)
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
 """
-_WORD = "A-Za-z0-9_$À-힣"  # as in the grammar's `NAME`
-_BARE = re.compile(f"(?![0-9$])[{_WORD}]+")
-_ASCII_LOWER = str.maketrans({code: code + 32 for code in range(ord("A"), ord("Z") + 1)})
+_BARE = re.compile("(?![0-9$])[A-Za-z0-9_$À-힣]+")  # as the grammar's `NAME`
+_COST_OF_CHARACTER = 3
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
+# A table that `WITH` makes has a fixed name, since no grammar can carry another to where it is used.
 # SQLite reads a double-quoted word that names no column as a string, and many queries count on that.
 _OVERRIDES = """
-%override query: compound
-%override table: {tables}
-%override column: {columns}
+%declare TABLE COLUMN CTE
+%override start: (query | "with"i CTE "as"i "(" query ")" compound{table_or_cte}) ";"?
+%override query: compound{table}
+%override table: TABLE
+%override column: COLUMN
 %override compared: sum | DOUBLE_QUOTED
-%extend name: {names}
+table_or_cte: TABLE | CTE
 """
 
 
-def select_from(database: object) -> tuple[str, dict[str, re.Pattern[str]]]:
-    """The text of the grammar, and its terminals. No name becomes part of the text."""
+def names_in(database: object) -> tuple[list[str], list[str]]:
+    """Those of its tables and of its columns. SQLite ignores the case of ASCII letters only."""
     schema = _checked(database if isinstance(database, Mapping) else _read(database))
-    text = builtin_path("select").read_text(encoding="utf-8")
-    keywords = {*re.findall(r'"(\w+)"i', text), *re.findall(r"(?<=[(|])[a-z]+(?=[|)])", text)}
     tables = {name.translate(_ASCII_LOWER) for name in schema}
     columns = {name.translate(_ASCII_LOWER) for names in schema.values() for name in names}
     if not columns:
         raise GrammarError("the database has no table with a column")
-    # A lexer gives each word one kind, so a name of both a table and a column is a kind of its own.
-    kinds = {"TABLE": tables - columns, "COLUMN": columns - tables, "SHARED": tables & columns}
-    terminals = {kind: _pattern(names, keywords) for kind, names in kinds.items() if names}
-    overrides = _OVERRIDES.format(
-        tables=" | ".join(kind for kind in terminals if kind != "COLUMN"),
-        columns=" | ".join(kind for kind in terminals if kind != "TABLE"),
-        names=" | ".join(terminals),
-    )
-    return text + overrides + "".join(f'{kind}.2: "?"\n' for kind in terminals), terminals
+    return sorted(tables), sorted(columns)
 
 
-def _pattern(names: Iterable[str], keywords: set[str]) -> re.Pattern[str]:
-    """SQLite ignores the case of ASCII letters only."""
-    spellings = (re.escape(spelling) for name in sorted(names) for spelling in _spellings(name, keywords))
-    return re.compile(f'(?ai:{"|".join(spellings)})(?![{_WORD}"`])')
+def build_select(tables: Sequence[str], columns: Sequence[str], limits: Limits) -> Built:
+    """No name becomes part of the grammar's text."""
+    text = builtin_path("select").read_text(encoding="utf-8")
+    usable = re.findall(r'"(\w+)"i', text.partition("\nname:")[2])
+    reserved = {*re.findall(r'"(\w+)"i', text), *re.findall(r"(?<=[(|])[a-z]+(?=[|)])", text)} - {*usable}
+    cte = next(name for name in ("cte" + "_" * n for n in count()) if name not in tables)
+    kinds = {"TABLE": tables, "COLUMN": columns, "CTE": [cte]}
+    beside = {kind: partial(_identifiers, names, reserved) for kind, names in kinds.items()}
+    built = build_lark(text + _OVERRIDES, "start", limits, lexer="basic", beside=beside)
+    return built._replace(warnings=())  # Those of rules that the overrides leave unused.
 
 
-def _spellings(name: str, keywords: set[str]) -> Iterator[str]:
-    if _BARE.fullmatch(name) and name not in keywords:
-        yield name
-    for quote in '"`':
-        yield quote + name.replace(quote, 2 * quote) + quote
-    if "]" not in name:
-        yield f"[{name}]"
+def _identifiers(names: Sequence[str], reserved: Collection[str], pool: Pool) -> tuple[Expr, Expr]:
+    """The names in every case and quoting, and what may not follow them."""
+    spend(_COST_OF_CHARACTER * sum(map(len, names)))
+    capitals = {letter: pool.literal(letter.upper().encode()) for letter in string.ascii_lowercase}
+
+    def one_of(texts: Iterable[str]) -> Expr:
+        return pool.prefix_tree([(text, EMPTY) for text in texts], capitals)
+
+    options = [one_of(name for name in names if _BARE.fullmatch(name) and name not in reserved)]
+    for opener, closer in ('""', "``", "[]"):
+        inside = (
+            name.replace(closer, 2 * closer) for name in names if opener == closer or closer not in name
+        )
+        options.append(
+            pool.concat([pool.literal(opener.encode()), one_of(inside), pool.literal(closer.encode())])
+        )
+    joining = [(ord(low), ord(high)) for low, high in ("AZ", "az", "09", "__", "$$", "À힣", '""', "``")]
+    return pool.alt(options), pool.characters(sorted(joining))
 
 
 def _checked(schema: Mapping[object, object]) -> dict[str, list[str]]:

@@ -199,6 +199,19 @@ def lark_step(
 
 
 @dataclass
+class Database(Step):
+    kind = "database"
+
+    tables: Sequence[str]
+    columns: Sequence[str]
+
+    def build(self, limits: Limits) -> tuple[Built, Step]:
+        from grammarkit.files.database import build_select
+
+        return build_select(self.tables, self.columns, limits), self
+
+
+@dataclass
 class Choices(Step):
     kind = "choices"
 
@@ -256,7 +269,7 @@ class Tools(Step):
 # By kind. `joints` adds its own.
 STORED: dict[str, Callable[..., Step]] = {
     step.kind: step
-    for step in (Schema, Regex, Ebnf, Llguidance, Lark, Choices, Quotation, StructuralTag, Tools)
+    for step in (Schema, Regex, Ebnf, Llguidance, Lark, Database, Choices, Quotation, StructuralTag, Tools)
 }
 
 

@@ -17,7 +17,7 @@ import pytest
 import grammarkit as gk
 from grammarkit import Grammar
 from grammarkit.files.builtin import builtin_path
-from grammarkit.files.database import select_from
+from grammarkit.files.database import names_in
 from tests.cli.test_builtin import sqlite_syntax_error
 from tests.syntax.lalr import code_vocabulary, walks, words_of
 from tests.syntax.support import assert_verdicts, refusal
@@ -106,6 +106,7 @@ def test_sqlite_parses_every_walk():
 
 ODD = [
     "order",
+    "first",
     "a b",
     'say "hi"',
     "x]`y",
@@ -137,7 +138,8 @@ def test_a_database_limits_tables_and_columns(database):
     queries = [
         'SELECT p.name, count(*) AS n FROM Pet p JOIN owner ON p.owner = owner.id WHERE p.NAME = "Rex"',
         "SELECT cat FROM `cats` WHERE [cat] IN (SELECT id FROM pet) ORDER BY 1 LIMIT 3;",
-        "SELECT größe FROM [odd one]",
+        "SELECT größe, first FROM [odd one] ORDER BY first NULLS FIRST",
+        "WITH cte AS (SELECT id FROM pet) SELECT cte.id FROM cte JOIN owner ON cte.id = owner.id",
         *('SELECT "' + name.replace('"', '""') + '" FROM "odd one"' for name in ODD),
     ]
     for query in queries:
@@ -145,15 +147,31 @@ def test_a_database_limits_tables_and_columns(database):
     wrong = ["SELECT age FROM pet", "SELECT id FROM pets", "SELECT id FROM name", "SELECT cats FROM pet"]
     wrong += [
         'SELECT "age" FROM pet',
+        "SELECT id FROM cte",
+        "SELECT idFROM pet",
+        "SELECTid FROM pet",
         "SELECT order FROM pet",
         "SELECT a b FROM pet",
         "SELECT grÖße FROM pet",
     ]
     grammar = Grammar.from_database(path)
     assert_verdicts(grammar, queries, wrong)
-    assert select_from(str(path)) == select_from(connection)
+    assert names_in(str(path)) == names_in(connection)
     source = builtin_path("select").read_text(encoding="utf-8") + '"pet" "owner" "id" "name"'
     assert syntax_errors(outputs(grammar, source)) == {}
+
+
+def test_a_database_of_200_tables_with_30_columns_each():
+    rng = random.Random(0)
+
+    def name():
+        return "".join(rng.choices("abcdefghijklmnopqrstuvwxyz_", k=14))
+
+    tables = {name(): [name() for _ in range(30)] for _ in range(200)}
+    table, (column, *_) = tables.popitem()
+    grammar = Grammar.from_database({table: [column], **tables})
+    queries = [f'SELECT {column.upper()} FROM "{table}"'], [f"SELECT {column}s FROM {table}"]
+    assert_verdicts(grammar, *queries)
 
 
 def test_a_database_may_be_a_dict_and_its_faults_are_named(tmp_path):

@@ -11,7 +11,7 @@ from grammarkit.limits import Limits
 from grammarkit.report import suggestion
 from grammarkit.syntax.checks import check_rules, finish
 from grammarkit.syntax.lark.contexts import IN_FIRST_CONTEXT, ROOT, with_contexts
-from grammarkit.syntax.lark.lalr.machine import build_parser
+from grammarkit.syntax.lark.lalr.machine import Beside, build_parser
 from grammarkit.syntax.lark.lalr.table import build_table
 from grammarkit.syntax.lark.loader import Imports, load
 from grammarkit.syntax.lark.options import DEFAULT_LEXER, Given, Indentation
@@ -44,11 +44,12 @@ def build_lark(
     lexer: str = DEFAULT_LEXER,
     indentation: Indentation | None = None,
     given: Given = MappingProxyType({}),
+    beside: Beside = MappingProxyType({}),
 ) -> Built:
     source = Source(text, limits)
     outline = Outline(source)
     loaded = load(outline, imports, given)
-    injected = (indentation.indent, indentation.dedent) if indentation else ()
+    injected = [*beside, *((indentation.indent, indentation.dedent) if indentation else ())]
     grammar = read_rules(outline, loaded, start, injected, is_lalr=lexer != DEFAULT_LEXER)
     # A terminal may be used by other terminals or by `%ignore`, which the reader alone can see.
     rules = {
@@ -65,7 +66,7 @@ def build_lark(
         else:
             table = build_table(outline, loaded, rules, start, [indentation.newline] if indentation else [])
             root, more = build_parser(
-                pool, outline, table, contextual=lexer == "contextual", indentation=indentation
+                pool, outline, table, contextual=lexer == "contextual", indentation=indentation, beside=beside
             )
             named = {start: root}
             warnings += more

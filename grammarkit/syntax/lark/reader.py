@@ -33,7 +33,7 @@ _PLAIN_STRING = re.compile(r'"[^"\\]+"')
 def read_rules(
     outline: Outline, grammar: Grammar, start: str, injected: Collection[str] = (), *, is_lalr: bool = False
 ) -> RuleSet:
-    """The `injected` terminals come from an Indenter, and so need only be declared."""
+    """The `injected` terminals do not come from the lexer, and so need only be declared."""
     return _Reader(outline, grammar, injected, is_lalr).read(start)
 
 

@@ -7,13 +7,13 @@ every mode in which the text can reach it.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.lark.lalr.indentation import LineBreaks, check_balance, with_brackets
@@ -25,6 +25,10 @@ from grammarkit.syntax.rules.guards import Guards, TooManyStates
 from grammarkit.syntax.source import quoted
 
 Key = TypeVar("Key", bound=Hashable)
+
+# Declared terminals that are read beside the lexer's, as no rivals of theirs: a text may be read as both.
+# Each makes its texts, which may be very many since they are not explored, and the guard that they leave.
+Beside = Mapping[str, Callable[[Pool], tuple[Expr, Expr]]]
 
 _COST_OF_MOVE = 3
 _MOST_LASTING_STATES = 5000  # explored under lasting guards, before those are given up
@@ -81,7 +85,13 @@ class _TooManyGuards(Exception):
 
 
 def build_parser(
-    pool: Pool, outline: Outline, table: Table, *, contextual: bool, indentation: Indentation | None
+    pool: Pool,
+    outline: Outline,
+    table: Table,
+    *,
+    contextual: bool,
+    indentation: Indentation | None,
+    beside: Beside,
 ) -> tuple[Expr, list[GrammarWarning]]:
     copies = [(state, False) for state in table.states]
     if indentation:
@@ -93,7 +103,7 @@ def build_parser(
     ]
 
     guards = Guards(pool, outline.source.limits)
-    moves = _Moves(pool, guards, outline, table, contextual, indentation)
+    moves = _Moves(pool, guards, outline, table, contextual, indentation, beside)
     try:
         return _numbered(pool, states, _menus(states, moves, guards), indentation), []
     except _TooManyGuards as error:
@@ -175,8 +185,10 @@ class _Moves:
         table: Table,
         contextual: bool,
         indentation: Indentation | None,
+        beside: Beside,
     ) -> None:
         self._pool = pool
+        self._beside = {name: make(pool) for name, make in beside.items()}
         self._outline = outline
         self._indentation = indentation
         self._guards = guards
@@ -206,6 +218,10 @@ class _Moves:
         options = defaultdict(list)
         for texts, name, after in self._scanner.tokens(rivals, wanted, at):
             options[None if lexer.in_brackets and name in self._newline else name, after].append(texts)
+        for name in sorted(self._beside.keys() & wanted):
+            texts, follow = self._beside[name]
+            for guard, part in self._guards.cut(texts, at.guard, NOTHING, follow).items():
+                options[name, Between(guard)].append(part)
         rests = []
         for (name, after), parts in options.items():
             if name not in self._newline:
