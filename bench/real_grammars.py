@@ -1,10 +1,10 @@
 """Lark grammars that others wrote, read from their packages, and real texts for them.
 
-    pip install --no-deps syncode python-hcl2 cel-python
+    pip install --no-deps syncode python-hcl2 cel-python vyper pddl
 
 The texts are looked for by suffix below one folder, and those of Python in its standard library:
 
-    git clone https://github.com/taoyds/spider                     SQL, in dev.json
+    git clone https://github.com/taoyds/spider                     SQL, in dev.json and tables.json
     git clone https://github.com/TheAlgorithms/Java                Java
     git clone https://github.com/mmcgrana/gobyexample              Go
     git clone https://github.com/amplify-education/python-hcl2     HCL
@@ -15,6 +15,7 @@ import random
 import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import NamedTuple
 
 import lark
@@ -37,6 +38,8 @@ class Real(NamedTuple):
     start: str = "start"
     lexer: str = "contextual"
     indenter: type | None = None
+    postlexer: str | None = None
+    """One that its package runs, and that is code. Outputs must parse with it, and texts parse without it."""
 
     @property
     def options(self):
@@ -53,6 +56,11 @@ class Real(NamedTuple):
 
     def parser(self):
         return lark.Lark(self.source(), parser="lalr", **self.options)
+
+    def own_parser(self):
+        if self.postlexer is None:
+            return self.parser()
+        return lark.Lark(self.source(), parser="lalr", postlex=resolve_name(self.postlexer)())
 
     def texts(self, folder, characters):
         """A seeded sample of the real texts that its own parser takes, of about so many characters in all."""
@@ -93,6 +101,8 @@ GRAMMARS = {
     "Python (SynCode)": Real("syncode", _SYNCODE("python"), ".py", indenter=SyncodeIndenter),
     "Python (lark)": Real("lark", "grammars/python.lark", ".py", "file_input", indenter=PythonIndenter),
     "Lark": Real("lark", "grammars/lark.lark", ".lark"),
-    "HCL": Real("hcl2", "hcl2.lark", ".tf"),
+    "HCL": Real("hcl2", "hcl2.lark", ".tf", postlexer="hcl2.postlexer:PostLexer"),
     "CEL": Real("celpy", "cel.lark", start="expr"),
+    "Vyper": Real("vyper", "ast/grammar.lark", start="module", indenter=PythonIndenter),
+    "PDDL": Real("pddl", "parser/grammar.lark", start="domain"),
 }
