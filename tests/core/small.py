@@ -181,7 +181,7 @@ def allowed(matcher, size):
     """The ids in the matcher's mask. The row starts full and is too wide, so stale bits would show."""
     mask = np.full((1, size // 32 + 2), -1, dtype=np.int32)
     matcher.fill_bitmask(mask)
-    assert matcher.error is None
+    assert matcher.error is None, matcher.error
     return set(np.flatnonzero(np.unpackbits(mask.view(np.uint8), bitorder="little")).tolist())
 
 

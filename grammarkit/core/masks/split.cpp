@@ -73,6 +73,8 @@ void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontie
               (node.first.has(static_cast<uint8_t>(text[0])) && text.size() <= node.longest));
   });
   INVARIANT(!inputs.cache.meets(split.leaving, ~exit_bytes(exit)));
+  inputs.cache.for_each_place(frontier.set ? Frontier() : split.leaving,
+                              [&](Place place) { INVARIANT(!inputs.cache.has(frontier, place)); });
 }
 
 Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving mode) {
@@ -157,11 +159,12 @@ Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme,
       leaving.push_back(place);
     }
   });
-  for (Place place : sweep.leaving) {
-    leaving.push_back(origins[place]);
+  std::vector<bool> is_known(sweep.leaving.empty() ? 0 : inputs.index.trie().size());
+  for (size_t index = 0; !sweep.leaving.empty() && index < leaving.size(); ++index) {
+    is_known[leaving[index]] = true;
   }
-  if (!sweep.leaving.empty()) {
-    sort_distinct(leaving);
+  for (Place place : sweep.leaving) {
+    is_known[origins[place]] ? void() : leaving.push_back(origins[place]);
   }
   return {TokenSet({{short_ones, all.is_bitmap}, {sweep.inside()}}), inputs.cache.frontier(leaving),
           kAllTokens, std::max(worst, sweep.worst())};

@@ -36,21 +36,19 @@ void Sweep::skip_settled(const Slice& slice, Slice::Reasons settled) {
 }
 
 bool Sweep::run(Place start, State before, bool goes_below) {
-  if (dfa_.next(before, trie_.byte(start)) == LocalDfa::kDead && !may_leave(before, start)) {
-    return true;
+  State state = dfa_.next(before, trie_.byte(start));
+  if (state == LocalDfa::kDead || (reasons_ && (reasons_[start] & unsettled_) == 0)) {
+    return state == LocalDfa::kDead;
   }
+  start_ = start;
+  has_died_ = false;
+  buffers_.states[start] = state;
+  take_tokens(start, start + 1);
   auto visit =
       reasons_
           ? (runs_on_ ? &Sweep::visit_while_alive<true, true> : &Sweep::visit_while_alive<true, false>)
           : (runs_on_ ? &Sweep::visit_while_alive<false, true> : &Sweep::visit_while_alive<false, false>);
-  start_ = start;
-  has_died_ = false;
-  buffers_.states[trie_.parent(start)] = before;
-  take_tokens(start, (this->*visit)(start, start + 1));
-  Place end = trie_.end_below(start);
-  if (!goes_below || buffers_.states[start] == LocalDfa::kDead) {
-    return has_died_;
-  }
+  Place end = goes_below ? trie_.end_below(start) : kRoot;
   for (Place place = trie_.first_child(start); place < end;) {
     Place stop = (this->*visit)(place, end);
     take_tokens(place, stop);
@@ -118,12 +116,12 @@ Place Sweep::past_dead(Place parent) const {
 // it.
 void Sweep::hand_on_exits(Place dead) {
   has_died_ = true;
-  for (Place place = dead;; place = trie_.parent(place)) {
+  for (Place place = dead; place != start_; place = trie_.parent(place)) {
     State& before = buffers_.states[trie_.parent(place)];
     if (may_leave(before & ~kHandedOn, place)) {
       leaving.push_back(place);
     }
-    if (place == start_ || (std::exchange(before, before | kHandedOn) & kHandedOn) != 0) {
+    if (std::exchange(before, before | kHandedOn) & kHandedOn) {
       return;
     }
   }

@@ -13,8 +13,8 @@ class Sweep {
  public:
   using State = LocalDfa::State;
 
-  // A place is `leaving` if the lexeme accepts its parent and its byte is in `exit`. If the lexeme `runs_on`,
-  // it must also die there or below.
+  // A place below a start is `leaving` if the lexeme accepts its parent and its byte is in `exit`. If the
+  // lexeme `runs_on`, it must also die there or below.
   Sweep(const Trie& trie, LocalDfa& dfa, Meter& meter, Exit exit, bool runs_on);
   Sweep(const Sweep&) = delete;
   ~Sweep();
