@@ -20,7 +20,7 @@ std::span<TokenView> distinct_views(std::span<TokenView> views) {
   return {views.begin(), std::ranges::unique(views, {}, identity).begin()};
 }
 
-TokenSet::TokenSet(std::initializer_list<TokenView> parts) {
+TokenSet::TokenSet(std::span<const TokenView> parts) {
   size_t ids = 0;
   size_t words = 0;
   for (const TokenView& part : parts) {

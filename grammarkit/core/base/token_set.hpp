@@ -66,7 +66,9 @@ class TokenSet {
  public:
   TokenSet() = default;
   // The union of the parts.
-  explicit TokenSet(std::initializer_list<TokenView> parts);
+  explicit TokenSet(std::span<const TokenView> parts);
+  explicit TokenSet(std::initializer_list<TokenView> parts)
+      : TokenSet(std::span(parts.begin(), parts.size())) {}
 
   TokenView view() const { return {data_, is_bitmap_}; }
   size_t memory_bytes() const { return data_.capacity() * sizeof(uint32_t); }

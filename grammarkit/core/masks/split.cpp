@@ -41,15 +41,15 @@ std::pair<const Slice*, RunMeter::Run> fitting_slice(const MaskInputs& inputs, S
   return {nullptr, {}};
 }
 
-// Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
-// Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
-// Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
-const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit, Leaving mode,
-                               bool is_running, std::vector<Place>& leaving) {
+// Where a word may follow one of the slices' openers, the tokens that start with it are split apart, to use
+// their own slices. Returns what the lexeme takes of those that go on after it, and adds the others to
+// `leaving`. Returns null if no slice could fit there; the caller then walks those tokens with the rest.
+const Split* split_after(const MaskInputs& inputs, State start, uint8_t opener, Exit exit, Leaving mode,
+                         bool is_running, std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();
-  Frontier rests{nullptr, trie.child(kRoot, ' ')};
+  Frontier rests{nullptr, trie.child(kRoot, opener)};
   LocalDfa& dfa = inputs.shared.dfa;
-  State state = dfa.next(start, ' ');
+  State state = dfa.next(start, opener);
   if (rests.empty() || !dfa.first(state).has(Slice::kInEveryClass)) {
     return nullptr;
   }
@@ -81,20 +81,30 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   LocalDfa& dfa = inputs.shared.dfa;
   State start = dfa.state_of(lexeme);
   std::vector<Place> leaving;
-  const Slice* slice = nullptr;
-  RunMeter::Run run;
   bool is_running = mode == Leaving::IfNeeded && runs_on(dfa, start, exit);
-  std::tie(slice, run) = fitting_slice(inputs, start, frontier, exit, is_running);
-  bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
-  const Split* spaced =
-      has_spaces_left ? split_after_space(inputs, start, exit, mode, is_running, leaving) : nullptr;
+  const auto [slice, run] = fitting_slice(inputs, start, frontier, exit, is_running);
+  Length worst = std::max(dfa.shortest(start), run.worst);
+  std::vector<TokenView> parts;
+  if (slice) {
+    parts.push_back(
+        {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true});
+  }
+  ByteSet split_apart;
+  for (uint8_t opener : Slice::kOpeners) {
+    bool is_left = frontier.is_root() && !(slice && slice->first.has(opener));
+    if (const Split* part =
+            is_left ? split_after(inputs, start, opener, exit, mode, is_running, leaving) : nullptr) {
+      split_apart.add(opener);
+      parts.push_back(part->inside.view());
+      worst = std::max(worst, part->worst);
+    }
+  }
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
-  Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
   Sweep sweep(trie, dfa, inputs.pool.meter, exit, is_running);
   std::vector<Place> unsettled;
   auto visit = [&](Place place) {
-    if (sweep.run(place, start, place != space) && is_running) {
+    if (sweep.run(place, start, !split_apart.has(trie.byte(place))) && is_running) {
       unsettled.push_back(place);
     }
   };
@@ -115,14 +125,9 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     sort_distinct(leaving);
   }
 
-  Length worst = std::max({dfa.shortest(start), run.worst, spaced ? spaced->worst : 0, sweep.worst()});
-  TokenView sliced;
-  if (slice) {
-    sliced = {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true};
-  }
-  TokenSet taken({{sweep.inside()}, sliced, spaced ? spaced->inside.view() : TokenView()});
-  Split result{std::move(taken), inputs.cache.frontier(leaving),
-               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, worst};
+  parts.push_back({sweep.inside()});
+  Split result{TokenSet(parts), inputs.cache.frontier(leaving),
+               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, std::max(worst, sweep.worst())};
   if constexpr (kValidates) {
     validate(inputs, result, lexeme, frontier, exit);
   }

@@ -142,15 +142,19 @@ std::vector<Slice> make_slices(std::span<const Spelling> tokens, const Trie& who
   for (const auto& character : kClasses) {
     slices.push_back(make_slice(character, tokens, whole, kRoot, vocabulary_size));
   }
-  std::vector<Spelling> after_space;
-  for (const Spelling& token : tokens) {
-    if (token.text.size() > 1 && token.text[0] == ' ') {
-      after_space.push_back({token.text.substr(1), token.id});
+  for (uint8_t opener : Slice::kOpeners) {
+    std::vector<Spelling> rests;
+    for (const Spelling& token : tokens) {
+      if (token.text.size() > 1 && static_cast<uint8_t>(token.text[0]) == opener) {
+        rests.push_back({token.text.substr(1), token.id});
+      }
     }
-  }
-  for (size_t number = 0; !after_space.empty() && number < kClasses.size(); ++number) {
-    slices.push_back(
-        make_slice(kClasses[number], after_space, whole, whole.child(kRoot, ' '), vocabulary_size));
+    // After punctuation there is little but letters, so the two narrowest classes will do.
+    for (size_t number = opener == ' ' ? 0 : kClasses.size() - 2; !rests.empty() && number < kClasses.size();
+         ++number) {
+      slices.push_back(
+          make_slice(kClasses[number], rests, whole, whole.child(kRoot, opener), vocabulary_size));
+    }
   }
   return slices;
 }

@@ -19,6 +19,8 @@ namespace grammarkit {
 struct Slice {
   static constexpr size_t kMostCharacters = 20;
   static constexpr uint8_t kInEveryClass = 'e';  // so no slice fits a state that refuses this byte
+  // Half of all tokens are a space and a word, and a tenth a word after one of the others.
+  static constexpr std::array<uint8_t, 5> kOpeners = {' ', '.', '_', '-', '/'};
 
   // What keeps a token out of the slice. A lexeme often knows its answer to all tokens of one kind.
   using Reasons = uint8_t;
@@ -31,7 +33,7 @@ struct Slice {
   std::shared_ptr<const Dfa> character;
   ByteSet first;                               // the bytes that a character starts with
   ByteSet bytes;                               // all that it holds
-  Place parent;                                // the root, or the space with which half of all tokens start
+  Place parent;                                // the root, or one of the openers
   std::vector<std::vector<uint32_t>> bitmaps;  // at n - 1: the tokens of at most n characters
   std::vector<uint32_t> all_runs;              // with those of `kLongRun`
   Trie others;                                 // the rests of the other tokens below `parent`
