@@ -143,7 +143,7 @@ def test_random_rules_mean_what_they_do_in_gbnf(notation):
     ("notation", "text", "place", "cause"),
     [
         ("w3c", "", (1, 1), "expected a rule"),
-        ("w3c", "Heading\n[1] a ::= 'x'", (1, 1), "expected a rule"),
+        ("w3c", "As follows:\n[1] a ::= 'x'", (1, 1), "expected a rule"),
         ("w3c", "a ::= 'x", (1, 7), "never closed"),
         ("w3c", "a ::= ('x'\nb ::= 'y'", (1, 7), "never closed"),
         ("w3c", "a ::= 'x' /* b", (1, 11), "must be closed"),
@@ -212,6 +212,32 @@ def test_an_error_names_the_notation_that_the_text_looks_like(reader, written):
 def test_a_fault_in_the_right_notation_names_no_other():
     for notation in ("gbnf", *SAMPLES):
         assert "looks like" not in str(refusal(read, TEXTS[notation] + "\n)", notation))
+
+
+@pytest.mark.parametrize(
+    ("notation", "text", "heading"),
+    [
+        ("w3c", '[1] a ::= B\nB and Others\n[2] B ::= "x"', "B and Others"),
+        ("abnf", 'Appendix A.  Collected ABNF\n   a = "x"', "Appendix A.  Collected ABNF"),
+        ("abnf", '   a = b\n\n3.1.  Letters\n\n   b = "x"', "3.1.  Letters"),
+        ("iso", 'a = b;\n\n6.2 Letters\nb = "x";', "6.2 Letters"),
+    ],
+)
+def test_a_heading_between_rules_is_passed_over(notation, text, heading):
+    grammar = Grammar.from_ebnf(text, notation=notation)
+    [warning] = grammar.warnings
+    assert grammar.accepts("x") and f"`{heading}` is passed over" in warning
+
+
+def test_a_misspelt_last_line_is_no_heading():
+    error = refusal(Grammar.from_ebnf, '[1] a ::= "x"\n    Leter\n[2] Letter ::= "y"', notation="w3c")
+    assert "`Leter` is not defined" in error.message
+
+
+def test_a_link_to_another_specification_is_no_class():
+    text = "[1] a ::= Char\n[2] Char ::= [http://example.org/TR/xml#NT-Char]XML /* xgc: xml-version */\n"
+    assert "described in words" in refusal(Grammar.from_ebnf, text, notation="w3c").message
+    assert Grammar.from_ebnf(text + "Char ::= [a-z]", notation="w3c").accepts("q")
 
 
 def test_silent_misreadings_are_warned_of():

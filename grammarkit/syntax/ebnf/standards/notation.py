@@ -24,6 +24,7 @@ _FURNITURE = re.compile(
 SPACE = r"[\s\ufeff\u200b]+"
 # A number in the margin, such as `(12)` or `6.1.2`.
 MARGIN_NUMBER = r"(?:\[[0-9]{1,5}[a-z]?\] | \([0-9]{1,5}[a-z]?\) | [0-9]{1,5}(?:\.[0-9]{1,5}){0,5}[.):]?\s)"
+_HEADING = re.compile(r"\s{0,80}(?:[0-9][0-9.]{0,20}\s{1,20})?(?P<words>[A-Z][\w .,-]{0,100})\s*")
 _STRAYS = {
     '"': ("this string is never closed", None),
     "'": ("this string is never closed", None),
@@ -68,6 +69,29 @@ class Notation(ABC):
                 self._names.setdefault(self.key(piece["rule"]), " ".join(piece["rule"].split()))
             elif not self.is_layout(piece, body):
                 body.append(piece)
+        bodies = [self.preamble, *(body for _, body in self.definitions)]
+        for body, (head, _) in zip(bodies, self.definitions, strict=False):
+            while body and self._drop_heading(body, head):
+                pass
+
+    def _drop_heading(self, body: list[Piece], head: Piece) -> bool:
+        """That is a last line of words that are not all names, after a blank line or before a number."""
+        text, end = head.string, body[-1].end()
+        start = text.rfind("\n", 0, body[-1].start()) + 1
+        heading = _HEADING.fullmatch(text, start, end)
+        if not heading or all(
+            self.defines(word) or self.supplied(word.upper()) for word in heading["words"].split()
+        ):
+            return False
+        above, below = text[max(start - 200, 0) : start], text[end : head.start("rule")]
+        is_apart = not above[:-1].rpartition("\n")[2].strip()
+        if "\n" not in below or not (is_apart or ("[" in below and not text[start].isspace())):
+            return False
+        message = f"{quoted(heading[0].strip())} is passed over as a heading"
+        self.warnings.append(self.source.warning(message, heading.start("words")))
+        while body and body[-1].start() >= start:
+            body.pop()
+        return True
 
     def visible_text(self) -> str:
         """The source at the same offsets, with spaces for what is no part of the grammar."""

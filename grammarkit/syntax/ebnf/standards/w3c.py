@@ -8,7 +8,7 @@ from grammarkit.syntax.bodies import PARENTHESES, counted
 from grammarkit.syntax.ebnf.standards.notation import SPACE, Definition, Notation, Piece
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT
 from grammarkit.syntax.source import OPERATORS, Token, quoted
-from grammarkit.syntax.tree import Characters
+from grammarkit.syntax.tree import Characters, Prose
 
 _NAME = r"[^\W\d](?:\w|[.-](?=\w)){0,200}"
 _HEAD = rf"<?(?P<rule>{_NAME})>?\s{{0,200}}::="
@@ -30,6 +30,7 @@ class W3c(Notation):
           | (?P<name>{_NAME} | <{_NAME}>)
           | (?P<string>"[^"\n]*" | '[^'\n]*')
           | (?P<code>{_CODE})
+          | (?P<link>\[https?://[^\]\s]{{1,300}}\](?:[^\S\n]?(?:XML|Names)\b)?)
           | (?P<brackets>\[\^?[^\n][^\]\n]*\])
           | (?P<count>[*+?] | \{{(?P<low>[0-9]+)(?:,(?P<high>[0-9]*))?\}})
           | (?P<mark>[()|.-])
@@ -69,6 +70,8 @@ class W3c(Notation):
                 yield from self.references(written.strip("<>"), offset)
             elif kind == "string":
                 yield self.string(piece)
+            elif kind == "link":  # to the rule in another specification
+                yield Token("LEAF", Prose(written, offset), offset)
             elif kind == "code":
                 code = self._code(written, offset)
                 yield Token("LEAF", Characters(((code, code),), written), offset)
