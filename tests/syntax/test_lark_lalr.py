@@ -14,7 +14,7 @@ import grammarkit as gk
 from bench.real_grammars import GRAMMARS
 from grammarkit import Grammar, LimitError, Limits, UnsupportedError
 from tests.syntax.lalr import allowed, code_vocabulary, parses, vocabulary_of, walk, walks, words_of
-from tests.syntax.support import assert_verdicts, refusal
+from tests.syntax.support import all_texts, assert_verdicts, refusal
 
 with (Path(__file__).parents[1] / "data" / "lark_cases.jsonl").open(encoding="utf-8") as lines:
     ROWS = {row["id"]: row for row in map(json.loads, lines)}
@@ -159,6 +159,28 @@ def test_options_reach_a_file_with_imports(tmp_path):
 def test_a_terminal_may_be_empty(lexer):
     grammar = Grammar.from_lark('start: "x" GAP "=" ("" | "-") /[0-9]*/\nGAP: " "*', lexer=lexer)
     assert_verdicts(grammar, ["x=", "x  =-12"], ["x= 1", "x"])
+
+
+def test_a_terminal_that_is_only_declared_matches_nothing():
+    grammar = contextual('start: "a" | "b" LATER\n%declare LATER')
+    assert_verdicts(grammar, ["a"], ["b"])
+    assert ["`LATER` is only declared" in warning for warning in grammar.warnings] == [True]
+
+
+@pytest.mark.parametrize("rival", ["", '| " !"'])
+def test_one_ignored_blank_is_a_run_only_if_nothing_else_begins_so(rival):
+    source = f'start: "a" ("b" {rival})\n%ignore " "'
+    parser, texts = lark.Lark(source, parser="lalr"), all_texts("ab! ", 5)
+    assert list(filter(contextual(source).accepts, texts)) == [text for text in texts if parses(parser, text)]
+
+
+def test_compiling_spares_the_steps_their_first_visits():
+    vocabulary = vocabulary_of(["a", "b", " ", ";", "ab", " b", "b;", "a b"])
+    matcher = gk.compile(contextual(NAMES), vocabulary).matcher()
+    misses = vocabulary.cache_stats()["misses"]
+    for token in (4, 5, 3):
+        assert token in allowed(matcher, len(vocabulary)) and matcher.accept_token(token)
+    assert vocabulary.cache_stats()["misses"] == misses
 
 
 def test_back_references():

@@ -5,6 +5,7 @@
 
 import json
 import pickle
+import random
 
 import pytest
 
@@ -13,6 +14,7 @@ from grammarkit import Grammar, LimitError, Limits, UnsupportedError
 from grammarkit.expressions.meter import metered
 from grammarkit.llguidance import build_llguidance, build_rust_regex
 from grammarkit.syntax.llguidance.signs import uses_llguidance_syntax
+from tests.syntax.lalr import vocabulary_of, walk
 from tests.syntax.support import assert_verdicts, refusal
 from tests.vocabulary.support import allowed, toy_vocabulary
 
@@ -390,6 +392,16 @@ def test_each_of_64_at_least_once():
     right, wrong = [written, written * 2, [written[5], *written]], [written[1:], written[1:] * 2]
     assert_verdicts(grammar, *(["".join(each) + "." for each in texts] for texts in (right, wrong)))
     assert grammar.warnings == [] and "come again" in grammar.dump()
+
+
+def test_masks_and_budgets_where_entries_come_again():
+    compiled = gk.compile(
+        read(CASES["each at least once"][0]), vocabulary_of([*"012345.", "00", "01", "55.", "343"])
+    )
+    rng = random.Random(0)
+    for budget in [None, *range(compiled.min_tokens, 16)] * 3:
+        output = walk(compiled, budget, rng, check_masks=budget is None)
+        assert set(output[:-1]) == set("012345") and output[-1] == "."
 
 
 def test_rules_that_double_at_each_level():
