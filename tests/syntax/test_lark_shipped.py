@@ -86,6 +86,7 @@ def test_python_takes_real_modules(python):
             "x.if",
         ],
         *["1_0.5e3j", "012", "1_", "0or 1", "1..real", "'a' b'b'", "'\\x1'", "b'é'", "''''a'''", "'a\nb'"],
+        *["x = 1\n# the end", "x = 1  # the end", "x = (  # the end", "b'''a\n'b'''", "b'''é'''"],
         *["match x:\n case [a, *_] | {1: b, **c} | P(d, e=1) as f if g: pass\n", "match = 1", "try: a\nb\n"],
     ],
 )
