@@ -290,7 +290,10 @@ class Grammar:
         return self._recipe.accepts(text)
 
     def sample(self, seed: int | None = None) -> str:
-        """A random valid text; the same one for the same seed."""
+        """A random valid text; the same one for the same seed.
+
+        It is meant to be read, so it favours short texts, printable ASCII and declared properties.
+        """
         from grammarkit.expressions.sample import sample_text
 
         if seed is not None and not hasattr(seed, "__index__"):
