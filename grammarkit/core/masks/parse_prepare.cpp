@@ -48,7 +48,7 @@ class Preparation {
   // Breadth first, so what is left undone is what lies furthest from the start of a text.
   void run() {
     add(0, 0, kAllTokens);
-    for (; !todo_.empty(); todo_.pop_front()) {
+    for (; !todo_.empty() && pool_.meter.work() < pool_.limits()[Limit::StepWork] / 4; todo_.pop_front()) {
       auto [state, mode, frontier] = todo_.front();
       const ParseTable::Menu& menu = table_.menu(state, mode);
       if (!menu.counts_columns && frontier.is_root()) {
@@ -60,9 +60,8 @@ class Preparation {
           add_after(handed.terminal, handed.mode, handed.rests);
         }
       }
-      for (const ParseTable::Move& move :
-           frontier.is_root() ? std::span(menu.moves) : std::span<const ParseTable::Move>()) {
-        follow(state, move);
+      if (frontier.is_root()) {
+        std::ranges::for_each(menu.moves, std::bind_front(&Preparation::follow, this, state));
       }
     }
   }

@@ -10,7 +10,7 @@
 
 namespace grammarkit {
 
-// It only fills caches, so it stops quietly at a limit, and well before the memo would be started afresh.
+// It only fills caches, so it stops quietly, well within the limits on work and memory.
 void prepare_parsers(const MaskInputs& inputs, WalkMemo& memo);
 
 }  // namespace grammarkit
