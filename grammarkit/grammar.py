@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from grammarkit.files import GrammarFile
+    from grammarkit.files.contents import Excerpt
 
 _LARK_OPTIONS = {"start", "lexer", "postlex", "terminals"}
 
@@ -58,6 +59,7 @@ class Grammar:
         all_keys: True has each declared key written whose value may be null.
         indent: white space exactly as `json.dumps(indent=n)` writes it, in place of `whitespace`.
         quotes: a text. A string with `"format": "quote"`, or a `Quote`, is a stretch of it.
+        dialect: "loose" reads the schema as the tool that wrote it meant it, and warns of each such place.
         """
         try:
             return _made(cls, steps.schema_step(schema, schema_options(options)), limits)
@@ -183,11 +185,15 @@ class Grammar:
     ) -> Grammar:
         """A reply that calls tools, written as one family of models writes it.
 
-        tools: OpenAI, MCP or Anthropic tool definitions.
+        tools: OpenAI, MCP or Anthropic tool definitions, as dicts or pydantic objects. The schema is in
+            `parameters`, `inputSchema` or `input_schema`; a tool without one takes `{}`. A `custom` tool's
+            regex is Rust's, and its Lark is llguidance's, without `%json` or tokens.
         format: "hermes" (or "qwen"), "llama3", "mistral", "pythonic", or the name of one of XGrammar's
             built-in formats, such as "glm_4_7", "harmony" or "qwen_3_coder".
         tool_choice: "auto" allows text or calls, "required" only calls and "none" only text. A tool's name,
             or OpenAI's `{"type": "function", "function": {"name": ...}}`, requires a call of that tool.
+            `{"type": "allowed_tools", "mode": ..., "tools": [...]}` allows only those tools. Mistral's "any"
+            and Anthropic's choices, with `disable_parallel_tool_use`, work too.
         parallel: whether one reply may hold several calls.
         The other options are those of `from_json_schema`, for the tools' arguments.
         """
@@ -208,6 +214,8 @@ class Grammar:
     ) -> Grammar:
         """The grammar in a file of UTF-8, UTF-16 or UTF-32. Raises `OSError` if the file cannot be opened.
 
+        path: may go on to one schema of a larger file, as `api.yaml#/components/schemas/Pet` or
+            `tools.json#get_weather` does. `models.py:Book` imports that file, and takes the type from it.
         kind: "json_schema", "structural_tag", "regex", "ebnf", "w3c", "iso", "abnf", "lark" or "llguidance".
             By default the extension tells: .json .yaml .yml (a schema, unless it holds a structural tag),
             .regex, .ebnf .gbnf, .w3c .bnf, .iso .isoebnf, .abnf or .lark.
@@ -336,10 +344,10 @@ def grammar_in(
     """The grammar of a file that has been read. Unlike a text, it may refer to the files around it."""
     from grammarkit.files.builtin import builtin_options
 
-    kind, content = file.parse(limits)
+    kind, content = file.parse(limits, options.get("resources"))
     options = builtin_options(file.path) | file.options | options
-    if kind == "json_schema" and file.path is not None:
-        return _made(cls, steps.Schema(content, schema_options(options), file.path.parent), limits)
+    if kind == "json_schema" and file.notation != "python":
+        return grammar_of(content, limits, options, cls)
     if kind == "lark" and file.path is not None and "%import" in content and options.keys() <= _LARK_OPTIONS:
         start = _text(options.get("start", "start"), "the start rule")
         others = {name: value for name, value in options.items() if name != "start"}
@@ -348,7 +356,18 @@ def grammar_in(
     return grammar
 
 
-def _made(cls: type[Grammar], step: steps.Step, limits: Limits, *parts: Recipe) -> Grammar:
+def grammar_of(
+    excerpt: Excerpt, limits: Limits, options: dict[str, Any], cls: type[Grammar] = Grammar
+) -> Grammar:
+    """The grammar of one schema in a file."""
+    folder, documents = excerpt.neighbours.folder, excerpt.neighbours.documents
+    step = steps.Schema(
+        excerpt.document, schema_options(options), folder, documents if folder else None, excerpt.start
+    )
+    return _made(cls, step, limits)
+
+
+def _made(cls: type[Grammar], step: steps.Instruction, limits: Limits, *parts: Recipe) -> Grammar:
     grammar = object.__new__(cls)
     grammar._recipe = Recipe(step, check_limits(limits), parts)
     return grammar
@@ -373,7 +392,7 @@ def _text(value: object, what: str) -> str:
 
 def _other_source(source: object) -> GrammarError | None:
     """The error for what was taken for a schema, and is a source of another kind."""
-    from grammarkit.files import is_structural_tag
+    from grammarkit.files.outline import is_structural_tag
 
     if is_structural_tag(source):
         return GrammarError("this is a structural tag, not a schema", "#", "use Grammar.from_structural_tag")

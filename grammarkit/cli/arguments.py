@@ -22,9 +22,18 @@ from grammarkit.syntax.notations import EBNF_NOTATIONS, LARK_DIALECTS
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 _EXAMPLES = {
-    "check": ["check order.schema.json query.gbnf", "check --strict grammars/", "check sql --tokenizer gpt2"],
+    "check": [
+        "check order.schema.json query.gbnf",
+        "check openapi.yaml tools.json --dialect loose",
+        "check --strict grammars/",
+        "check sql --tokenizer gpt2",
+    ],
     "match": ['match arithmetic "2 * (3 + 4)"', "match order.schema.json --input order.json"],
-    "sample": ["sample person -n 5 --seed 1"],
+    "sample": [
+        "sample person -n 5 --seed 1",
+        "sample 'openapi.yaml#/components/schemas/Pet'",
+        "sample models.py:Book",
+    ],
     "explain": ['explain person --tokenizer gpt2 --prefix \'{"name": "Ada\''],
     "dump": ["dump person", "dump json --prefix '[[1, ' --tokenizer gpt2"],
     "draw": ["draw sql -o sql.html"],
@@ -33,8 +42,32 @@ _EXAMPLES = {
         'generate sql "Count the users" --temperature 0.7',
     ],
 }
+# What follows a command's summary in its own help.
+_DETAILS = {
+    "check": """In a folder it passes over hidden files, node_modules, site-packages, venv,
+package.json, and JSON or YAML with no sign of a schema.""",
+    "explain": """A context-independent token stays inside the current lexeme, and comes from a
+cached bitmap. A context-dependent one is checked against what follows.""",
+    "dump": """  name, name~2   a rule, key or tool of the source; equal parts share a line
+  STRING, WS, _1 a part of JSON itself; a part without a name
+  <...>          a lexeme: a regular expression that is matched as one DFA
+  entries        the members of an object or set: required, optional, never, or
+                 other for undeclared keys; a witness is an undeclared one that
+                 a negation needs; in a frame, ... stands for the further ones
+  a but not b    the texts of a less those of b; `nothing` is no text at all
+  dfa(...)       an explored automaton
+  multiple(...)  numbers that are decided by arithmetic
+  token(...)     a whole token
+
+"Merged into the lines above" lists rules that simplifying left no trace of.""",
+    "draw": """The page has no script and loads nothing. A schema is drawn as the compiler
+understood it: with references followed, allOf worked out, and bounds as notes.""",
+}
 _TEXTS = ("text", "prefix", "prompt", "system")  # the arguments that are text, and not names of files
-_FILE_HELP = "a grammar file, the name of a built-in grammar, or - for standard input"
+_FILE_HELP = (
+    "a grammar file, one schema of a file (api.yaml#/a/pointer, tools.json#name), a Python type "
+    "(models.py:Book, which imports the file), a built-in grammar, or - for standard input"
+)
 _STATUS_HELP = "exit status: 0 fine, 1 the grammar or text is at fault, 2 wrong usage or an unreadable file"
 
 
@@ -107,7 +140,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         command = subparsers.add_parser(
             name,
             help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
+            description=f"{summary[0].upper()}{summary[1:]}.\n\n{_DETAILS.get(name, '')}",
             epilog=_epilog(_EXAMPLES[name]),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
@@ -220,7 +253,12 @@ def _grammar_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("reading the grammar").add_argument
     add("--kind", choices=KINDS, metavar="KIND", help=f"{', '.join(KINDS)} (default: by extension)")
     add("--notation", choices=EBNF_NOTATIONS, help="read it as this kind of EBNF")
-    add("--dialect", choices=LARK_DIALECTS, help="read it as this kind of Lark (default: by its syntax)")
+    add(
+        "--dialect",
+        choices=[*LARK_DIALECTS, *CHOICES["dialect"]],
+        help="the kind of Lark (default: by its syntax) or of JSON Schema (default: standard); loose reads a "
+        "schema as the tool that wrote it meant it",
+    )
     lexers = ["dynamic_complete", "contextual", "basic"]
     add("--lexer", choices=lexers, help="read Lark with this lexer; the last two are its LALR parser's")
     add("--postlex", choices=["python"], help="follow indentation, as lark's PythonIndenter does")

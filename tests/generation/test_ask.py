@@ -215,12 +215,22 @@ def test_other_grammars_stream_as_far_as_they_can(tokenizer):
 
     assert values("one two", gk.Grammar.from_regex("[a-z ]+"))[:2] == ["one", "one two"]
     assert values("one two", gk.Grammar.from_choices(["one", "one two"])) == ["one two"]
-    assert values("n=12;", "n=" + gk.Grammar.from_json_schema(int).named("n") + ";") == [{"n": 12}]
+    assert values("n=12;", "n=" + gk.Grammar.from_json_schema(int).named("n") + ";") == [{}, {"n": 12}]
     assert values("[a]</t>[1,2]", gk.Grammar.from_json_schema(list[int]).after_reasoning("</t>")) == [
         [],
         [1],
         [1, 2],
     ]
+
+
+def test_named_parts_stream_and_an_answer_after_reasoning_is_tidied(tokenizer):
+    why, order = gk.Grammar.from_text(until="{"), gk.Grammar.from_json_schema(Order, indent=2, all_keys=True)
+    model = typing(tokenizer, "So be it.</t>" + reply(ORDER))
+    *partial, last = gk.ask_stream(model, tokenizer, "Hi", why.named("why") + order.named("order"))
+    assert partial[:2] == [{"why": "So"}, {"why": "So be"}] and all(map(grows, partial, partial[1:]))
+    assert last == {"why": "So be it.</t>", "order": Order(**ORDER)} and partial[-1]["order"] == ORDER
+    *partial, last = gk.ask_stream(model, tokenizer, "Hi", order.after_reasoning("</t>"))
+    assert last == Order(**ORDER) and len(partial) > 5 and not any("note" in value for value in partial)
 
 
 @pytest.mark.parametrize("draft", [True, False])

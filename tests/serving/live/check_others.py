@@ -4,9 +4,9 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import jsonschema
+import manual
 import mlx.core as mx
 import mlx_lm
 import pytest
@@ -25,14 +25,6 @@ STORY = {
 }
 
 
-def run_example(heading, monkeypatch, folder):
-    manual = (Path(__file__).parents[3] / "docs" / "serving.md").read_text()
-    monkeypatch.chdir(folder)
-    names = {}
-    exec(re.search(rf"## {heading}\n.*?```python\n(.*?)```", manual, re.DOTALL)[1], names)
-    return names
-
-
 @pytest.fixture(scope="module")
 def tokenizer():
     return mlx_lm.load(MODEL, lazy=True)[1]
@@ -49,8 +41,8 @@ def check_story(text):
     jsonschema.validate(json.loads(text), STORY)
 
 
-def test_the_manual_s_mlx_example(monkeypatch, tmp_path, capsys):
-    names = run_example("mlx-lm", monkeypatch, tmp_path)
+def test_the_manual_s_mlx_example(capsys):
+    names = manual.run("mlx-lm")
     jsonschema.validate(json.loads(capsys.readouterr().out), names["schema"])
 
 
@@ -82,6 +74,36 @@ def test_one_processor_for_a_batch_with_equal_prompts(tokenizer):
     assert len(set(texts)) == 5
     for text in texts:
         check_story(text)
+
+
+def test_a_prompt_that_is_another_and_a_token_that_the_grammar_allows(tokenizer):
+    processor = LogitsProcessor(tokenizer, gk.Grammar.from_regex("[0-9]{4}"), 8)
+    prompts, options = [tokenizer.encode("123"[:n]) for n in (1, 2, 3)], {"logits_processors": [processor]}
+    texts = mlx_lm.batch_generate(random_model(0), tokenizer, prompts, max_tokens=8, **options).texts
+    texts += [mlx_lm.generate(random_model(0), tokenizer, prompt, **options) for prompt in prompts]
+    assert [len(text) for text in texts] == [4] * 6
+
+
+def test_embeddings_need_a_prompt(tokenizer):
+    model, processor = random_model(0), LogitsProcessor(tokenizer, STORY, 24)
+    options = {"input_embeddings": mx.random.normal((3, 16)), "logits_processors": [processor]}
+    with pytest.raises(gk.GrammarkitError, match="as many token ids as there are embeddings"):
+        next(mlx_lm.stream_generate(model, tokenizer, [], **options))
+    check_story(mlx_lm.generate(model, tokenizer, [0, 0, 0], **options))
+
+
+def test_a_later_processor_that_overrules_the_grammar_is_an_error(tokenizer):
+    processors = [LogitsProcessor(tokenizer, STORY), lambda tokens, logits: -mx.clip(logits, -9, 9)]
+    with pytest.raises(gk.GrammarkitError, match="put this processor last"):
+        mlx_lm.generate(random_model(0), tokenizer, "Go.", logits_processors=processors)
+
+
+def test_a_composed_grammar_in_a_loop_of_one_s_own(tokenizer):
+    parts = gk.Grammar.from_text(until="{").named("why") + gk.Grammar.from_json_schema(STORY).named("story")
+    processor, tokens = LogitsProcessor(tokenizer, parts, 24), [5]
+    while tokens[-1] not in tokenizer.eos_token_ids:
+        tokens.append(processor(mx.array(tokens), mx.random.normal((1, 49152))).argmax().item())
+    assert len(tokens) <= 25 and parts.parse(tokenizer.decode(tokens[1:-1])).keys() == {"why", "story"}
 
 
 def test_a_grammar_for_each_row(tokenizer):
@@ -123,7 +145,8 @@ def test_the_manual_s_onnx_recipe(monkeypatch, tmp_path, capsys):
     subprocess.run(
         [sys.executable, "-m", "onnxruntime_genai.models.builder", *flags], cwd=tmp_path, check=True
     )
-    names = run_example("ONNX Runtime GenAI", monkeypatch, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = manual.run("ONNX Runtime GenAI")
     jsonschema.validate(json.loads(capsys.readouterr().out), names["schema"])
 
 
