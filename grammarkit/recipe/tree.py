@@ -44,7 +44,7 @@ class Recipe:
         self.why_unstorable: str | None = None
         self._snapshot: bytes | Step
         try:
-            self._snapshot = pickle.dumps(stored.as_data())  # the quickest deep copy there is
+            self._snapshot = _pickled(stored.as_data())  # the quickest deep copy there is
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
             self._snapshot, self.why_unstorable = stored, str(error)
 
@@ -108,3 +108,14 @@ def _how_to_end(cursor: Cursor) -> str | None:
         return None
     cursor.feed(ending)
     return f"it could end with {brief(ending.decode(errors='replace'))}" if cursor.can_stop else None
+
+
+class _Frames(list[bytes]):
+    def write(self, frame: bytes) -> None:
+        self.append(frame)
+
+
+def _pickled(data: object) -> bytes:
+    """`pickle.dumps`, but by way of Python code every 64 KB, at which other threads get their turn."""
+    pickle.dump(data, frames := _Frames())
+    return b"".join(frames)

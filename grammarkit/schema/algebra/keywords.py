@@ -102,7 +102,8 @@ class KeywordReader:
     def constants(self, values: Sequence[Any], owner: Subschema, depth: int = 0) -> Shapes:
         """The shapes of exactly these values."""
         if values and _all_strings(values):
-            return (Strings(frozenset(values)),)
+            # A generator lets other threads run meanwhile.
+            return (Strings(frozenset(values if len(values) < 10_000 else (each for each in values))),)
         if depth > self._nesting:
             raise limit_error("nesting", depth, self._nesting, owner.pointer())
         shapes: list[Shape] = []
