@@ -137,6 +137,26 @@ class OpenKeyNode(TypedDict):
     tail: Expr
 
 @type_check_only
+class ItemsNode(TypedDict):
+    """One or more further items of a `Pool.items`, which is in `stage`."""
+
+    kind: Literal["items"]
+    stages: list[tuple[list[tuple[Expr, int]], bool]]
+    stage: int
+    separator: Expr
+    low: int  # the bounds, less the items that have been written
+    high: int | None
+    begun: bool
+
+@type_check_only
+class OpenItemNode(TypedDict):
+    """An item that is read up to `text`. Then come `rest`, for a new value, and any further items."""
+
+    kind: Literal["open_item"]
+    rest: Expr
+    text: bytes
+
+@type_check_only
 class ParseNode(TypedDict):
     """The texts that a `Pool.parser` accepts from a stack with `state` on top. It starts in 0."""
 
@@ -167,6 +187,8 @@ Node: TypeAlias = (
     | StretchesNode
     | MembersNode
     | OpenKeyNode
+    | ItemsNode
+    | OpenItemNode
     | ParseNode
     | UnknownNode
 )
@@ -258,7 +280,7 @@ class Pool:
     def members(
         self,
         keys: Sequence[bytes],
-        tails: Sequence[Expr],
+        tails: Sequence[Expr] | None,
         required: Sequence[int],
         separator: Expr,
         ordered: bool,
@@ -274,6 +296,7 @@ class Pool:
 
         keys, tails: the declared entries, each used at most once. Keys are not empty, and distinct but for
             neighbours that `condition` keeps apart. A tail may be `EMPTY`; `NOTHING` forbids its key.
+            With `None` all are `EMPTY`, and the keys are a set, which is put in ascending order.
         required: indexes of the keys that must be present.
         ordered: declared entries come in the order given, then the others. If false, in any order.
         others: `(key, tail, marks)` for undeclared keys. `key` is regular and never the empty text; the
@@ -286,6 +309,23 @@ class Pool:
             `(key index, states)`; a state is `(next if absent, next if present)`, each an index into the
             next layer's states or -1 to refuse. It starts at state 0, and accepts after the last layer.
         wider: for each of `others`, one that has all its keys, if any. With `distinct`, that speeds masks up.
+        """
+    def items(
+        self,
+        stages: Sequence[tuple[Sequence[tuple[Expr, int]], bool]],
+        separator: Expr,
+        low: int,
+        high: int | None,
+    ) -> Expr:
+        """One or more JSON texts with different values, joined by `separator`. It never reaches a dead end.
+
+        stages: an automaton over whole items, which starts in stage 0. A stage is `(moves, may end)`, and a
+            move `(item, next stage)`. None leads to an earlier stage, or to 0. In an item, a string has one
+            spelling, no object repeats a key, and no number but 0 is nearer to it than 1e-307.
+        separator: starts with a byte that no item goes on with.
+        low, high: bounds on the number of items.
+
+        If some item may have to be followed by another, the items must not reach the set itself.
         """
     def parser(
         self,

@@ -26,7 +26,7 @@ from grammarkit.expressions.token_labels import label_shown
 from grammarkit.limits import Limits
 
 if TYPE_CHECKING:
-    from grammarkit.core import DfaNode, MembersNode, MultiplesNode, Node
+    from grammarkit.core import DfaNode, ItemsNode, MembersNode, MultiplesNode, Node
 
 _LARGEST_REPEATED = 12  # leaves in a part that is written out at each of its uses
 _DEEPEST = 8  # brackets in one line, which also bounds the recursion here
@@ -116,7 +116,7 @@ class Listing:
             )
             depth = max((depth for _, depth in parts), default=0) + (node["kind"] != "concat")
             is_repeated = uses[expr] > 1 and leaves > _LARGEST_REPEATED
-            if is_repeated or depth > _DEEPEST or node["kind"] in ("call", "members"):
+            if is_repeated or depth > _DEEPEST or node["kind"] in ("call", "members", "items"):
                 self._apart.setdefault(expr, expr)
             if expr not in self._apart:
                 sizes[expr] = leaves, depth
@@ -135,6 +135,10 @@ class Listing:
         if node["kind"] == "members":
             yield f"{label} = {self._terms_of_list(node)}{remark}"
             yield from (f"    {entry}" for entry in self._entries(node))
+        elif node["kind"] == "items":
+            amount = f"{_amount(node)} items with different values"
+            yield f"{label} = {amount}, joined by {self._use(node['separator'], _SERIES)}{remark}"
+            yield from (f"    {move}" for move in self._moves(node))
         elif node["kind"] == "lexeme" and self._apart.get(node["inside"]) == expr:
             yield f"{label} = <{self._form(node['inside'])[0]}>{remark}"
         else:
@@ -192,11 +196,14 @@ class Listing:
             case "open_key":
                 rest = self._series([node["rest"], node["tail"]])[0]
                 return f"(in the key {text_shown(node['text'])}) {rest} ...", _SERIES
+            case "open_item":
+                rest = self._use(node["rest"], _SERIES)
+                return f"(in the item {text_shown(node['text'])}) {rest} ...", _SERIES
             case "parse":
                 return f"parser(in {node['state']} of {node['states']:,} states)", _ATOM
             case "unknown":
                 return f"unknown({bytes_shown(node['members'])})", _ATOM
-            case "members":
+            case "members" | "items":
                 return self._label(expr), _ATOM
 
     def _series(self, parts: list[Expr], before: bytes = b"") -> tuple[str, int]:
@@ -264,11 +271,9 @@ class Listing:
         return f"dfa({', '.join(facts)})"
 
     def _terms_of_list(self, node: MembersNode) -> str:
-        low, high = max(node["low"], 1), node["high"]
-        amount = f"{low} or more" if high is None else f"{low}" if low == high else f"{low} to {high}"
         order = "this" if node["ordered"] else "any"
         terms = [
-            f"{amount} {'further ' * node['begun']}entries in {order} order",
+            f"{_amount(node)} entries in {order} order",
             *["no key twice"] * (node["distinct"] and bool(node["others"])),
             *["under a condition on which are present"] * node["conditional"],
             f"joined by {self._use(node['separator'], _SERIES)}",
@@ -284,6 +289,18 @@ class Listing:
         for other_key, tail, marks in node["others"]:
             role = f"witness {marks} " if marks else "other"
             yield f"{role:<9}{self._series([other_key, tail])[0]}{remark}"
+
+    def _moves(self, node: ItemsNode) -> Iterator[str]:
+        for number, (moves, may_end) in enumerate(node["stages"][node["stage"] :], node["stage"]):
+            ways = [f"{self._use(item, _SERIES)}, then {after}" for item, after in moves]
+            ways += ["the end"] * (may_end and number > 0)
+            yield f"stage {number}: {'; or '.join(ways) or 'nothing'}"
+
+
+def _amount(node: MembersNode | ItemsNode) -> str:
+    low, high = max(node["low"], 1), node["high"]
+    amount = f"{low} or more" if high is None else f"{low}" if low == high else f"{low} to {high}"
+    return amount + " further" * node["begun"]
 
 
 def _children(node: Node) -> list[Expr]:
@@ -305,6 +322,10 @@ def _children(node: Node) -> list[Expr]:
             return [node["whole"], node["removed"]]
         case "open_key":
             return [node["rest"], node["tail"]]
+        case "open_item":
+            return [node["rest"]]
+        case "items":
+            return [node["separator"], *(item for moves, _ in node["stages"] for item, _ in moves)]
         case "members":
             others = (expr for key, tail, _ in node["others"] for expr in (key, tail))
             return [node["separator"], *(tail for _, tail, _ in node["entries"]), *others]

@@ -9,6 +9,7 @@
 
 #include "bindings/module.hpp"
 #include "expressions/dfa.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
@@ -71,6 +72,22 @@ nb::object describe_members(const MemberState& state) {
                 "begun"_a = progress != no_progress(spec));
 }
 
+nb::object describe_items(const ItemState& state) {
+  const ItemSpec& spec = *state.spec;
+  nb::list stages;
+  for (const ItemSpec::Stage& stage : spec.stages) {
+    nb::list moves;
+    for (const ItemSpec::Move& move : stage.moves) {
+      moves.append(nb::make_tuple(move.item, move.to));
+    }
+    stages.append(nb::make_tuple(moves, stage.may_end));
+  }
+  return record("items", "stages"_a = stages, "stage"_a = state.stage, "separator"_a = spec.separator,
+                "low"_a = spec.low - std::min(spec.low, state.count),
+                "high"_a = bound(spec.high == kUnbounded ? kUnbounded : spec.high - state.count),
+                "begun"_a = state.count > 0);
+}
+
 nb::object describe(const Pool& pool, nb::handle handle) {
   Expr expr = expr_from(pool, handle);
   const Node& node = pool[expr];
@@ -130,6 +147,11 @@ nb::object describe(const Pool& pool, nb::handle handle) {
       return record("open_key", "rest"_a = rest, "text"_a = to_bytes(key_text(pool, text)),
                     "tail"_a = pool.member_states[state].spec->others[other].tail);
     }
+    case Kind::Items:
+      return describe_items(pool.item_states[node.items().state]);
+    case Kind::OpenItem:
+      return record("open_item", "rest"_a = node.open_item().rest,
+                    "text"_a = to_bytes(key_text(pool, node.open_item().text)));
     case Kind::Parse:
       return record("parse", "states"_a = pool.parsers[node.parse().parser].table->lexers.size(),
                     "state"_a = pool.parse_stacks.cells[node.parse().cell].state);

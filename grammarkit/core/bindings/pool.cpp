@@ -10,6 +10,7 @@
 #include "expressions/derive.hpp"
 #include "expressions/dfa.hpp"
 #include "expressions/except.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/parse.hpp"
@@ -24,6 +25,7 @@ namespace {
 using namespace nb::literals;
 using Count = std::optional<uint64_t>;
 using Others = std::vector<std::tuple<nb::object, nb::object, uint8_t>>;
+using Stages = std::vector<std::pair<std::vector<std::pair<nb::object, uint32_t>>, bool>>;
 using Condition = std::vector<std::pair<uint32_t, std::vector<std::pair<int32_t, int32_t>>>>;
 
 Expr regular_from(const Pool& pool, nb::handle handle) {
@@ -107,20 +109,31 @@ Expr include_narrowed(Pool& pool, Pool& other, nb::handle expr, nb::handle alpha
   return copy_into(pool, other, resolved_from(other, expr), &narrowing);
 }
 
+std::vector<MemberSpec::Entry> entries_from(const Pool& pool, nb::handle keys, nb::handle tails) {
+  bool is_set = tails.is_none();
+  std::vector<std::string> texts = texts_from(keys);
+  std::vector<Expr> exprs = is_set ? std::vector(texts.size(), kEmpty) : exprs_from(pool, tails);
+  if (texts.size() != exprs.size()) {
+    throw nb::value_error("each key needs one tail");
+  }
+  NativeCall call(texts.size() > kManyItems);
+  if (is_set) {
+    sort_distinct(texts);
+  }
+  std::vector<MemberSpec::Entry> entries;
+  entries.reserve(texts.size());
+  for (size_t index = 0; index < texts.size(); ++index) {
+    entries.push_back({std::move(texts[index]), exprs[index]});
+  }
+  return entries;
+}
+
 Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector<uint32_t>& required,
                 nb::handle separator, bool ordered, const Others& others, bool distinct, uint64_t low,
                 Count high, uint8_t marks, const Condition& condition,
                 const std::vector<std::optional<uint32_t>>& wider) {
   MemberSpec spec;
-  std::vector<std::string> texts = texts_from(keys);
-  std::vector<Expr> exprs = exprs_from(pool, tails);
-  if (texts.size() != exprs.size()) {
-    throw nb::value_error("each key needs one tail");
-  }
-  spec.entries.reserve(texts.size());
-  for (size_t index = 0; index < texts.size(); ++index) {
-    spec.entries.push_back({std::move(texts[index]), exprs[index]});
-  }
+  spec.entries = entries_from(pool, keys, tails);
   for (uint32_t index : required) {
     spec.entries.at(index).required = true;
   }
@@ -141,6 +154,17 @@ Expr members_of(Pool& pool, nb::handle keys, nb::handle tails, const std::vector
   spec.marks = marks;
   NativeCall call(spec.entries.size() > kManyItems);
   return members(pool, std::move(spec));
+}
+
+Expr items_of(Pool& pool, const Stages& stages, nb::handle separator, uint64_t low, Count high) {
+  ItemSpec spec{{}, expr_from(pool, separator), low, high.value_or(kUnbounded)};
+  for (const auto& [moves, may_end] : stages) {
+    spec.stages.push_back({{}, may_end});
+    for (const auto& [item, to] : moves) {
+      spec.stages.back().moves.push_back({expr_from(pool, item), to});
+    }
+  }
+  return items(pool, std::move(spec));
 }
 
 Expr prefix_tree_of(Pool& pool, std::vector<std::pair<std::string, Expr>> options, Shortcuts shortcuts) {
@@ -191,6 +215,8 @@ std::tuple<const char*, std::vector<Expr>, uint64_t, Count> view(Pool& pool, nb:
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Unknown:
       return {"bytes", {}, 1, 1};
   }
@@ -265,9 +291,10 @@ void bind_constructors(nb::class_<Pool>& type) {
              return stretches(pool, texts_from(pieces), units, low, high.value_or(kUnbounded));
            }),
            "pieces"_a, "units"_a, "low"_a, "high"_a.none());
-  type.def("members", task(members_of), "keys"_a, "tails"_a, "required"_a, "separator"_a, "ordered"_a,
+  type.def("members", task(members_of), "keys"_a, "tails"_a.none(), "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
            "condition"_a = Condition(), "wider"_a = nb::tuple());
+  type.def("items", task(items_of), "stages"_a, "separator"_a, "low"_a, "high"_a.none());
 }
 
 void bind_queries(nb::class_<Pool>& type) {

@@ -5,6 +5,7 @@
 #include "expressions/derive.hpp"
 #include "expressions/dfa.hpp"
 #include "expressions/except.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/parse.hpp"
@@ -157,7 +158,10 @@ class Copier {
         return copy_members(*source_.member_states[node.members().state].spec);
       case Kind::Parse:
         return copy_parser(node.parse());
+      case Kind::Items:
+        return copy_items(*source_.item_states[node.items().state].spec);
       case Kind::OpenKey:
+      case Kind::OpenItem:
       case Kind::Unknown:
         throw std::invalid_argument("a derived expression cannot be included");
     }
@@ -195,6 +199,8 @@ class Copier {
       case Kind::Stretches:
       case Kind::Members:
       case Kind::OpenKey:
+      case Kind::Items:
+      case Kind::OpenItem:
       case Kind::Parse:
       case Kind::Unknown:
         return kNothing;
@@ -268,6 +274,16 @@ class Copier {
       other.tail = copies_[other.tail];
     }
     return members(target_, std::move(spec));
+  }
+
+  Expr copy_items(ItemSpec spec) {
+    spec.separator = copies_[spec.separator];
+    for (ItemSpec::Stage& stage : spec.stages) {
+      for (ItemSpec::Move& move : stage.moves) {
+        move.item = copies_[move.item];
+      }
+    }
+    return items(target_, std::move(spec));
   }
 
   Pool& target_;

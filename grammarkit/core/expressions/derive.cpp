@@ -2,6 +2,7 @@
 
 #include "expressions/dfa.hpp"
 #include "expressions/except.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/multiples.hpp"
 #include "expressions/open_key.hpp"
@@ -89,6 +90,10 @@ Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
       return derive(pool, next_entry(pool, expr), symbol);
     case Kind::OpenKey:
       return derive_open_key(pool, node, byte);
+    case Kind::Items:
+      return derive(pool, next_item(pool, expr), symbol);
+    case Kind::OpenItem:
+      return derive_open_item(pool, expr, byte);
     case Kind::Parse:
       return derive_parse(pool, node.parse(), byte);
     case Kind::Nothing:
@@ -120,7 +125,7 @@ Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol) {
   Descent descent(pool.meter);
   Expr next = derive_node(pool, expr, symbol);
   if (kValidates && next != kNothing) {
-    validate_derivative(pool[expr], pool[next]);
+    validate_derivative(pool, expr, next);
   }
   return pool.remember(expr, derivative_topic(symbol), next);
 }
@@ -169,6 +174,8 @@ ByteSet byte_class(Pool& pool, Expr expr, uint8_t byte) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       return ByteSet::of(byte);

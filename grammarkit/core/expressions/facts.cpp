@@ -3,6 +3,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/pool.hpp"
 #include "expressions/validate.hpp"
@@ -101,6 +102,9 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Members:
       work_out_members(*this, node);
       break;
+    case Kind::Items:
+      work_out_items(*this, node);
+      break;
     case Kind::Nothing:
     case Kind::Empty:
     case Kind::Bytes:
@@ -111,6 +115,7 @@ void Pool::work_out_facts(Node& node) {
     case Kind::Multiples:
     case Kind::Stretches:
     case Kind::OpenKey:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       break;  // never pending, and their constructors know all their facts
@@ -151,6 +156,13 @@ void Pool::resolve(Expr root) {
   }
 
   std::ranges::sort(reached);
+  for (Expr expr : reached) {
+    if (nodes_[expr].pending && reads_its_parts(*this, nodes_[expr])) {
+      Descent descent(meter);
+      std::ranges::for_each(children(expr), [&](Expr part) { resolve(part); });
+    }
+  }
+  std::erase_if(reached, [&](Expr expr) { return !nodes_[expr].pending; });
   std::deque<Expr> queue(reached.begin(), reached.end());
   for (; !queue.empty(); queue.pop_front()) {
     Node& node = nodes_[queue.front()];

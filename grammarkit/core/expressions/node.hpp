@@ -59,6 +59,8 @@ enum class Kind : uint8_t {
   Stretches,  // the rest of a stretch of a source text
   Members,    // one or more further entries of a list
   OpenKey,    // the rest of an undeclared key, and all that follows it in its list
+  Items,      // one or more further items of a set of JSON values
+  OpenItem,   // the rest of such an item, and all that follows it in its set
   Parse,      // the texts that an LR parser and its lexer accept from a stack
   Unknown,    // in masks only: texts that start with a byte of `first` and depend on the text of an open key
 };
@@ -192,6 +194,14 @@ class Node : public Facts {
     uint32_t state;  // the member state in which the key began
     uint32_t other;  // which of `MemberSpec::others` it is
   };
+  struct Items {
+    uint32_t state;
+  };
+  struct OpenItem {
+    Expr rest;  // of the item's own expression, which knows nothing of the other items
+    Expr text;  // as in an `OpenKey`
+    uint32_t item;
+  };
   struct Parse {
     uint32_t parser;
     uint32_t cell;  // the top of the stack
@@ -217,6 +227,8 @@ class Node : public Facts {
   Node(Stretches operands, const Facts& facts) : Facts(facts), kind_(Kind::Stretches), stretches_(operands) {}
   Node(Members operands, const Facts& facts) : Facts(facts), kind_(Kind::Members), members_(operands) {}
   Node(OpenKey operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenKey), open_key_(operands) {}
+  Node(Items operands, const Facts& facts) : Facts(facts), kind_(Kind::Items), items_(operands) {}
+  Node(OpenItem operands, const Facts& facts) : Facts(facts), kind_(Kind::OpenItem), open_item_(operands) {}
   Node(Parse operands, const Facts& facts) : Facts(facts), kind_(Kind::Parse), parse_(operands) {}
 
   Kind kind() const { return kind_; }
@@ -235,6 +247,8 @@ class Node : public Facts {
   const Stretches& stretches() const { return as(Kind::Stretches, stretches_); }
   const Members& members() const { return as(Kind::Members, members_); }
   const OpenKey& open_key() const { return as(Kind::OpenKey, open_key_); }
+  const Items& items() const { return as(Kind::Items, items_); }
+  const OpenItem& open_item() const { return as(Kind::OpenItem, open_item_); }
   const Parse& parse() const { return as(Kind::Parse, parse_); }
   const Wrapper& wrapper() const {
     INVARIANT(kind_ == Kind::Lexeme || kind_ == Kind::Character);
@@ -262,6 +276,8 @@ class Node : public Facts {
     Stretches stretches_;
     Members members_;
     OpenKey open_key_;
+    Items items_;
+    OpenItem open_item_;
     Parse parse_;
     Wrapper wrapper_;
   };

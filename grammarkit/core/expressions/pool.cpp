@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/parse.hpp"
 #include "expressions/validate.hpp"
@@ -219,6 +220,8 @@ bool Pool::covers(Expr wider, Expr narrower) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       return false;
@@ -315,6 +318,10 @@ std::vector<Expr> Pool::children(Expr expr) const {
       return member_states[node.members().state].spec->parts();
     case Kind::OpenKey:
       return {node.open_key().rest, node.open_key().text};
+    case Kind::Items:
+      return item_states[node.items().state].spec->parts();
+    case Kind::OpenItem:
+      return {node.open_item().rest, node.open_item().text};
     case Kind::Parse:
       return parsers[node.parse().parser].lexemes;
     case Kind::Nothing:

@@ -3,7 +3,7 @@
 //
 // Derivatives (derive.hpp) are interned like all else, and remembered, so a regular expression grows into a
 // DFA as it is used. The kinds that have a theory of their own are built in words, except, dfa, multiples,
-// members, open_key and parse.
+// members, open_key, items and parse.
 #pragma once
 
 #include <memory>
@@ -24,7 +24,10 @@ namespace grammarkit {
 
 struct Dfa;
 struct Decimals;
+struct Example;
+struct ItemState;
 struct MemberState;
+struct OpenItem;
 struct Parser;
 struct Source;
 struct WordList;
@@ -114,6 +117,10 @@ class Pool {
   SideTable<Decimals> decimals;
   SideTable<Source> sources;
   SideTable<MemberState> member_states;
+  SideTable<ItemState> item_states;
+  SideTable<OpenItem> open_items;
+  SideTable<std::string> texts;
+  SideTable<std::vector<Example>> examples;
   SideTable<Parser> parsers;
   ParseStacks parse_stacks;
 

@@ -3,6 +3,7 @@
 #include <queue>
 
 #include "expressions/derive.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/parse.hpp"
 
@@ -46,6 +47,9 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       return next_byte(pool, node.open_key().rest);
     case Kind::Members:
       return next_byte(pool, next_entry(pool, expr));
+    case Kind::Items:
+    case Kind::OpenItem:
+      return next_byte(pool, witnessed_text(pool, node));
     case Kind::Parse:
       return next_byte(pool, shortest_step(pool, node));
     case Kind::Alt: {
@@ -163,6 +167,10 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
       return true;
     case Kind::Lexeme:
       todo.push_back(node.wrapper().inside);
+      return true;
+    case Kind::Items:
+    case Kind::OpenItem:
+      todo.push_back(witnessed_text(pool, node));
       return true;
     case Kind::Parse:
       todo.push_back(shortest_step(pool, node));

@@ -18,8 +18,11 @@ constexpr Topic<Expr> derivative_topic(Symbol symbol) { return {symbol}; }
 // These lie above all symbols.
 constexpr uint32_t kMostRanked = 1 << 24;
 constexpr Topic<Length> ranked_length_topic(uint32_t rank) { return {0xFE000000 + rank}; }
+constexpr Topic<uint32_t> examples_topic(uint32_t bits) { return {0xFFFFFD00 + bits}; }
 constexpr Topic<Expr> byte_class_topic(uint8_t byte) { return {0xFFFFFE00 + byte}; }  // as a Bytes node
 constexpr Topic<Expr> kShortestStepTopic{0xFFFFFFE0};
+constexpr Topic<uint32_t> kShortestTextTopic{0xFFFFFFE1};
+constexpr Topic<Expr> kAfterItemTopic{0xFFFFFFE2};
 constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
 constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
 constexpr Topic<Expr> kClampUpperTopic{0xFFFFFFF2};

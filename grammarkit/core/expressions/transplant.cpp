@@ -1,6 +1,7 @@
 #include "expressions/transplant.hpp"
 
 #include "expressions/except.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "expressions/parse.hpp"
@@ -92,6 +93,12 @@ Expr Transplanter::rebuild(Expr expr) {
       const auto& [rest, text, state, other] = node.open_key();
       return open_key(target_, {carried(rest), carried(text), rebuild_state(state), other},
                       node.shortest - source_[rest].shortest);
+    }
+    case Kind::Items:
+      return items_in(target_, source_.item_states[node.items().state]);
+    case Kind::OpenItem: {
+      const auto& [rest, text, item] = node.open_item();
+      return open_item(target_, carried(rest), carried(text), source_.open_items.shared(item));
     }
     case Kind::Parse:
       return carry_parse(target_, source_, node.parse());

@@ -1,6 +1,7 @@
 #include "expressions/validate.hpp"
 
 #include "expressions/dfa.hpp"
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 
 namespace grammarkit {
@@ -117,6 +118,22 @@ void validate_operands(const Pool& pool, Expr expr) {
       INVARIANT(pool.member_states[node.open_key().state].spec->distinct);
       break;
     }
+    case Kind::Items: {
+      const ItemState& state = pool.item_states[node.items().state];
+      for (const ItemList* planned = state.plan.get(); planned; planned = planned->next.get()) {
+        INVARIANT(!find_item(state.used, planned->item.value) &&
+                  !find_item(planned->next, planned->item.value));
+        INVARIANT(planned->next || state.spec->may_end(planned->move.to, state.count + state.plan->size));
+      }
+      INVARIANT(!state.plan || state.count + state.plan->size <= state.spec->high);
+      break;
+    }
+    case Kind::OpenItem: {
+      const OpenItem& item = pool.open_items[node.open_item().item];
+      INVARIANT(item.source ? !find_item(item.opening->likely().used, item.reader.value_with(item.witness()))
+                            : item.opening->is_free());
+      break;
+    }
     case Kind::Multiples:
     case Kind::Parse:
     case Kind::Stretches:
@@ -137,10 +154,12 @@ void validate_node(const Pool& pool, Expr expr) {
   validate_operands(pool, expr);
 }
 
-void validate_derivative(const Facts& before, const Facts& after) {
+void validate_derivative(const Pool& pool, Expr expr, Expr next) {
+  const Facts& before = pool[expr];
+  const Facts& after = pool[next];
   INVARIANT(!before.pending && !after.pending);
   INVARIANT(!after.is_dead());
-  INVARIANT(!after.nullable || before.shortest <= 1);
+  INVARIANT(!after.nullable || before.shortest <= 1 || (!before.regular && pool.item_states.size() > 0));
   INVARIANT(!before.regular || (after.regular && plus(after.shortest, 1) <= before.longest));
 }
 

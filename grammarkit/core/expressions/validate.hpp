@@ -7,6 +7,6 @@ namespace grammarkit {
 
 // The node is not pending.
 void validate_node(const Pool& pool, Expr expr);
-void validate_derivative(const Facts& before, const Facts& after);
+void validate_derivative(const Pool& pool, Expr expr, Expr next);
 
 }  // namespace grammarkit

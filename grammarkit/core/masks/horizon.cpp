@@ -52,6 +52,8 @@ Expr clamp_node(Pool& pool, Expr expr, uint64_t horizon, Clamp clamp) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       return expr;  // never `counted`, or never in a lexeme
@@ -137,6 +139,8 @@ Expr spelled_texts(const MaskInputs& inputs, Expr finite, Frontier frontier, con
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       node.first.for_each([&](uint8_t byte) {
@@ -202,6 +206,8 @@ Length hidden_by_clamping(Pool& pool, Expr lexeme, uint64_t horizon) {
     case Kind::Stretches:
     case Kind::Members:
     case Kind::OpenKey:
+    case Kind::Items:
+    case Kind::OpenItem:
     case Kind::Parse:
     case Kind::Unknown:
       return 0;  // clamping leaves these as they are

@@ -53,10 +53,13 @@ Mask Walker::gather(const StackRef& stack) {
   parts.clear();
   Length worst = 0;
   bool has_doubts = false;
+  bool has_suspects = false;
+  std::vector<TokenId> refused;
   for (const Contribution& contribution : memo_->contributions) {
     for (const Piece& piece : contribution.pieces) {
       if (piece.is_doubtful) {
         has_doubts = true;
+        has_suspects |= piece.is_suspect;
         continue;
       }
       worst = std::max(worst, plus(piece.worst, shortest_of(contribution.below())));
@@ -72,10 +75,18 @@ Mask Walker::gather(const StackRef& stack) {
     if (StackRef next = arena_.read_token(stack, index_, id)) {
       ids.push_back(id);
       worst = std::max(worst, next->shortest);
+    } else if (has_suspects) {
+      refused.push_back(id);
     }
   }
   parts.resize(distinct_views(parts).size());
   parts.push_back({memo_->store<TokenId>(arena_.pool, ids)});
+  if (!refused.empty()) {
+    MaskRow row = memo_->allocate<uint32_t>(arena_.pool, mask_words(index_.size()));
+    Mask{parts}.write(row);
+    std::ranges::for_each(refused, [&](TokenId id) { forbid(row, id); });
+    parts.assign(1, {row, true});
+  }
   return {memo_->store<TokenView>(arena_.pool, parts), worst};
 }
 

@@ -73,9 +73,13 @@ std::span<Piece> without_repeats(Pool& pool, std::span<Piece> pieces, bool is_de
 
 std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size) {
   std::array<std::vector<TokenView>, 2> sets;  // the certain ones, and the doubtful
+  std::vector<TokenView> suspects;
   for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
       sets[piece.is_doubtful].push_back(piece.tokens);
+      if (piece.is_suspect) {
+        suspects.push_back(piece.tokens);
+      }
     }
   }
   std::vector<TokenId> ids;
@@ -91,6 +95,9 @@ std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions
   }
   std::ranges::transform(rows[true], rows[false], rows[true].begin(),
                          [](uint32_t doubtful, uint32_t certain) { return doubtful & ~certain; });
+  for (const TokenView& tokens : suspects) {
+    tokens.add_to(rows[true]);
+  }
   TokenView{rows[true], true}.for_each([&](TokenId id) { ids.push_back(id); });
   return ids;
 }

@@ -13,7 +13,7 @@ std::span<Piece> with_lists_merged(const MaskInputs& inputs, WalkMemo& memo, std
 // with the shortest is kept. There is at least one piece.
 std::span<Piece> without_repeats(Pool& pool, std::span<Piece> pieces, bool is_detailed);
 
-// The tokens that are in a doubtful piece and in no other, ascending.
+// The tokens that are suspects, or in a doubtful piece and in no other, ascending.
 std::vector<TokenId> doubtful_tokens(std::span<const Contribution> contributions, size_t vocabulary_size);
 
 }  // namespace grammarkit

@@ -1,5 +1,6 @@
 #include "masks/walk.hpp"
 
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "expressions/parse.hpp"
@@ -8,6 +9,7 @@
 #include "masks/parse_walk.hpp"
 #include "masks/pieces.hpp"
 #include "masks/regroup.hpp"
+#include "masks/rivals.hpp"
 
 namespace grammarkit {
 namespace {
@@ -79,6 +81,12 @@ class Walk {
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
         return add_open_key(expr, frontier, exit);
+      case Kind::Items:
+        return pool_.item_states[node.items().state].is_stand_in()
+                   ? add_unknown(node, frontier)
+                   : add_node(next_item(pool_, expr), frontier, exit);
+      case Kind::OpenItem:
+        return add_open_item(expr, frontier, exit);
       case Kind::Parse:
         return add_steps(node.parse(), frontier, exit);
       case Kind::Unknown:
@@ -283,7 +291,26 @@ class Walk {
     size_t first_beyond = memo_.open_pieces.size();
     Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
     for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
-      beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
+      beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr,
+                frontier,      kEmpty,       beyond.is_suspect};
+    }
+  }
+
+  // Like any sequence, as if the value were no rival. A token that gets into the next item meets a stand-in.
+  void add_open_item(Expr expr, Frontier frontier, Exit exit) {
+    const Node::OpenItem& open = pool_[expr].open_item();
+    Expr after = likely_after(pool_, *pool_.open_items[open.item].opening);
+    size_t first_piece = memo_.open_pieces.size();
+    add_sequence(open.rest, after, frontier, exit);
+    Suspects suspects = find_suspects(inputs_, memo_, expr, frontier, pool_[after].first | exit_bytes(exit),
+                                      is_detailed_ ? Detail::Detailed : Detail::Plain);
+    for (Piece& piece : std::span(memo_.open_pieces).subspan(first_piece)) {
+      piece.worst = is_detailed_ ? piece.worst : std::max(piece.worst, suspects.worst);
+    }
+    add_piece(
+        {.tokens = {memo_.store<TokenId>(pool_, suspects.ids)}, .is_doubtful = true, .is_suspect = true});
+    if (pool_[open.rest].nullable) {
+      add_node_once(after_item(pool_, expr), frontier, exit);
     }
   }
 

@@ -11,6 +11,7 @@
 // exist, not by the ways to reach them, and a place in the grammar that comes round again costs a look-up.
 #pragma once
 
+#include <list>
 #include <memory_resource>
 
 #include "masks/split.hpp"
@@ -29,6 +30,8 @@ struct Piece {
   Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
   Frontier frontier{};    // where they entered it
   Expr rest = kEmpty;     // what remains of the expression after it
+
+  bool is_suspect = false;  // doubtful even if another piece has them (rivals.hpp)
 };
 
 // The result of running a frontier through an expression. Every token in it has read at least one byte.
@@ -51,6 +54,7 @@ enum class Detail : uint8_t { Plain, Detailed };
 
 struct Mask;
 struct ParseMemo;
+using SpotSet = FlatMap<uint64_t, bool>;
 
 // The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
@@ -84,6 +88,8 @@ struct WalkMemo {
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
   std::vector<std::shared_ptr<ParseMemo>> parses;
+  std::list<SpotSet> spot_sets;
+  FlatMap<KeyPair, SpotSet*> spots_of_lists;  // by the fingerprint of a list of items
 
   std::vector<Contribution> contributions;  // of the last walk
 

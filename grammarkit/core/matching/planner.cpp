@@ -205,9 +205,7 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
   }
   for (TokenId id : doubtful_tokens(contributions, inputs_.index.size())) {
     StackRef next = arena_.read_token(stack, inputs_.index, id);
-    if (next && has_plan(next.get())) {
-      allow(row, id);
-    }
+    next&& has_plan(next.get()) ? allow(row, id) : forbid(row, id);
   }
   if (auto first = first_token(stack.get())) {
     allow(row, first->first);

@@ -1,10 +1,16 @@
 #include "matching/speller.hpp"
 
+#include "expressions/items.hpp"
+
 namespace grammarkit {
 namespace {
 
 // Where all keys start with the same mark, as with a quote, tokens join that to the separator before it.
 size_t opening_length(const MemberSpec& spec) { return spec.first.is_single() ? 1 : 0; }
+// The same for the brackets and the quote with which an item of a set starts.
+size_t opening_length(std::string_view item) {
+  return std::min(item.find_first_not_of("[{\""), item.size() - 1);
+}
 
 }  // namespace
 
@@ -122,6 +128,9 @@ std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
     return spell_rounds(node.repeat().item, node.repeat().low, after);
   }
   std::optional<Suffix> owed = node.kind() == Kind::Members ? spell_owed(expr, after) : std::nullopt;
+  if (node.kind() == Kind::Items || node.kind() == Kind::OpenItem) {
+    owed = spell_planned(expr, after);
+  }
   if (owed) {
     remember(of_exprs_, {expr, after}, *owed);
   }
@@ -187,10 +196,52 @@ std::optional<Suffix> Speller::spell_owed(Expr members, Suffix after) {
   for (uint32_t number : owed.entries) {
     total = plus(total, number == last ? 0 : weight[number]);
   }
+  return prepend(spec.key(last).substr(0, opening), add_gap({members, opening, after}, total));
+}
+
+Suffix Speller::add_gap(const Gap& gap, Length total) {
   charge(2 * sizeof(Cell));
-  Suffix gap = add({kGap, total});
-  gaps_.emplace(gap, Gap{members, after});
-  return prepend(spec.key(last).substr(0, opening), gap);
+  Suffix text = add({kGap, total});
+  gaps_.emplace(text, gap);
+  return text;
+}
+
+// As in `weights`, for an item of a set.
+Length Speller::weight(std::string_view item, Expr separator, std::string_view next) {
+  std::string_view opening = next.substr(0, opening_length(next));
+  Fingerprint print = Fingerprint().with(item).with(separator).with(opening);
+  KeyPair key{print.first | 1, print.second};
+  if (const Suffix* known = of_joints_.find(key)) {
+    return cost(*known);
+  }
+  Suffix text = prepend(item.substr(opening_length(item)), spell(separator, prepend(opening, kNoText)));
+  remember(of_joints_, key, text);
+  return cost(text);
+}
+
+// A long plan. An open item is unfolded as usual, and so comes to its set's plan, unless it changes that.
+std::optional<Suffix> Speller::spell_planned(Expr set, Suffix after) {
+  const Node& node = pool_[set];
+  const OpenItem* open = node.kind() == Kind::OpenItem ? &pool_.open_items[node.open_item().item] : nullptr;
+  if (open && open->owed == 0) {
+    return std::nullopt;
+  }
+  const ItemState& state = open ? open->opening->likely() : pool_.item_states[node.items().state];
+  std::vector<std::string_view> texts =
+      open ? open->opening->texts_with_spare(open->reader.value_with(open->witness())) : texts_of(state.plan);
+  if (texts.size() <= kLongList) {
+    return std::nullopt;
+  }
+  pool_.meter.spend(texts.size());
+  Expr separator = state.spec->separator;
+  Length total = cost(prepend(texts.back().substr(opening_length(texts.back())), after));
+  for (size_t index = 1; index < texts.size(); ++index) {
+    total = plus(total, weight(texts[index - 1], separator, texts[index]));
+  }
+  std::string_view opening = texts[0].substr(0, opening_length(texts[0]));
+  size_t before = open ? open->witness().size() + pool_[separator].shortest : 0;
+  Suffix text = prepend(opening, add_gap({set, before + opening.size(), after}, total));
+  return open ? prepend(open->witness(), spell(separator, text)) : text;
 }
 
 // After the next entry the list owes the same, less one entry at most. Of the rest, all but the last cost no
@@ -276,11 +327,10 @@ std::optional<std::vector<TokenId>> Speller::tokens(Suffix text, uint64_t most) 
       text = cells_[text].rest;
       continue;
     }
-    const auto& [members, after] = gaps_.at(text);
-    Text list;
-    append_shortest(pool_, members, kEndless, list);
-    size_t opening = opening_length(*pool_.member_states[pool_[members].members().state].spec);
-    symbols.insert(symbols.end(), list.begin() + static_cast<ptrdiff_t>(opening), list.end());
+    const auto& [list, skipped, after] = gaps_.at(text);
+    Text whole;
+    append_shortest(pool_, list, kEndless, whole);
+    symbols.insert(symbols.end(), whole.begin() + static_cast<ptrdiff_t>(skipped), whole.end());
     text = after;
   }
   for (auto symbol = symbols.rbegin(); symbol != symbols.rend(); ++symbol) {

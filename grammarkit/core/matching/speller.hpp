@@ -52,7 +52,8 @@ class Speller {
   // little. A long list is therefore not spelled out. Its cell is a gap, which costs the sum of its entries'
   // weights.
   struct Gap {
-    Expr members;
+    Expr list;
+    size_t skipped;  // the bytes of its shortest text that come before the gap
     Suffix after;
   };
   struct Token {
@@ -70,6 +71,9 @@ class Speller {
   std::optional<Suffix> spell_whole(Expr expr, Suffix after);
   Suffix spell_rounds(Expr item, uint64_t rounds, Suffix after);
   std::optional<Suffix> spell_owed(Expr members, Suffix after);
+  std::optional<Suffix> spell_planned(Expr set, Suffix after);
+  Length weight(std::string_view item, Expr separator, std::string_view next);
+  Suffix add_gap(const Gap& gap, Length total);
   std::span<const Length> weights(const MemberState& state, std::span<const uint32_t> wanted);
   Suffix cheaper(Suffix one, Suffix other) const;
   void remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text);
@@ -81,6 +85,7 @@ class Speller {
   StableVector<Cell> cells_;
   FlatMap<KeyPair, Suffix> of_exprs_;   // by the expression and what follows it
   FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
+  FlatMap<KeyPair, Suffix> of_joints_;  // by the texts of `weight`
   std::unordered_map<Suffix, Gap> gaps_;
   std::unordered_map<uint64_t, std::vector<Suffix>> rounds_;  // by the item and what follows; then by count
   std::unordered_map<const MemberPrices*, std::vector<Length>> weights_;

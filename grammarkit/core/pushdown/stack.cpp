@@ -4,26 +4,6 @@
 
 namespace grammarkit {
 
-void release_link(std::shared_ptr<const void> link) {
-  thread_local std::vector<std::shared_ptr<const void>>* waiting = nullptr;
-  if (link.use_count() != 1) {
-    return;
-  }
-  if (waiting) {
-    waiting->push_back(std::move(link));
-    return;
-  }
-  std::vector<std::shared_ptr<const void>> queue;
-  waiting = &queue;
-  link.reset();
-  while (!queue.empty()) {
-    link = std::move(queue.back());
-    queue.pop_back();
-    link.reset();
-  }
-  waiting = nullptr;
-}
-
 Stack::Stack(const Pool& pool, Expr top_expr, StackRef below_stack, StackRef other_stack)
     : top(top_expr), below(std::move(below_stack)), other(std::move(other_stack)) {
   const Node& node = pool[top];

@@ -17,13 +17,11 @@
 
 #include <memory>
 
+#include "base/links.hpp"
 #include "expressions/derive.hpp"
 #include "expressions/shortest.hpp"
 
 namespace grammarkit {
-
-// Drops a link of a long chain without recursing through all of its destructors.
-void release_link(std::shared_ptr<const void> link);
 
 struct Stack;
 using StackRef = std::shared_ptr<const Stack>;

@@ -1,0 +1,57 @@
+// The items of a set: JSON texts that differ as values.
+//
+// An `OpenItem` node holds what is left of its item's expression, which need not be regular, and reads the
+// value as it goes (value_reader.hpp). When the item ends, its value joins those that are used.
+//
+// To refuse a used value only then would make dead ends: after `[{"on":true},{"on":t`, nothing but a repeat
+// can follow. So each node holds a *witness*, which is a text that finishes its item with a value that the
+// set can take. Mostly that is the item's shortest text. If not, one is searched for (value_search.hpp), and
+// a byte after which none is found is refused. A byte that goes on with the witness hands the rest of it on.
+// So every node can be finished, however the search fares, and its `shortest` is the length of an actual
+// text: the witness, and then the items that are still owed (item_plans.hpp).
+//
+// A mask cannot read every token's value. masks/rivals.hpp finds the few for which it has to.
+#pragma once
+
+#include "expressions/item_plans.hpp"
+
+namespace grammarkit {
+
+struct OpenItem {
+  std::string_view witness() const { return std::string_view(*source).substr(offset); }
+
+  std::shared_ptr<const Opening> opening;
+  ValueReader reader{};
+  // The witness is the end of this text. Where any value will do there is none, and any text of the item is.
+  std::shared_ptr<const std::string> source{};
+  size_t offset = 0;
+  Length owed = 0;  // the bytes that the set needs after the witness
+};
+
+// One or more items. If the set `can_owe`, they must not reach the set itself. Raises
+// `std::invalid_argument`.
+Expr items(Pool& pool, ItemSpec spec);
+// The same from a later state, or `kNothing` if that has no plan.
+Expr items_in(Pool& pool, ItemState state);
+// The facts of a set's start, whose parts may be pending.
+void work_out_items(Pool& pool, Node& node);
+// Whether it takes derivatives of the node's parts to work out its facts, so that those must be resolved
+// first.
+bool reads_its_parts(const Pool& pool, const Node& node);
+
+// An Items node as a choice of open items.
+Expr next_item(Pool& pool, Expr items);
+// `text` is the item so far, as in an `OpenKey`. The witness is set.
+Expr open_item(Pool& pool, Expr rest, Expr text, std::shared_ptr<const OpenItem> item);
+Expr derive_open_item(Pool& pool, Expr expr, uint8_t byte);
+// What may follow if the item ends here, where its expression allows that; `kNothing` if its value does not.
+Expr after_item(Pool& pool, Expr open_item);
+// What may follow the item unless its value is a rival, with a stand-in for the further items.
+Expr likely_after(Pool& pool, const Opening& opening);
+
+// Sets the witness of an item of which `rest` is left. Returns false if none is found.
+bool find_witness(Pool& pool, Expr rest, OpenItem& item);
+// An expression whose shortest text is the one that the facts of an Items or OpenItem node count on.
+Expr witnessed_text(Pool& pool, const Node& node);
+
+}  // namespace grammarkit
