@@ -13,6 +13,7 @@ recurs on the left. What nests too deep for Python's stack becomes a rule too, w
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -102,6 +103,7 @@ class Document:
         self.punctuation = prelude.punctuation
         self.ordered = options.key_order == "schema"
         self.all_keys = options.all_keys
+        self.in_set = False
         self.report = Report(relax=options.unsupported == "warn")
         self.references = References(schema, options.resources, retrieve, limits, self.report)
         self.root = self.references.root()
@@ -121,6 +123,7 @@ class Document:
         self._common_names = prelude.names
         self._depth = 0
         self._postponed: list[tuple[Arrays | Objects, Term, Expr]] = []
+        self._for_set: Document | None = None
 
     @property
     def normaliser(self) -> Normaliser:
@@ -144,6 +147,26 @@ class Document:
     def outermost(self) -> Lowering:
         """The lowering for values that stand in no brackets."""
         return self if self._indent is None else Level(self, self._indent)
+
+    def for_set(self) -> Document:
+        """A twin that shares all but what has been lowered."""
+        if self.in_set:
+            return self
+        if self._for_set is None:
+            own = {"tails": {}, "_values": {}, "_shapes": {}, "_postponed": [], "_plain": None}
+            twin = copy(self)
+            vars(twin).update(own, in_set=True, _normaliser=self.normaliser)
+            self._for_set = twin
+        self._for_set._depth = self._depth  # noqa: SLF001
+        return self._for_set
+
+    def reaches_back(self, expr: Expr) -> bool:
+        self._define_postponed()
+        try:
+            self.pool.is_empty(expr)
+        except ValueError:  # A rule has no body yet.
+            return True
+        return False
 
     def build(self) -> Built:
         """The grammar of the root's values."""
@@ -242,6 +265,8 @@ class Document:
         while self._postponed:
             shape, term, rule = self._postponed.pop()
             self.pool.define(rule, self._container(shape, term))
+        if self._for_set is not None:
+            self.for_set()._define_postponed()  # noqa: SLF001
 
     def _has_no_value(self, term: Term) -> bool:
         expr = self.value(term)
@@ -269,7 +294,7 @@ class Document:
         pool = self.pool
         if shape.values is not None:
             return pool.words([quoted(value) for value in shape.values])
-        if shape.matched or shape.unmatched or shape.excluded:
+        if shape.matched or shape.unmatched or shape.excluded or self.in_set:
             return pool.lexeme(self.punctuation.in_quotes(pool, self.languages().inside(shape)))
         return self.punctuation.free_string(pool, shape.low, shape.high)
 
@@ -278,7 +303,8 @@ class Document:
             if shape.values is not None:
                 return listed_numbers(self.pool, shape.values, shape.integer)
             spend(cost_of_range(shape), ALGEBRA)
-            built = cached_part((shape, self._limits), lambda: ranged_numbers(shape, self._limits))
+            key = (shape, self._limits, self.in_set)
+            built = cached_part(key, lambda: ranged_numbers(*key))
         except UnsupportedError as error:
             if not (shape.step or shape.not_steps):
                 raise UnsupportedError(error.message, _pointer(term)) from None

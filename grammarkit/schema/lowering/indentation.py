@@ -24,13 +24,14 @@ class Level:
 
     def __init__(self, plain: Lowering, indent: int, depth: int = 0) -> None:
         self.pool, self.report, self.references = plain.pool, plain.report, plain.references
-        self.ordered, self.all_keys = plain.ordered, plain.all_keys
+        self.ordered, self.all_keys, self.in_set = plain.ordered, plain.all_keys, plain.in_set
         self.punctuation = Indented(plain.pool, indent, depth) if depth else plain.punctuation
         self.tails: dict[Term, Expr] = {}
         self._plain = plain
         self._indent = indent
         self._depth = depth
         self._inner: Level | None = None
+        self._for_set: Level | None = None
         self._containers: dict[Shape, Expr] = {}
 
     @property
@@ -39,6 +40,14 @@ class Level:
 
     def languages(self, alphabet: Alphabet = JSON_ALPHABET) -> Languages:
         return self._plain.languages(alphabet)
+
+    def for_set(self) -> Lowering:
+        if self._for_set is None and not self.in_set:
+            self._for_set = Level(self._plain.for_set(), self._indent, self._depth)
+        return self._for_set or self
+
+    def reaches_back(self, expr: Expr) -> bool:
+        return False  # What it holds lies deeper, and so is lowered apart.
 
     def value(self, term: Term) -> Expr:
         unindented = self._plain.value(term)  # which finds the term's faults, and knows their places

@@ -19,6 +19,7 @@ class Lowering(Protocol):
     punctuation: Punctuation
     ordered: bool  # keys come in the schema's order
     all_keys: bool  # each key that may be null is written
+    in_set: bool  # it writes the items of a set, as `Pool.items` needs them
     report: Report
     references: References
     tails: dict[Term, Expr]  # what `tail` has made, to spare the call
@@ -28,6 +29,12 @@ class Lowering(Protocol):
 
     def languages(self, alphabet: Alphabet = ...) -> Languages:
         """In `pool`."""
+
+    def for_set(self) -> Lowering:
+        """The same, but `in_set`."""
+
+    def reaches_back(self, expr: Expr) -> bool:
+        """Whether the expression holds an array or object that is still being lowered."""
 
     def value(self, term: Term) -> Expr: ...
 

@@ -27,6 +27,7 @@ _WHOLE_DIGITS = 32  # so that a model cannot stall on them; a bound raises it
 _ZERO = Fraction(0)
 _LARGEST = 10**400
 _LARGEST_DOUBLE = as_written(sys.float_info.max)
+_LEAST_IN_SET = Fraction(1, 10**307)  # Below this a double loses digits, and very different texts are equal.
 _FIRST_EXPONENT = 5  # `json.dumps` writes 0.0001, but 1e-05
 _COST_OF_MARGINS = 500
 _MULTIPLES_BELOW = 10**36  # what `Pool.multiples` can count
@@ -66,32 +67,36 @@ def cost_of_range(shape: Numbers) -> int:
     return digits + places + margins + (10 if shape.integer else 100)
 
 
-def ranged_numbers(shape: Numbers, limits: Limits) -> Built:
+def ranged_numbers(shape: Numbers, limits: Limits, in_set: bool = False) -> Built:
     """The numbers of a shape that does not list them, as a regular expression in a pool of its own."""
     pool = Pool(limits)
     if shape == ANY_NUMBER:
-        return Built(pool, _any_number(pool))
+        return Built(pool, _any_number(pool, in_set))
     if shape.integer and shape.step is None and not shape.not_steps:
         return Built(pool, _integer_range(pool, shape))
+    tiniest = _LEAST_IN_SET if in_set else _ZERO
+    if shape.step and Fraction(1, 10 ** scale_of(shape.step)) < tiniest:
+        raise UnsupportedError("among unique items, `multipleOf` cannot be enforced past 307 places")
     positive = _magnitudes(shape.low, shape.low_open, shape.high, shape.high_open)
     negative = _magnitudes(-shape.high, shape.high_open, -shape.low, shape.low_open)
-    options = [_unsigned(pool, shape, positive)] if shape.high >= 0 else []
+    options = [_unsigned(pool, shape, positive, tiniest)] if shape.high >= 0 else []
     if shape.low < 0:
-        unsigned = _unsigned(pool, shape, negative._replace(least=max(negative.least, 1)))
+        unsigned = _unsigned(pool, shape, negative._replace(least=max(negative.least, 1)), tiniest)
         options.append(pool.concat([pool.literal(b"-"), unsigned]))
     return Built(pool, pool.alt(options))
 
 
-def _any_number(pool: Pool) -> Expr:
+def _any_number(pool: Pool, in_set: bool) -> Expr:
     digit = pool.byte_set(DIGITS)
     fraction = pool.concat([pool.literal(b"."), pool.repeat(digit, 1, PLACES)])
-    small = pool.concat([pool.literal(b"-"), pool.repeat(digit, 1, 3)])
+    small = pool.concat([pool.literal(b"-"), pool.repeat(digit, 1, 2 if in_set else 3)])
     large = pool.concat([pool.words([b"", b"+", b"0", b"+0"]), pool.repeat(digit, 1, 2)])
     exponent = pool.concat([pool.byte_set(b"eE"), pool.alt([small, large])])
     whole = integers(pool, 0, 10**_WHOLE_DIGITS - 1)
     usual = pool.concat([whole, pool.repeat(fraction, 0, 1), pool.repeat(exponent, 0, 1)])
     huge = scientific(pool, Fraction(10**100), _LARGEST_DOUBLE)
-    return pool.concat([pool.repeat(pool.literal(b"-"), 0, 1), pool.alt([usual, huge])])
+    tiny = scientific(pool, _LEAST_IN_SET, Fraction(1, 10**99)) if in_set else NOTHING
+    return pool.concat([pool.repeat(pool.literal(b"-"), 0, 1), pool.alt([usual, huge, tiny])])
 
 
 def _integer_range(pool: Pool, shape: Numbers) -> Expr:
@@ -131,7 +136,7 @@ def _decimal_above(bound: int | float, is_open: bool) -> Fraction:
     return 2 * _LARGEST_DOUBLE if math.isinf(double) else max(as_written(double), as_written(bound))
 
 
-def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes) -> Expr:
+def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes, tiniest: Fraction) -> Expr:
     least, most, low, high = magnitudes
     step = step_of(shape)
     if shape.integer:
@@ -148,7 +153,7 @@ def _unsigned(pool: Pool, shape: Numbers, magnitudes: _Magnitudes) -> Expr:
     else:
         plain = _multiples(pool, magnitudes._replace(high=plain_high), step)
     if step is None:
-        return pool.alt([plain, scientific(pool, low, high)])
+        return pool.alt([plain, scientific(pool, max(low, tiniest), high)])
     return plain if shape.not_steps else pool.alt([plain, _tiny_multiples(pool, low, high, step)])
 
 

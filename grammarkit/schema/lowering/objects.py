@@ -101,7 +101,7 @@ def _members(lowering: Lowering, syntax: EntrySyntax, shape: Objects, term: Term
         syntax.separator,
         lowering.ordered,
         others,
-        not lowering.ordered or shape.low > 1 or marks > 0 or few_names or bool(wider),
+        not lowering.ordered or shape.low > 1 or marks > 0 or few_names or bool(wider) or lowering.in_set,
         shape.low,
         shape.high,
         marks,
