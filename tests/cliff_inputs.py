@@ -59,6 +59,20 @@ def permutation(count: int, budget: int) -> Case:
     return schema(source, random.Random(0).sample(range(1, count + 1), count), budget)
 
 
+def distinct_records(count: int, least: int = 0, budget: int | None = None) -> Case:
+    item = record({"id": INTEGER, "name": STRING}, closed=False)
+    rows = [{"id": number, "name": name} for number, name in enumerate(names(count, " "))]
+    return schema(array(item, uniqueItems=True, minItems=least), rows, budget)
+
+
+def all_flags(count: int) -> Case:
+    """Each value that there is, so that most ways to go on are repeats."""
+    keys = WORDS[: (count - 1).bit_length()]
+    rows = [{key: bool(number >> place & 1) for place, key in enumerate(keys)} for number in range(count)]
+    source = array(record({key: {"type": "boolean"} for key in keys}), uniqueItems=True)
+    return schema(source, random.Random(0).sample(rows, count), key_order="any")
+
+
 def form(count: int, budget: int, closed: bool = True, **options: Any) -> Case:
     value = {key: prose(4, i) for i, key in enumerate(names(count))}
     return schema(record(dict.fromkeys(value, STRING), closed=closed), value, budget, **options)
@@ -142,6 +156,13 @@ CLIFFS: dict[str, Callable[[int], Case]] = {
     "distinct_strings_100_in_408": lambda n: distinct_strings(100 * n, 408 * n),
     "permutation_100_in_308": lambda n: permutation(100 * n, 308 * n),
     "permutation_200_in_608": lambda n: permutation(200 * n, 608 if n == 1 else 808 * n),
+    "distinct_numbers_200": lambda n: schema(array({"type": "number"}, uniqueItems=True), [*range(200 * n)]),
+    "distinct_values_200": lambda n: schema({"uniqueItems": True}, names(200 * n, " ")),
+    "distinct_records_200": lambda n: distinct_records(200 * n),
+    "distinct_records_200_in_2700": lambda n: distinct_records(
+        200 * n, 200 * n, 2700 if n == 1 else 2900 * n
+    ),
+    "all_128_records_of_flags": lambda n: all_flags(128 * n),
     # Much that is required, and a budget that just fits
     "any_order_30_keys": lambda n: form(30 * n, 312 * n, key_order="any"),
     "any_order_300_keys": lambda n: form(300 * n, 3047 if n == 1 else 3400 * n, key_order="any"),

@@ -214,6 +214,22 @@ def test_a_stack_with_two_readings():
     ]
 
 
+def test_a_set_and_a_stack_inside_one_of_its_items():
+    row = {"type": "array", "items": {"type": "boolean"}, "minItems": 1, "maxItems": 1}
+    schema = {"type": "array", "prefixItems": [row], "items": row, "uniqueItems": True, "minItems": 2}
+    built = Grammar.from_json_schema(schema, whitespace="compact")
+    assert built.dump().splitlines() == [
+        "root = '[' _1 ']'",
+        "_1 = 2 or more items with different values, joined by ','",
+        "    stage 0: '[' BOOLEAN ']', then 1",
+        "    stage 1: '[' BOOLEAN ']', then 1; or the end",
+        "BOOLEAN = 'false' | 'true'",
+    ]
+    cursor = Cursor(recipe_of(built).program)
+    assert cursor.feed(b"[[true],[f") == 10
+    assert dump_stack(cursor, ()).splitlines()[0] == "0: (in the item '[f') 'alse]' ..., then 1"
+
+
 def test_a_stack_inside_a_key_and_its_mask():
     schema = {"type": "object", "properties": {"ab": {"const": 1}}, "additionalProperties": {"const": 2}}
     schema["propertyNames"] = {"pattern": "^[a-c]+$"}

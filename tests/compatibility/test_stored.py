@@ -65,7 +65,7 @@ def test_a_grammar_of_each_kind(load):
     for name, (valid, *invalid) in TEXTS.items():
         assert grammars[name].accepts(valid), name
         assert not any(map(grammars[name].accepts, invalid)), name
-    assert [warning.location for warning in grammars["schema"].warnings] == ["#/properties/b/uniqueItems"]
+    assert recipe_of(grammars["schema"]).stored_step().options.unsupported == "warn"
 
 
 def test_a_grammar_keeps_its_limits(load):

@@ -3,7 +3,7 @@
 import pytest
 
 import grammarkit as gk
-from tests.schema.support import check, dumps, grammar, refusal, small_vocabulary
+from tests.schema.support import check, dumps, grammar, small_vocabulary
 
 STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 
@@ -190,16 +190,3 @@ def test_a_branch_of_a_pattern_that_is_too_long_is_never_begun():
 
 def test_a_key_that_one_branch_forbids_is_left_to_the_other():
     assert b'":' in allowed_after({"anyOf": [{"properties": {"a": False}}, {"properties": {"b": {}}}]}, '{"a')
-
-
-@pytest.mark.parametrize(
-    "schema",
-    [
-        {"type": "array", "uniqueItems": True},
-        {"items": {"type": "object"}, "uniqueItems": True},
-        {"items": STRING, "contains": {"const": "a"}, "uniqueItems": True},
-        {"prefixItems": [STRING], "items": STRING, "uniqueItems": True},
-    ],
-)
-def test_unique_items_with_several_spellings_are_refused(schema):
-    assert refusal(schema, gk.UnsupportedError).location == "#/uniqueItems"

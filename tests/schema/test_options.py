@@ -96,10 +96,10 @@ def test_objects_are_closed_after_they_are_combined(schema, accept, reject):
             [{"a": ""}],
         ),
         (
-            {"items": RECORD, "uniqueItems": True, "maxItems": 2},
+            {"items": {"$ref": "#"}, "uniqueItems": True, "minItems": 2, "maxItems": 2},
             "#/uniqueItems",
-            [[{"a": 1}] * 2],
-            [[{}], [{"a": 1}] * 3],
+            [[[1, 1], 2]],
+            [[1], [1, 2, 3]],
         ),
         ({"not": {"uniqueItems": True}}, "#/not/uniqueItems", [[1, 1]], [[1], 1]),
     ],

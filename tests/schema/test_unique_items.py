@@ -1,10 +1,12 @@
-"""Sets of numbers, tuples and records, whose items are equal as JSON has it."""
+"""Sets whose items are equal as JSON has it."""
 
 import json
+import pickle
 
 import pytest
 
 import grammarkit as gk
+from tests.schema.repeaters import TOKENS, vocabulary
 from tests.schema.support import check, faults, grammar, refusal, walks
 
 BIT = {"enum": [0, 1.0]}
@@ -21,11 +23,69 @@ def set_of(items, **keywords):
     return {"type": "array", "items": items, "uniqueItems": True, **keywords}
 
 
-def test_a_number_has_one_text():
-    built = check(set_of({"type": "number"}), [[0, -1, 0.5, 1e-5, 0.0001, 12345.678, 10**20]], [[0.5, 0.5]])
-    twins = ["1, 1.0", "0, -0", "0.5, 0.50", "0.5, 5e-01", "1e-05, 0.00001", "0.1, 0.10000000000000001"]
-    assert [text for text in twins if built.accepts(f"[{text}]")] == []
-    assert "15 digits" in built.warnings[0]
+def allowed_after(schema, text):
+    matcher = gk.compile(schema, vocabulary(), whitespace="compact", key_order="any").matcher()
+    assert matcher.accept_text(text)
+    return {TOKENS[token].decode() for token in matcher.allowed_tokens().search(1)}
+
+
+@pytest.mark.parametrize("key_order", ["schema", "any"])
+@pytest.mark.parametrize(
+    ("one", "same", "other"),
+    [
+        ("1", "1.0", "true"),
+        ("0", "-0.0", "false"),
+        ("0", "1e-999", "1e-300"),
+        ("0.5", "50E-2", "5.0"),
+        ("0.1", "0.10000000000000001", "0.10000000000000002"),
+        ("1", "0.99999999999999999999", "0.9999999999999999"),
+        ("1e23", "1" + "0" * 23, "1e+300"),
+        ("9007199254740992", "9007199254740992.0", "9007199254740993"),
+        ('"a"', r'"\u0061"', r'"\\u0061"'),
+        ('"]"', '"]"', r'"]\""'),
+        ("[[1], [2]]", "[[1.0],\n [2 ]]", "[[2], [1]]"),
+        ("[[], [[]]]", "[[],[[]]]", "[[[]], []]"),
+        ("{}", "{ }", "[]"),
+        ('{"a": 1, "b": 2}', '{"b":2,"a":1}', '{"a": 2, "b": 1}'),
+        ('{"a": 2}', '{"a": 1, "a": 2}', '{"a": "2"}'),
+        ('{"a": "b"}', '{"a":"b" }', '{"b": "a"}'),
+    ],
+)
+def test_a_spelling_does_not_make_a_value_different(one, same, other, key_order):
+    built = grammar(set_of({}), key_order=key_order)
+    assert built.accepts(f"[{one}, {other}]") and built.accepts(f"[{other}, {one}]")
+    assert not built.accepts(f"[{one}, null, {same}]") and not built.accepts(f"[{same}, {one}]")
+    assert not built.warnings
+
+
+def test_a_token_is_refused_as_soon_as_only_repeats_can_follow():
+    assert allowed_after(set_of(PAIR), "[[0,true],[0,") == {"f", "false"}
+    assert allowed_after(set_of(PAIR), "[[0,true],[0,false],[0],[") == {"1", "1,", "1]", "1.0"}
+    assert allowed_after(set_of({"const": []}), "[[]") == {"]"}
+
+
+def test_an_item_leaves_the_values_that_later_ones_need():
+    schema = set_of(False, prefixItems=[{"enum": [0, 1, 2]}, BIT, {"const": 0}], minItems=3)
+    check(schema, [[2, 1, 0]], [[1, 0, 0], [2, 1]])
+    assert allowed_after(schema, "[") == {"2"}
+    assert "," not in allowed_after(set_of(BIT, contains={"const": 0}, maxContains=1), "[0,1")
+
+
+@pytest.mark.parametrize("options", [{}, {"indent": 2}, {"extra_keys": False}, {"all_keys": True}])
+def test_a_set_that_holds_itself(options):
+    tree = {"type": "object", "properties": {"kids": set_of({"$ref": "#"})}}
+    leaf, twig = {"kids": []}, {"kids": [{"kids": []}]}
+    built = pickle.loads(pickle.dumps(check(tree, **options)))
+    assert built.accepts(json.dumps({"kids": [leaf, twig, {"kids": [twig, leaf]}]}, indent=2))
+    assert not built.accepts(json.dumps({"kids": [leaf, {"kids": [twig, twig]}]}, indent=2))
+
+
+def test_a_long_plan_fits_its_budget():
+    schema = set_of(
+        {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}, minItems=30
+    )
+    for text in walks(grammar(schema), 8, steps=40):
+        assert faults(schema, json.loads(text)) == [], text
 
 
 def test_tuples_and_records():
@@ -45,9 +105,17 @@ def test_a_set_can_take_all_six_of_its_values_and_no_more(items):
     assert "satisfies" in refusal(set_of(items, minItems=7)).message
 
 
-@pytest.mark.parametrize(
-    "items",
-    [{}, {"type": "object"}, {"$ref": "#"}, {"anyOf": [POINT, {"const": {"y": 0, "x": 0}}]}],
-)
-def test_items_with_no_one_text_are_refused(items):
-    assert refusal(set_of(items), gk.UnsupportedError).location == "#/uniqueItems"
+@pytest.mark.parametrize("demand", [{"minItems": 2}, {"contains": {"type": "null"}}])
+def test_a_set_that_holds_itself_and_can_owe_items_is_refused(demand):
+    schema = set_of({"anyOf": [BIT, {"type": "null"}, {"$ref": "#"}]}, **demand)
+    assert refusal(schema, gk.UnsupportedError).location == "#/uniqueItems"
+    assert refusal(schema, gk.UnsupportedError, indent=1).location == "#/uniqueItems"
+
+
+def test_items_that_recur_without_the_set_may_be_owed():
+    nest = {"type": "array", "items": {"$ref": "#/$defs/nest"}}
+    check(set_of(nest, minItems=3) | {"$defs": {"nest": nest}}, [[[], [[]], [[], []]]], [[[], [[]], []]])
+
+
+def test_a_step_that_doubles_cannot_tell_apart_is_refused():
+    assert "307 places" in refusal(set_of({"multipleOf": 1e-320}), gk.UnsupportedError).message

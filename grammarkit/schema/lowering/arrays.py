@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-import json
-
 from grammarkit.core import EMPTY, NOTHING, Expr
-from grammarkit.schema.algebra.counting import State, Tallies, counts_every_item
-from grammarkit.schema.algebra.scalars import EXACT_DIGITS
-from grammarkit.schema.lowering.canonical import Canonical, NotCanonical, has_one_layout
+from grammarkit.schema.algebra.counting import State, Tallies
 from grammarkit.schema.lowering.interface import Lowering
-from grammarkit.schema.lowering.numbers import spell_number
-from grammarkit.schema.strings.spelling import quoted
-from grammarkit.schema.values.shapes import (
-    Arrays,
-    Literals,
-    Numbers,
-    Objects,
-    Origin,
-    Shape,
-    Shapes,
-    Strings,
-)
+from grammarkit.schema.lowering.sets import unique_items
+from grammarkit.schema.values.shapes import Arrays
 
 
 def lower_array(lowering: Lowering, shape: Arrays) -> Expr:
@@ -31,7 +17,7 @@ def lower_array(lowering: Lowering, shape: Arrays) -> Expr:
     if shape.high == 0:
         items = NOTHING
     elif shape.unique and shape.high != 1:
-        items = _unique_items(lowering, shape, shape.unique)
+        items = unique_items(lowering, shape, shape.unique)
     if items is None:
         items = _counted_items(lowering, shape) if shape.counts else _items_from(lowering, shape, 0)
     may_be_empty = shape.low == 0 and not (shape.counts and any(count.low for count in shape.counts))
@@ -85,62 +71,3 @@ def _counted_items(lowering: Lowering, shape: Arrays) -> Expr:
             [pool.repeat(loop, 0, None), pool.alt([pool.concat([comma, onward]), stop])]
         )
     return exprs[tallies.start]
-
-
-def _unique_items(lowering: Lowering, shape: Arrays, source: Origin) -> Expr | None:
-    """Items that differ as values because they differ as texts; `None` where that cannot be arranged."""
-    pool, options = lowering.pool, lowering.normaliser.normal_form(shape.rest)
-    if not options and len(shape.prefix) < 2:
-        return None
-    if shape.prefix or not all(
-        counts_every_item(lowering.normaliser, shape, count) for count in shape.counts
-    ):
-        reason = "`uniqueItems` cannot be enforced together with `prefixItems`, `contains` or negated `items`"
-    elif (found := _candidates(lowering, options, source)) is None:
-        reason = "`uniqueItems` can be enforced only on scalars, enums, and arrays or closed objects of those"
-    else:
-        listed, ranged = found
-        others = [(pool.alt(ranged), EMPTY, 0)] if ranged else []
-        tails = [EMPTY] * len(listed)
-        comma = lowering.punctuation.comma
-        low = max([shape.low, *(count.start + count.low for count in shape.counts if count.low)])
-        if shape.high is not None and low > shape.high:
-            return NOTHING
-        return pool.members(sorted(listed.values()), tails, (), comma, False, others, True, low, shape.high)
-    lowering.report.unsupported(reason, source.pointer("uniqueItems"))
-    return None
-
-
-def _candidates(
-    lowering: Lowering, options: Shapes, source: Origin
-) -> tuple[dict[object, bytes], list[Expr]] | None:
-    """The texts of the listed values, and those of all others; `None` if a value would have two."""
-    canonical, listed, ranged = Canonical(lowering), {}, []
-    for option in options:
-        if (option.constant if isinstance(option, Arrays | Objects) else option.values) is not None:
-            listed.update(_spellings(lowering, option))
-        elif isinstance(option, Arrays | Objects) and not has_one_layout(options):
-            return None
-        else:
-            try:
-                ranged.append(canonical.shape(option))
-            except NotCanonical:
-                return None
-    if canonical.has_fractions:
-        message = f"among unique items, a number with a fraction has at most {EXACT_DIGITS} digits"
-        lowering.report.warn(message, source.pointer("uniqueItems"))
-    return listed, ranged
-
-
-def _spellings(lowering: Lowering, shape: Shape) -> dict[object, bytes]:
-    """One text for each listed value, under a key that is the same for equal values."""
-    if isinstance(shape, Literals):
-        return {(Literals, value): value.encode() for value in shape.values}
-    if isinstance(shape, Strings):
-        return {value: quoted(value) for value in shape.values or ()}
-    if isinstance(shape, Numbers):
-        return {value: spell_number(value, value == int(value)).encode() for value in shape.values or ()}
-    lowering.shape(shape)  # which refuses a value that is too large or too deep to write out
-    text = lowering.punctuation.constant(shape.constant)
-    value = json.loads(text, parse_float=lambda digits: int(x) if (x := float(digits)).is_integer() else x)
-    return {(type(shape), json.dumps(value, sort_keys=True)): text.encode()}
