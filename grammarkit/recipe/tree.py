@@ -18,6 +18,17 @@ from grammarkit.recipe.steps import Parser, Step, step_from
 from grammarkit.report import brief
 
 
+class _Frames(list[bytes]):
+    def write(self, frame: bytes) -> None:
+        self.append(frame)
+
+
+def _pickled(data: object) -> bytes:
+    """`pickle.dumps`, but by way of Python code every 64 KB, at which other threads get their turn."""
+    pickle.dump(data, frames := _Frames())
+    return b"".join(frames)
+
+
 class Recipe:
     """All that a `Grammar` is. It never changes: nothing that the caller later does to the source reaches it.
 
@@ -108,14 +119,3 @@ def _how_to_end(cursor: Cursor) -> str | None:
         return None
     cursor.feed(ending)
     return f"it could end with {brief(ending.decode(errors='replace'))}" if cursor.can_stop else None
-
-
-class _Frames(list[bytes]):
-    def write(self, frame: bytes) -> None:
-        self.append(frame)
-
-
-def _pickled(data: object) -> bytes:
-    """`pickle.dumps`, but by way of Python code every 64 KB, at which other threads get their turn."""
-    pickle.dump(data, frames := _Frames())
-    return b"".join(frames)

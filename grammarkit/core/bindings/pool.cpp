@@ -286,6 +286,7 @@ void bind_constructors(nb::class_<Pool>& type) {
              return multiples(pool, decimals);
            }),
            "step"_a, "low"_a, "high"_a, "scale"_a, "fraction_digits"_a, "avoided"_a = nb::tuple());
+  type.def("items", task(items_of), "stages"_a, "separator"_a, "low"_a, "high"_a.none());
   type.def("stretches",
            task(+[](Pool& pool, Handle pieces, std::vector<uint32_t> units, uint64_t low, Count high) {
              return stretches(pool, texts_from(pieces), units, low, high.value_or(kUnbounded));
@@ -294,7 +295,6 @@ void bind_constructors(nb::class_<Pool>& type) {
   type.def("members", task(members_of), "keys"_a, "tails"_a.none(), "required"_a, "separator"_a, "ordered"_a,
            "others"_a = Others(), "distinct"_a = false, "low"_a = 0, "high"_a = nb::none(), "marks"_a = 0,
            "condition"_a = Condition(), "wider"_a = nb::tuple());
-  type.def("items", task(items_of), "stages"_a, "separator"_a, "low"_a, "high"_a.none());
 }
 
 void bind_queries(nb::class_<Pool>& type) {

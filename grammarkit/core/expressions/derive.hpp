@@ -21,7 +21,7 @@ Expr derive_slowly(Pool& pool, Expr expr, Symbol symbol);
 // What may follow `symbol` in a text of `expr`: `kNothing`, or an expression that has a text. Neither is
 // pending. The facts of the two agree: a derivative of a regular expression is regular and has a text within
 // its `longest`, and if a derivative is nullable, `shortest` was at most 1, unless that
-// is the length of a witness (items.hpp).
+// is the length of a finisher (items.hpp).
 inline Expr derive(Pool& pool, Expr expr, Symbol symbol) {
   const Node& node = pool[expr];
   if (!node.may_start(symbol)) {

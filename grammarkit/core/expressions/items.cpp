@@ -70,13 +70,13 @@ Expr derive_within(Pool& pool, const Node::OpenItem& open, uint8_t byte) {
   }
   auto item = std::make_shared<OpenItem>(pool.open_items[open.item]);
   item->reader.read(byte);
-  bool keeps_witness = item->source && item->witness().starts_with(static_cast<char>(byte));
-  item->offset += keeps_witness;
-  if (keeps_witness && item->witness().size() > pool[rest].shortest) {
+  bool keeps_finisher = item->source && item->finisher().starts_with(static_cast<char>(byte));
+  item->offset += keeps_finisher;
+  if (keeps_finisher && item->finisher().size() > pool[rest].shortest) {
     // A mask counts on the shortest text wherever that will do.
-    keeps_witness = item->opening->is_rival(item->reader.value_with(*shortest_text(pool, rest)));
+    keeps_finisher = item->opening->is_rival(item->reader.value_with(*shortest_text(pool, rest)));
   }
-  if (!keeps_witness && !find_witness(pool, rest, *item)) {
+  if (!keeps_finisher && !find_finisher(pool, rest, *item)) {
     return kNothing;
   }
   return open_item(pool, rest, pool.concat(open.text, pool.byte_set(ByteSet::of(byte))), std::move(item));
@@ -146,7 +146,7 @@ Expr next_item(Pool& pool, Expr items) {
     if (state.plan && state.plan->move == move && !item->opening->is_free()) {
       item->source = std::shared_ptr<const std::string>(state.plan, &state.plan->item.text);
       item->owed = item->opening->cost_after(pool, state.plan->item.value);
-    } else if (item->opening->is_hopeless() || !find_witness(pool, move.item, *item)) {
+    } else if (item->opening->is_hopeless() || !find_finisher(pool, move.item, *item)) {
       continue;
     }
     options = pool.alt(options, open_item(pool, move.item, kEmpty, std::move(item)));
@@ -157,11 +157,11 @@ Expr next_item(Pool& pool, Expr items) {
 Expr open_item(Pool& pool, Expr rest, Expr text, std::shared_ptr<const OpenItem> item) {
   const ItemState& likely = item->opening->likely();
   Fingerprint print = likely.print().with(pool[rest].print).with(pool[text].print);
-  print = seal(item->source ? print.with(item->witness()) : print, Kind::OpenItem);
+  print = seal(item->source ? print.with(item->finisher()) : print, Kind::OpenItem);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Length shortest = item->source ? plus(saturate(item->witness().size()), item->owed) : pool[rest].shortest;
+  Length shortest = item->source ? plus(saturate(item->finisher().size()), item->owed) : pool[rest].shortest;
   ByteSet first = pool[rest].first;
   if (pool[rest].nullable && likely.plan) {
     first |= pool[likely.spec->separator].first;
@@ -200,7 +200,7 @@ Expr likely_after(Pool& pool, const Opening& opening) {
   return further_items(pool, opening.likely(), opening.likely().plan);
 }
 
-bool find_witness(Pool& pool, Expr rest, OpenItem& item) {
+bool find_finisher(Pool& pool, Expr rest, OpenItem& item) {
   if (item.opening->is_free()) {
     return true;
   }
@@ -216,15 +216,15 @@ bool find_witness(Pool& pool, Expr rest, OpenItem& item) {
   return found.has_value();
 }
 
-Expr witnessed_text(Pool& pool, const Node& node) {
+Expr finishing_text(Pool& pool, const Node& node) {
   if (node.kind() == Kind::OpenItem) {
     const OpenItem& item = pool.open_items[node.open_item().item];
     if (!item.source) {
       return node.open_item().rest;
     }
     ItemListRef owed =
-        item.owed ? item.opening->plan_after(pool, item.reader.value_with(item.witness())) : nullptr;
-    return pool.concat(pool.byte_chain(item.witness()), further_items(pool, item.opening->likely(), owed));
+        item.owed ? item.opening->plan_after(pool, item.reader.value_with(item.finisher())) : nullptr;
+    return pool.concat(pool.byte_chain(item.finisher()), further_items(pool, item.opening->likely(), owed));
   }
   const ItemState& state = pool.item_states[node.items().state];
   if (!state.plan) {

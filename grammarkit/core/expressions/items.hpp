@@ -4,11 +4,11 @@
 // value as it goes (value_reader.hpp). When the item ends, its value joins those that are used.
 //
 // To refuse a used value only then would make dead ends: after `[{"on":true},{"on":t`, nothing but a repeat
-// can follow. So each node holds a *witness*, which is a text that finishes its item with a value that the
+// can follow. So each node holds a *finisher*, which is a text that finishes its item with a value that the
 // set can take. Mostly that is the item's shortest text. If not, one is searched for (value_search.hpp), and
-// a byte after which none is found is refused. A byte that goes on with the witness hands the rest of it on.
+// a byte after which none is found is refused. A byte that goes on with the finisher hands the rest of it on.
 // So every node can be finished, however the search fares, and its `shortest` is the length of an actual
-// text: the witness, and then the items that are still owed (item_plans.hpp).
+// text: the finisher, and then the items that are still owed (item_plans.hpp).
 //
 // A mask cannot read every token's value. masks/rivals.hpp finds the few for which it has to.
 #pragma once
@@ -18,14 +18,14 @@
 namespace grammarkit {
 
 struct OpenItem {
-  std::string_view witness() const { return std::string_view(*source).substr(offset); }
+  std::string_view finisher() const { return std::string_view(*source).substr(offset); }
 
   std::shared_ptr<const Opening> opening;
   ValueReader reader{};
-  // The witness is the end of this text. Where any value will do there is none, and any text of the item is.
+  // The finisher is the end of this text. Where any value will do there is none, and any text of the item is.
   std::shared_ptr<const std::string> source{};
   size_t offset = 0;
-  Length owed = 0;  // the bytes that the set needs after the witness
+  Length owed = 0;  // the bytes that the set needs after the finisher
 };
 
 // One or more items. If the set `can_owe`, they must not reach the set itself. Raises
@@ -41,7 +41,7 @@ bool reads_its_parts(const Pool& pool, const Node& node);
 
 // An Items node as a choice of open items.
 Expr next_item(Pool& pool, Expr items);
-// `text` is the item so far, as in an `OpenKey`. The witness is set.
+// `text` is the item so far, as in an `OpenKey`. The finisher is set.
 Expr open_item(Pool& pool, Expr rest, Expr text, std::shared_ptr<const OpenItem> item);
 Expr derive_open_item(Pool& pool, Expr expr, uint8_t byte);
 // What may follow if the item ends here, where its expression allows that; `kNothing` if its value does not.
@@ -49,9 +49,9 @@ Expr after_item(Pool& pool, Expr open_item);
 // What may follow the item unless its value is a rival, with a stand-in for the further items.
 Expr likely_after(Pool& pool, const Opening& opening);
 
-// Sets the witness of an item of which `rest` is left. Returns false if none is found.
-bool find_witness(Pool& pool, Expr rest, OpenItem& item);
+// Sets the finisher of an item of which `rest` is left. Returns false if none is found.
+bool find_finisher(Pool& pool, Expr rest, OpenItem& item);
 // An expression whose shortest text is the one that the facts of an Items or OpenItem node count on.
-Expr witnessed_text(Pool& pool, const Node& node);
+Expr finishing_text(Pool& pool, const Node& node);
 
 }  // namespace grammarkit

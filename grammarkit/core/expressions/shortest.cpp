@@ -49,7 +49,7 @@ uint8_t find_next_byte(Pool& pool, Expr expr) {
       return next_byte(pool, next_entry(pool, expr));
     case Kind::Items:
     case Kind::OpenItem:
-      return next_byte(pool, witnessed_text(pool, node));
+      return next_byte(pool, finishing_text(pool, node));
     case Kind::Parse:
       return next_byte(pool, shortest_step(pool, node));
     case Kind::Alt: {
@@ -170,7 +170,7 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
       return true;
     case Kind::Items:
     case Kind::OpenItem:
-      todo.push_back(witnessed_text(pool, node));
+      todo.push_back(finishing_text(pool, node));
       return true;
     case Kind::Parse:
       todo.push_back(shortest_step(pool, node));

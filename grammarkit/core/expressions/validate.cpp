@@ -130,7 +130,7 @@ void validate_operands(const Pool& pool, Expr expr) {
     }
     case Kind::OpenItem: {
       const OpenItem& item = pool.open_items[node.open_item().item];
-      INVARIANT(item.source ? !find_item(item.opening->likely().used, item.reader.value_with(item.witness()))
+      INVARIANT(item.source ? !find_item(item.opening->likely().used, item.reader.value_with(item.finisher()))
                             : item.opening->is_free());
       break;
     }

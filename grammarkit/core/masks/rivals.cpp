@@ -49,7 +49,7 @@ class Pursuit {
     });
   }
 
-  // The tokens at and below a place. `is_lost` says that a byte before it has left no witness.
+  // The tokens at and below a place. `is_lost` says that a byte before it has left no finisher.
   void descend(Place place, Expr before, const ValueReader& earlier, bool is_lost) {
     uint8_t byte = trie_.byte(place);
     if (!pool_[before].first.has(byte)) {
@@ -62,7 +62,7 @@ class Pursuit {
     if (rest == kNothing) {
       return;
     }
-    is_lost = is_lost || !has_witness(rest, reader);
+    is_lost = is_lost || !has_finisher(rest, reader);
     if (is_lost || suspects_all_) {
       std::ranges::copy(trie_.tokens(place), std::back_inserter(found.ids));
     }
@@ -85,15 +85,15 @@ class Pursuit {
     return std::ranges::any_of(spots_, [&](const SpotSet* spots) { return spots && spots->find(spot); });
   }
 
-  bool has_witness(Expr rest, const ValueReader& reader) {
+  bool has_finisher(Expr rest, const ValueReader& reader) {
     if (opening_->is_free() || !stays_on_spots(reader, *shortest_text(pool_, rest))) {
       return true;
     }
     OpenItem item{opening_, reader};
-    if (!find_witness(pool_, rest, item)) {
+    if (!find_finisher(pool_, rest, item)) {
       return false;
     }
-    found.worst = std::max(found.worst, plus(saturate(item.witness().size()), item.owed));
+    found.worst = std::max(found.worst, plus(saturate(item.finisher().size()), item.owed));
     return true;
   }
 
@@ -114,7 +114,7 @@ Suspects find_suspects(const MaskInputs& inputs, WalkMemo& memo, Expr open_item,
   const OpenItem& item = inputs.pool.open_items[number];
   Pursuit pursuit(inputs, memo, item, onward, detail);
   if (pursuit.stays_on_spots({}, key_text(inputs.pool, text))) {
-    pursuit.found.worst = node.shortest;  // for the tokens that go on with its witness
+    pursuit.found.worst = node.shortest;  // for the tokens that go on with its finisher
     inputs.cache.for_each_place(
         frontier, [&, start = rest](Place place) { pursuit.descend(place, start, item.reader, false); });
   }

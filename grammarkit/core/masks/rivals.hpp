@@ -4,8 +4,8 @@
 // leaves the spots of all rivals (value_reader.hpp) can be finished in any way that the item's expression
 // allows. So the item is walked like any other expression, and the tokens that stay on those spots are then
 // found by going down the trie along them. In a set of flags, after `[{"on":true},{"on":`, the token `false`
-// leaves them. `true` stays, and no witness is found after it, so it is a *suspect*: the walk has allowed it,
-// but really reading it has the last word.
+// leaves them. `true` stays, and no finisher is found after it, so it is a *suspect*: the walk has allowed
+// it, but really reading it has the last word.
 #pragma once
 
 #include "masks/walk.hpp"

@@ -228,7 +228,8 @@ std::optional<Suffix> Speller::spell_planned(Expr set, Suffix after) {
   }
   const ItemState& state = open ? open->opening->likely() : pool_.item_states[node.items().state];
   std::vector<std::string_view> texts =
-      open ? open->opening->texts_with_spare(open->reader.value_with(open->witness())) : texts_of(state.plan);
+      open ? open->opening->texts_with_spare(open->reader.value_with(open->finisher()))
+           : texts_of(state.plan);
   if (texts.size() <= kLongList) {
     return std::nullopt;
   }
@@ -239,9 +240,9 @@ std::optional<Suffix> Speller::spell_planned(Expr set, Suffix after) {
     total = plus(total, weight(texts[index - 1], separator, texts[index]));
   }
   std::string_view opening = texts[0].substr(0, opening_length(texts[0]));
-  size_t before = open ? open->witness().size() + pool_[separator].shortest : 0;
+  size_t before = open ? open->finisher().size() + pool_[separator].shortest : 0;
   Suffix text = prepend(opening, add_gap({set, before + opening.size(), after}, total));
-  return open ? prepend(open->witness(), spell(separator, text)) : text;
+  return open ? prepend(open->finisher(), spell(separator, text)) : text;
 }
 
 // After the next entry the list owes the same, less one entry at most. Of the rest, all but the last cost no
