@@ -81,8 +81,7 @@ class Opening {
  public:
   Opening(Pool& pool, const ItemState& before, ItemSpec::Move move);
 
-  // The state after the item, but that its value is not in `used`. It holds for any value that is not a
-  // rival.
+  // The state after any item that is no rival, but that the item's value is not in `used`.
   const ItemState& likely() const { return likely_; }
   bool is_rival(const Fingerprint& value) const;
   // Whether any value will do.

@@ -28,15 +28,13 @@ struct OpenItem {
   Length owed = 0;  // the bytes that the set needs after the finisher
 };
 
-// One or more items. If the set `can_owe`, they must not reach the set itself. Raises
-// `std::invalid_argument`.
+// One or more items, which must not reach the set itself if it `can_owe`. Raises `std::invalid_argument`.
 Expr items(Pool& pool, ItemSpec spec);
 // The same from a later state, or `kNothing` if that has no plan.
 Expr items_in(Pool& pool, ItemState state);
 // The facts of a set's start, whose parts may be pending.
 void work_out_items(Pool& pool, Node& node);
-// Whether it takes derivatives of the node's parts to work out its facts, so that those must be resolved
-// first.
+// Whether working out the node's facts derives its parts, so that those must be resolved first.
 bool reads_its_parts(const Pool& pool, const Node& node);
 
 // An Items node as a choice of open items.

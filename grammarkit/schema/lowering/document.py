@@ -156,7 +156,13 @@ class Document:
         if self.in_set:
             return self
         if self._for_set is None:
-            own = {"tails": {}, "_values": {}, "_shapes": {}, "_postponed": [], "_plain": None}
+            own: dict[str, object] = {
+                "tails": {},
+                "_values": {},
+                "_shapes": {},
+                "_postponed": [],
+                "_plain": None,
+            }
             twin = copy(self)
             vars(twin).update(own, in_set=True, _normaliser=self.normaliser)
             self._for_set = twin
