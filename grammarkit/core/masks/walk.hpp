@@ -19,27 +19,6 @@
 
 namespace grammarkit {
 
-// Tokens that end inside an expression.
-struct Piece {
-  TokenView tokens;
-  Length worst = 0;          // after any of them, this many bytes can finish the expression
-  bool is_doubtful = false;  // each is allowed only if it can really be read, as after an open key
-
-  // Kept only by a detailed walk.
-  bool is_split = false;  // they are all that stay inside the head's lexeme
-  Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
-  Frontier frontier{};    // where they entered it
-  Expr rest = kEmpty;     // what remains of the expression after it
-
-  bool is_suspect = false;  // doubtful even if another piece has them (rivals.hpp)
-};
-
-// The result of running a frontier through an expression. Every token in it has read at least one byte.
-struct Advance {
-  std::span<const Piece> pieces;
-  std::span<const Frontier> leaving;
-};
-
 // What a frame of the stack contributes to a mask.
 struct Contribution {
   const Stack* below() const { return frame->below.get(); }
@@ -87,6 +66,7 @@ struct WalkMemo {
   FlatMap<KeyPair, Mask*> masks;                // by the fingerprint of the stack
   std::pmr::monotonic_buffer_resource storage;  // the advances and masks, and what they view
   size_t stored_bytes = 0;
+  bool has_loose_texts = false;  // They are those of the whole grammar, so no other can use its advances.
   std::vector<std::shared_ptr<ParseMemo>> parses;
   std::list<SpotSet> spot_sets;
   FlatMap<KeyPair, SpotSet*> spots_of_lists;  // by the fingerprint of a list of items
@@ -104,5 +84,7 @@ struct WalkMemo {
 
 // Sets `memo.contributions`.
 void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack, Detail detail);
+// One step of a plain walk.
+Advance plain_advance(const MaskInputs& inputs, WalkMemo& memo, Expr expr, Frontier frontier, Exit exit);
 
 }  // namespace grammarkit

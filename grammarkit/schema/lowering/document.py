@@ -98,6 +98,7 @@ class Document:
         options: SchemaOptions,
         retrieve: Retrieve | None,
         prelude: _Prelude | None = None,
+        start: str = "",
     ) -> None:
         prelude = prelude or _prelude(options.whitespace, options.key_order)
         self.pool = prelude.pool.copy(limits)
@@ -109,7 +110,7 @@ class Document:
         self.references = References(
             schema, options.resources, retrieve, limits, self.report, options.dialect == "loose"
         )
-        self.root = self.references.root()
+        self.root = self.references.root(start)
         self.tails = prelude.tails.copy()
         self._limits = limits
         self._indent, self._quotes = options.indent, options.quotes
@@ -145,6 +146,7 @@ class Document:
         types = [(self._values[term], name.upper()) for name, term in {**SIMPLE_TYPES, "any": TRUE}.items()]
         names = (*self.punctuation.names, *types)
         style = plain_style(self.pool, self.punctuation, self._values, self.ordered)
+        self.pool.make_common()
         return _Prelude(self.pool, self.punctuation, self._values, self.tails, self._shapes, names, style)
 
     def outermost(self) -> Lowering:
@@ -325,7 +327,7 @@ class Document:
 
     def _why_empty(self) -> GrammarError:
         """Follows required properties down to the first that can have no value."""
-        term, where, message = self.root, "#", "no JSON value satisfies this schema"
+        term, where, message = self.root, _pointer(self.root) or "#", "no JSON value satisfies this schema"
         hint = LOOSE_HINT if any(LOOSE_HINT in warning for warning in self.report.warnings) else None
         seen: set[Term] = set()
         while len(shapes := self.normaliser.normal_form(term)) == 1 and isinstance(

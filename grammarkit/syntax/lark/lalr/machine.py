@@ -7,13 +7,13 @@ every mode in which the text can reach it.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from grammarkit.core import EMPTY, Expr, Pool
+from grammarkit.core import EMPTY, NOTHING, Expr, Pool
 from grammarkit.errors import GrammarWarning
 from grammarkit.expressions.meter import spend
 from grammarkit.syntax.lark.lalr.indentation import LineBreaks, check_balance, with_brackets
@@ -21,10 +21,14 @@ from grammarkit.syntax.lark.lalr.scanner import Between, Scanner
 from grammarkit.syntax.lark.lalr.table import END, Production, State, Table
 from grammarkit.syntax.lark.options import Indentation
 from grammarkit.syntax.lark.outline import Outline
-from grammarkit.syntax.rules.guards import Guards
+from grammarkit.syntax.rules.guards import Guards, TooManyStates
 from grammarkit.syntax.source import quoted
 
 Key = TypeVar("Key", bound=Hashable)
+
+# Declared terminals that are read beside the lexer's, as no rivals of theirs: a text may be read as both.
+# Each makes its texts, which may be very many since they are not explored, and the guard that they leave.
+Beside = Mapping[str, Callable[[Pool], tuple[Expr, Expr]]]
 
 _COST_OF_MOVE = 3
 _MOST_LASTING_STATES = 5000  # explored under lasting guards, before those are given up
@@ -81,7 +85,13 @@ class _TooManyGuards(Exception):
 
 
 def build_parser(
-    pool: Pool, outline: Outline, table: Table, *, contextual: bool, indentation: Indentation | None
+    pool: Pool,
+    outline: Outline,
+    table: Table,
+    *,
+    contextual: bool,
+    indentation: Indentation | None,
+    beside: Beside,
 ) -> tuple[Expr, list[GrammarWarning]]:
     copies = [(state, False) for state in table.states]
     if indentation:
@@ -93,7 +103,7 @@ def build_parser(
     ]
 
     guards = Guards(pool, outline.source.limits)
-    moves = _Moves(pool, guards, outline, table, contextual, indentation)
+    moves = _Moves(pool, guards, outline, table, contextual, indentation, beside)
     try:
         return _numbered(pool, states, _menus(states, moves, guards), indentation), []
     except _TooManyGuards as error:
@@ -119,12 +129,13 @@ def _menus(states: Sequence[tuple[State, _Lexer]], moves: _Moves, guards: Guards
     for lexer, mode in pending:
         if (lexer, mode) in menus:
             continue
-        explored = guards.explored
-        menus[lexer, mode] = moves.of(lexer, mode)
-        if isinstance(mode, Between) and guards.lasts(mode.guard):
-            allowance -= guards.explored - explored
-            if allowance < 0:
-                raise _TooManyGuards(cause or "%ignore")
+        is_lasting, explored = isinstance(mode, Between) and guards.lasts(mode.guard), guards.explored
+        guards.most_explored = explored + allowance if is_lasting else None
+        try:
+            menus[lexer, mode] = moves.of(lexer, mode)
+        except TooManyStates:
+            raise _TooManyGuards(cause or "%ignore") from None
+        allowance -= (guards.explored - explored) * is_lasting
         spend(_COST_OF_MOVE * (1 + len(menus[lexer, mode])))
         for _, terminal, after, _, _ in menus[lexer, mode]:
             if terminal is None:
@@ -174,8 +185,10 @@ class _Moves:
         table: Table,
         contextual: bool,
         indentation: Indentation | None,
+        beside: Beside,
     ) -> None:
         self._pool = pool
+        self._beside = {name: make(pool) for name, make in beside.items()}
         self._outline = outline
         self._indentation = indentation
         self._guards = guards
@@ -186,6 +199,7 @@ class _Moves:
         self._breaks = LineBreaks(pool, self._guards, indentation.tab_width if indentation else 0)
         self._lexeme = cache(self._guards.lexeme)
         self._heads = cache(self._breaks.heads)
+        self._runs = cache(lambda rest: list(self._breaks.runs(rest)))
         self._in_line_break = cache(self._find_in_line_break)
 
     def of(self, lexer: _Lexer, mode: _Mode) -> list[_Move]:
@@ -204,6 +218,10 @@ class _Moves:
         options = defaultdict(list)
         for texts, name, after in self._scanner.tokens(rivals, wanted, at):
             options[None if lexer.in_brackets and name in self._newline else name, after].append(texts)
+        for name in sorted(self._beside.keys() & wanted):
+            texts, follow = self._beside[name]
+            for guard, part in self._guards.cut(texts, at.guard, NOTHING, follow).items():
+                options[name, Between(guard)].append(part)
         rests = []
         for (name, after), parts in options.items():
             if name not in self._newline:
@@ -231,6 +249,6 @@ class _Moves:
         moves = [level, dedent, indent] if self._pool.is_nullable(mode.rest) else []
         for blank, rest, width in self._breaks.blanks(mode.rest):
             moves.append(_Move(blank, None, _LastLine(rest, then), _Column.ADVANCE, width))
-        for run, rest in () if mode.after_run else self._breaks.runs(mode.rest):
+        for run, rest in () if mode.after_run else self._runs(mode.rest):
             moves.append(_Move(self._pool.lexeme(run), None, _LastLine(rest, then, True), _Column.ADVANCE))
         return moves
