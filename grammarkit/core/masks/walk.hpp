@@ -11,6 +11,7 @@
 // exist, not by the ways to reach them, and a place in the grammar that comes round again costs a look-up.
 #pragma once
 
+#include <list>
 #include <memory_resource>
 
 #include "masks/split.hpp"
@@ -32,6 +33,7 @@ enum class Detail : uint8_t { Plain, Detailed };
 
 struct Mask;
 struct ParseMemo;
+using SpotSet = FlatMap<uint64_t, bool>;
 
 // The advances and masks of one arena. They point into one cache, but do not keep it alive.
 struct WalkMemo {
@@ -66,6 +68,8 @@ struct WalkMemo {
   size_t stored_bytes = 0;
   bool has_loose_texts = false;  // They are those of the whole grammar, so no other can use its advances.
   std::vector<std::shared_ptr<ParseMemo>> parses;
+  std::list<SpotSet> spot_sets;
+  FlatMap<KeyPair, SpotSet*> spots_of_lists;  // by the fingerprint of a list of items
 
   std::vector<Contribution> contributions;  // of the last walk
 

@@ -78,6 +78,8 @@ struct Piece {
   Expr head = kNothing;   // the lexeme, words or open key in which they end, unless they all leave the same
   Frontier frontier{};    // where they entered it
   Expr rest = kEmpty;     // what remains of the expression after it
+
+  bool is_suspect = false;  // doubtful even if another piece has them (masks/rivals.hpp)
 };
 
 // The result of running a frontier through an expression. Every token in it has read at least one byte.
