@@ -20,6 +20,7 @@ std::vector<std::shared_ptr<const Dfa>> character_classes() {
                                                     {lower, upper, digits, beyond_ascii, space},
                                                     {lower, upper, space},
                                                     {visible, beyond_ascii},
+                                                    {lower, upper, digits, beyond_ascii},
                                                     {lower, upper},
                                                     {lower}};
   Pool pool{Limits()};
