@@ -90,3 +90,27 @@ def test_a_budgeted_walk_ends_valid_and_in_time(slack, seed):
         assume(len(charts) <= 8)
     assert matcher.is_finished
     assert oracle.can_stop(charts)
+
+
+@settings(thoroughly, max_examples=thoroughly.max_examples // 3)
+@given(seeds)
+def test_grammars_with_a_common_part_have_the_masks_of_their_own(seed):
+    """Each copy of the pool adds another rule under the same number, and they share one vocabulary's cache."""
+    _, common, root, tokens, choose = prepare(seed)
+    private, limits = common.copy(small.LIMITS), small.LIMITS
+    common.make_common()
+    index = core.TokenIndex(tokens, 2**26)
+    for ending in (b"a", b",b", b""):
+        matchers = []
+        for pool, its_index in (
+            (common.copy(limits), index),
+            (private.copy(limits), core.TokenIndex(tokens, 0)),
+        ):
+            rule = pool.rule()
+            pool.define(rule, pool.concat([root, pool.literal(ending)]))
+            matchers.append(core.Matcher(core.Program(pool, rule, limits, its_index), [STOP], None))
+        for _ in range(6):
+            shared, own = (allowed(matcher, len(tokens)) for matcher in matchers)
+            assert shared == own
+            token = choose(sorted(own))
+            assert all(matcher.accept_token(token) for matcher in matchers)

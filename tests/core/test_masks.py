@@ -33,6 +33,9 @@ SCHEMAS = [
     {"type": "array", "items": {**INTEGER, "minimum": 0, "maximum": 12}, "uniqueItems": True, "minItems": 4},
     {"type": "array", "items": {**INTEGER, "multipleOf": 12, "maximum": 5000}, "minItems": 2},
     {"anyOf": [{**PERSON, "required": ["name"]}, {"type": "object", "additionalProperties": INTEGER}]},
+    {"type": "object", "patternProperties": {"a": INTEGER, "b": {"minimum": 5}}, "minProperties": 2},
+    {"anyOf": [{"type": "object", "patternProperties": {name: INTEGER}} for name in ("a", "Z_", "^b", "e$")]},
+    {**STRING, "pattern": r"^(\S+\s+){0,3}\S+$", "maxLength": 50},
 ]
 
 PATTERNS = [
@@ -46,6 +49,9 @@ PATTERNS = [
     r"[0-9a-f]{4}-[0-9]{1,5}x[0-9a-z]{2,}",
     r"([_. ][a-zA-Z]{1,3})+",
     r"(([a-z]{1,5} ){1,3}\n){1,3}",
+    r"[a-z]+([-/._][a-zA-Z]{1,4})*/?",
+    r"[^,]{36}(, [^,]{1,45})?",
+    r"[^ ,]{1,6},",
 ]
 
 
@@ -127,8 +133,10 @@ def llama_3():
         (gk.Grammar.from_regex(r"([a-z]{1,9} ?){1,3}"), "lorem ipsum dolor"),
         (gk.Grammar.builtin("sql"), "SELECT total FROM t"),
         ({**PERSON, "additionalProperties": {**STRING, "pattern": "a/b"}}, '{"name": "A", "ids": "a/b"}'),
+        ({"patternProperties": {"git": INTEGER, "hub": {"minimum": 5}}, "type": "object"}, '{"a github": 7}'),
+        (gk.Grammar.from_regex(r"[\w./-]{1,40}=[ -]{35,50}"), "a.b_c=" + "-" * 48),
     ],
-    ids=["words", "letters", "sql", "schema"],
+    ids=["words", "letters", "sql", "schema", "kinds of keys", "long tokens"],
 )
 def test_masks_of_a_real_vocabulary(source, text):
     encoding, vocabulary = llama_3()

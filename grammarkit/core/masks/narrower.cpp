@@ -3,6 +3,7 @@
 #include "expressions/derive.hpp"
 #include "expressions/member_costs.hpp"
 #include "expressions/open_key.hpp"
+#include "masks/horizon.hpp"
 
 namespace grammarkit {
 
@@ -41,6 +42,36 @@ Frontier leaving_narrower(const MaskInputs& inputs, Expr lexeme, Frontier wider,
     }
   });
   return inputs.cache.frontier(places);
+}
+
+const Stack* reading_of_all_runs(const MaskInputs& inputs, const Stack& stack) {
+  constexpr size_t kManyReadings = 4;
+  Pool& pool = inputs.pool;
+  std::vector<std::pair<const Stack*, Expr>> lexemes;
+  for (const Stack* reading = &stack; stack.other && stack.other->other && reading;
+       reading = reading->other.get()) {
+    const Node& head = pool[reading->top];
+    if (head.kind() == Kind::Lexeme) {
+      lexemes.emplace_back(reading, head.wrapper().inside);
+    } else if (head.kind() == Kind::OpenKey) {
+      if (wider_rest(pool, head.open_key()) != kNothing) {
+        return nullptr;  // It relies on the whole split of another reading.
+      }
+      lexemes.emplace_back(reading, head.open_key().rest);
+    }
+  }
+  for (auto [reading, lexeme] : lexemes) {
+    if (lexemes.size() >= kManyReadings && !pool[lexeme].counted) {
+      Expr nearby =
+          has_sparse_exclusions(pool, lexeme) ? drop_distant_exclusions(inputs, lexeme, kAllTokens) : lexeme;
+      RunMeter::Run run = inputs.shared.runs.measure(inputs.shared.dfa.state_of(nearby),
+                                                     inputs.index.slices().front(), Exit::None, false);
+      if (run.characters == Slice::kMostCharacters) {
+        return reading;
+      }
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace grammarkit

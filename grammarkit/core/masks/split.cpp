@@ -81,11 +81,13 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   LocalDfa& dfa = inputs.shared.dfa;
   State start = dfa.state_of(lexeme);
   std::vector<Place> leaving;
-  bool is_running = mode == Leaving::IfNeeded && runs_on(dfa, start, exit);
-  const auto [slice, run] = fitting_slice(inputs, start, frontier, exit, is_running);
+  bool is_running = mode != Leaving::Always && runs_on(dfa, start, exit);
+  const auto [slice, run] = mode == Leaving::BesideRuns
+                                ? std::pair(&inputs.index.slices().front(), RunMeter::Run())
+                                : fitting_slice(inputs, start, frontier, exit, is_running);
   Length worst = std::max(dfa.shortest(start), run.worst);
   std::vector<TokenView> parts;
-  if (slice) {
+  if (run.characters > 0) {
     parts.push_back(
         {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true});
   }
@@ -142,7 +144,7 @@ Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme,
   const auto& [trie, origins] = inputs.index.long_tokens();
   State start = dfa.state_of(lexeme);
   Length worst = plus(base.worst, hidden_by_clamping(inputs.pool, lexeme, LongTokens::kMostBytesOfOthers));
-  Sweep sweep(trie, dfa, inputs.pool.meter, exit, mode == Leaving::IfNeeded && runs_on(dfa, start, exit));
+  Sweep sweep(trie, dfa, inputs.pool.meter, exit, mode != Leaving::Always && runs_on(dfa, start, exit));
   for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
     sweep.run(place, start);
   }
@@ -195,11 +197,12 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
 }  // namespace
 
 const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving leaving) {
+  INVARIANT(frontier.is_root() || leaving != Leaving::BesideRuns);
   LocalDfa& dfa = inputs.shared.dfa;
   if (leaving == Leaving::Always && !runs_on(dfa, dfa.state_of(lexeme), exit)) {
     leaving = Leaving::IfNeeded;  // which the cache is likelier to have
   }
-  uint64_t variant = static_cast<uint64_t>(exit) * 2 + static_cast<uint64_t>(leaving);
+  uint64_t variant = static_cast<uint64_t>(exit) * 3 + static_cast<uint64_t>(leaving);
   return inputs.cache.split(inputs.pool[lexeme].print.with(frontier.key()).with(variant), [&] {
     constexpr uint64_t kNear = LongTokens::kMostBytesOfOthers;
     bool has_long = frontier.is_root() && inputs.index.longest() > kNear;

@@ -16,7 +16,9 @@ struct MaskInputs {
   SharedDfa& shared;
 };
 
-enum class Leaving : uint8_t { IfNeeded, Always };
+// `BesideRuns` is `IfNeeded` for a caller who allows the tokens of the widest slice anyway, so that the split
+// need not say anything of those.
+enum class Leaving : uint8_t { IfNeeded, Always, BesideRuns };
 
 // A token leaves after at least one byte, and only if its next byte is in `exit`.
 //

@@ -16,8 +16,12 @@ namespace {
 
 class Walk {
  public:
-  Walk(const MaskInputs& inputs, WalkMemo& memo, Detail detail)
-      : inputs_(inputs), pool_(inputs.pool), memo_(memo), is_detailed_(detail == Detail::Detailed) {}
+  Walk(const MaskInputs& inputs, WalkMemo& memo, Detail detail, bool is_beside_runs = false)
+      : inputs_(inputs),
+        pool_(inputs.pool),
+        memo_(memo),
+        is_detailed_(detail == Detail::Detailed),
+        is_beside_runs_(is_beside_runs) {}
 
   // `exit` covers the bytes that may follow the expression.
   Advance advance(Expr expr, Frontier frontier, Exit exit) {
@@ -26,12 +30,14 @@ class Walk {
         (!frontier.is_root() && !inputs_.cache.meets(frontier, node.first))) {
       return {};
     }
-    bool is_common = pool_.is_common(expr) && !is_detailed_;
+    bool lacks_runs = is_beside_runs_ && frontier.is_root();
+    bool is_common = pool_.is_common(expr) && !is_detailed_ && !lacks_runs;
     if (const Advance* known =
             is_common ? inputs_.cache.advance(common_key(expr, frontier, exit)) : nullptr) {
       return *known;
     }
-    KeyPair key{frontier.key(), uint64_t{expr} * 8 + static_cast<uint64_t>(exit) * 2 + is_detailed_};
+    KeyPair key{frontier.key(),
+                uint64_t{expr} * 16 + static_cast<uint64_t>(exit) * 4 + lacks_runs * 2u + is_detailed_};
     if (const Advance* const* known = memo_.advances.find(key)) {
       return **known;
     }
@@ -255,7 +261,8 @@ class Walk {
       hidden = plus(pool_[removed].longest, pool_[whole].stride);
     }
     Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);
-    const Split& found = split(inputs_, shared, frontier, exit, leaving);
+    const Split& found = split(inputs_, shared, frontier, exit,
+                               is_beside_runs_ && frontier.is_root() ? Leaving::BesideRuns : leaving);
     Length worst = plus(found.worst, hidden);
     if (found.worst > 0 && shared != nearby) {
       worst = plus(worst, hidden_by_clamping(pool_, nearby, inputs_.index.longest()));
@@ -391,6 +398,7 @@ class Walk {
   Pool& pool_;
   WalkMemo& memo_;
   bool is_detailed_;
+  bool is_beside_runs_;  // another reading allows all the tokens of the widest slice
 };
 
 }  // namespace
@@ -407,7 +415,7 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
       memo.worklist.push_back({next, frontier, is_in_doubt});
     }
   };
-  Walk walk(inputs, memo, detail);
+  const Stack* widest = detail == Detail::Plain ? reading_of_all_runs(inputs, *stack) : nullptr;
   while (!memo.worklist.empty()) {
     auto [frame, frontier, is_in_doubt] = memo.worklist.back();
     memo.worklist.pop_back();
@@ -420,6 +428,9 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     if (doubts && is_in_doubt) {
       continue;
     }
+    bool is_lexeme =
+        inputs.pool[frame->top].kind() == Kind::Lexeme || inputs.pool[frame->top].kind() == Kind::OpenKey;
+    Walk walk(inputs, memo, detail, widest && frame != widest && is_lexeme);
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
       memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
