@@ -95,7 +95,7 @@ def test_a_budgeted_walk_ends_valid_and_in_time(slack, seed):
 @settings(thoroughly, max_examples=thoroughly.max_examples // 3)
 @given(seeds)
 def test_grammars_with_a_common_part_have_the_masks_of_their_own(seed):
-    """Each copy of the pool adds another rule under the same number, and they share one vocabulary's cache."""
+    """Each copy of the pool adds another rule under the same number, and they share one mask cache."""
     _, common, root, tokens, choose = prepare(seed)
     private, limits = common.copy(small.LIMITS), small.LIMITS
     common.make_common()
