@@ -176,7 +176,7 @@ TYPES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("kind", TYPES, ids=lambda kind: repr(kind)[-60:])
+@pytest.mark.parametrize("kind", TYPES, ids=lambda kind: re.sub(" at 0x[0-9a-f]+", "", repr(kind))[-60:])
 def test_every_output_validates(kind):
     built = grammar(kind)
     assert built.warnings == grammar(kind, dialect="loose").warnings == []
