@@ -1,7 +1,8 @@
 """Right answers beside XGrammar, on the same items and prompts, greedy, with 95% bootstrap intervals.
 
 DATA has rows `{task, text, prompt, schema, gold}`. The settings of `ask` and `choose` were chosen on each
-task's first 120 rows, which are left out here. The task `bfcl` reads the wheel of PyPI's `bfcl-eval`.
+task's first 120 rows, which are left out here. The task `bfcl` reads the wheel of PyPI's `bfcl-eval`,
+and `worded` and `sums` are those of `bench.answer_tasks`.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import transformers
 import xgrammar
 
 import grammarkit as gk
+from bench.answer_tasks import is_well_worded, sum_rows, worded_rows
 from bench.data import read_rows
 from bench.report import print_table
 from grammarkit.decoding.drafts import Drafter
@@ -25,11 +27,12 @@ from grammarkit.decoding.request import requests_for
 from grammarkit.decoding.transcript import Step
 from grammarkit.decoding.transformers.passes import CachedModel
 from grammarkit.vocabulary.shared import shared_vocabulary
+from grammarkit.vocabulary.vocabulary import inventory_of
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 CHOSEN_ON = 120
 # Without a cure a model often runs on inside a string. These are well above the tokens of any right answer.
-BUDGETS = {"record": 112, "field": 40, "slots": 96, "label": 24, "bfcl": 128}
+BUDGETS = {"record": 112, "field": 40, "slots": 96, "label": 24, "bfcl": 128, "worded": 48, "sums": 80}
 BATCH = 32
 BFCL_TYPES = {"dict": "object", "float": "number", "tuple": "array"}
 
@@ -76,17 +79,6 @@ def bfcl_rows(wheel):
     return [rows[at] for at in np.random.default_rng(0).permutation(len(rows))]
 
 
-class NoDrafts(Drafter):
-    def __init__(self):
-        super().__init__(None, 0)
-
-    def spell(self, tokens):
-        return b""
-
-    def guess(self, *_):
-        return []
-
-
 @cache
 def xgrammar_compiler(tokenizer, width):
     info = xgrammar.TokenizerInfo.from_huggingface(tokenizer, vocab_size=width)
@@ -118,7 +110,7 @@ def with_xgrammar(model, tokenizer, rows, budget, shows_schema=False):
     vocabulary = shared_vocabulary(tokenizer)
     requests = requests_for(model, vocabulary, encoded, [None] * len(rows), gk.SamplingParams())
     written = [Row(at, request.ids, None, request.transcriber) for at, request in enumerate(requests)]
-    decode(CachedModel(model), pick, NoDrafts(), written, budget)
+    decode(CachedModel(model), pick, Drafter(inventory_of(vocabulary), 0, is_on=False), written, budget)
     return [
         None if row.transcript.ending is None else json.loads(row.transcript.text, strict=False)
         for row in written
@@ -143,26 +135,29 @@ def with_choose(model, tokenizer, rows, **options):
     ]
 
 
-def methods(task):
-    """The peer first and ours last. Each step between them adds to the one before."""
+def methods(task, steps, think):
+    """The peer first, and then ours. Each of the steps adds to the one before."""
     peer = {"XGrammar": partial(with_xgrammar, budget=BUDGETS[task])}
     if task == "label":
-        steps = {
-            "exact scores": {"calibrate": False},
-            'calibrate="batch"': {"calibrate": "batch"},
-            "choose": {},
-        }
-        return peer | {name: partial(with_choose, **options) for name, options in steps.items()}
-    if task != "bfcl":
-        peer["schema in the prompt"] = partial(peer["XGrammar"], shows_schema=True)
-    plain = {"prompt_bias": 0, "weigh_null": False}
-    steps = {"heal": plain | {"all_keys": False, "whitespace": "flexible"}, "+ all_keys, indent": plain}
-    if task == "slots":
-        steps["+ quotes"] = plain | {"quotes": True}
-    steps["ask"] = {"quotes": task == "slots"}
+        ways = {"exact scores": {"calibrate": False}, 'calibrate="batch"': {"calibrate": "batch"}}
+        ways = (ways if steps else {}) | {"choose": {}}
+        return peer | {name: partial(with_choose, **options) for name, options in ways.items()}
+    ways, quotes = {}, {"quotes": task == "slots"}
+    if steps:
+        if task != "bfcl":
+            peer["schema in the prompt"] = partial(peer["XGrammar"], shows_schema=True)
+        plain = {"prompt_bias": 0, "weigh_null": False}
+        own_spelling = plain | {"all_keys": False, "whitespace": "flexible"}
+        ways = {"heal": own_spelling | {"jump_forward": False}, "+ jump_forward": own_spelling}
+        ways["+ all_keys, indent"] = plain
+        if task == "slots":
+            ways["+ quotes"] = plain | quotes
+    ways["ask"] = quotes
+    if think:
+        ways["think"] = quotes | {"think": True}
     return peer | {
-        name: partial(with_ask, max_new_tokens=2 * BUDGETS[task], **options)
-        for name, options in steps.items()
+        name: partial(with_ask, max_new_tokens=(4 if name == "think" else 2) * BUDGETS[task], **options)
+        for name, options in ways.items()
     }
 
 
@@ -194,7 +189,9 @@ def is_same(value, gold):
 
 def counts(task, rows, values):
     """Two numbers for each row. The ratio of their sums is the F1 or the accuracy."""
-    if task in ("label", "bfcl"):
+    if task == "worded":
+        return np.array([(is_well_worded(row, value), 1) for row, value in zip(rows, values, strict=True)])
+    if task in ("label", "bfcl", "sums"):
         return np.array([(is_same(value, row["gold"]), 1) for row, value in zip(rows, values, strict=True)])
     both = [(pairs(row["gold"]), pairs(value)) for row, value in zip(rows, values, strict=True)]
     return np.array([(2 * len(gold & given), len(gold) + len(given)) for gold, given in both])
@@ -227,11 +224,12 @@ def answered(method, rows, file, run):
 def main():
     parser = argparse.ArgumentParser(prog="python -m bench.answers", description=__doc__)
     parser.add_argument("data", metavar="DATA")
-    parser.add_argument("tasks", nargs="+", metavar="TASK=ITEMS", help="record, field, slots, label or bfcl")
+    parser.add_argument("tasks", nargs="+", metavar="TASK=ITEMS", help=", ".join(BUDGETS))
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--dtype", default="bfloat16")
     parser.add_argument("--bfcl", metavar="WHEEL")
     parser.add_argument("--steps", action="store_true", help="show what each technique adds")
+    parser.add_argument("--think", action="store_true", help="show `think=True` too, with twice the budget")
     parser.add_argument(
         "--outputs", type=Path, required=True, help="a folder, from which a later run goes on"
     )
@@ -243,9 +241,9 @@ def main():
 
     table = []
     for task, _, items in (each.partition("=") for each in options.tasks):
-        rows = (bfcl_rows(options.bfcl) if task == "bfcl" else held_out(options.data, task))[: int(items)]
-        chosen, peer = list(methods(task).items()), None
-        for name, method in chosen if options.steps else (chosen[0], chosen[-1]):
+        own_rows = {"bfcl": partial(bfcl_rows, options.bfcl), "worded": worded_rows, "sums": sum_rows}
+        rows, peer = own_rows.get(task, partial(held_out, options.data, task))()[: int(items)], None
+        for name, method in methods(task, options.steps, options.think).items():
             file = options.outputs / f"{Path(options.model).name} {options.dtype} {task} {name}.json"
             figures = resampled(counts(task, rows, answered(name, rows, file, partial(run, method))))
             peer = figures if peer is None else peer

@@ -94,6 +94,8 @@ def _ask(
         warnings.simplefilter("always", UserWarning)
         if streams:
             _show_growing(map(written, ask_stream(model, tokenizer, prompts[0], grammars[0], **options)))
+        elif not arguments.lines:
+            _show(written(ask(model, tokenizer, prompts[0], grammars[0], **options)) + "\n")
         else:
             for value in ask(model, tokenizer, prompts, grammars, **options):
                 _show(written(value) + "\n")

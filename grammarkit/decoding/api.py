@@ -7,7 +7,16 @@ from typing import Any
 
 from grammarkit.decoding.constraint import compile_constraints
 from grammarkit.decoding.params import SamplingParams
-from grammarkit.decoding.prompts import Prompt, as_batch, check_model, encode, text_tokenizer
+from grammarkit.decoding.prompts import (
+    Prompt,
+    as_batch,
+    check_context,
+    check_model,
+    encode,
+    naming_prompt,
+    template_options,
+    text_tokenizer,
+)
 from grammarkit.decoding.request import requests_for
 from grammarkit.decoding.result import read_outputs
 from grammarkit.decoding.transcript import Step, Transcriber, Transcript
@@ -43,7 +52,11 @@ def generate(
         raise TypeError(f"on_text must be a function that takes each piece of text, not {on_text!r:.60}")
     params = params or SamplingParams()
     batch, is_batch = as_batch(prompt)
-    prompts = [encode(tokenizer, one, chat_template_kwargs or {}) for one in batch]
+    options, prompts = template_options(chat_template_kwargs), []
+    for number, one in enumerate(batch):
+        with naming_prompt(number, is_batch):
+            prompts.append(encode(tokenizer, one, options))
+            check_context(model.config, len(prompts[-1].ids), params.max_new_tokens)
     if not prompts:
         return []
     if chat_template_kwargs and all(isinstance(one, str) for one in batch):
@@ -80,7 +93,7 @@ class _Teller:
         self._transcript = Transcript()
         self._told = 0
 
-    def add(self, _: int, step: Step) -> None:
+    def add(self, _row: int, step: Step, _peek: object) -> None:
         self._transcript = self._transcriber.add(self._transcript, step.token)
         self.tell(self._transcriber.settled_text(self._transcript))
 

@@ -44,7 +44,8 @@ class Guess(NamedTuple):
 class Drafter:
     """Serves all the rows of one call, which so learn from each other."""
 
-    def __init__(self, inventory: Inventory, width: int) -> None:
+    def __init__(self, inventory: Inventory, width: int, is_on: bool = True) -> None:
+        self._is_on = is_on and inventory.table.encoder is not None
         self._width = width  # The model knows no id from here on.
         self._inventory = inventory
         self._longer = cache(lambda start: sorted(inventory.index.extensions(start), key=self._rarity))
@@ -62,7 +63,7 @@ class Drafter:
 
         The last may be too unlikely to send. It is still judged, so a source that began badly can recover.
         """
-        if self._inventory.table.encoder is None:
+        if not self._is_on:
             return []
         fork = matcher and matcher.fork()
         recent, chance = list(tokens[-_LONGEST_MATCH:]), 1.0

@@ -11,13 +11,15 @@ distribution.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from grammarkit.decoding.drafts import Drafter, worth_sending
 from grammarkit.decoding.transcript import Output, Step, Transcriber, Transcript
 from grammarkit.matcher import Matcher
 
+MOST_TAKEN_BACK = 32
 _MOST_DRAFTING_ROWS = 16  # More keep the model busy as they are, and guessing for each would only cost time.
 
 
@@ -34,17 +36,26 @@ class Row:
         self.transcriber = transcriber
         self.transcript = Transcript()
         self.passes = 0
+        self._earlier: deque[Transcript] = deque(maxlen=MOST_TAKEN_BACK)
 
     def add(self, step: Step) -> None:
         if self.matcher is not None and not self.matcher.accept_token(step.token):
             raise self.matcher.error or ValueError("the model's scores are not numbers")
         self.tokens.append(step.token)
         self.steps.append(step)
+        self._earlier.append(self.transcript)
         self.transcript = self.transcriber.add(self.transcript, step.token)
+
+    def take_back(self, count: int) -> None:
+        if self.matcher is not None:
+            self.matcher.rollback(count)
+        del self.tokens[-count:], self.steps[-count:]
+        for _ in range(count):
+            self.transcript = self._earlier.pop()
 
 
 class Feed(NamedTuple):
-    """What a model reads for one row. From pass to pass `tokens` only grows, and rows only drop out."""
+    """What a model reads for one row. From pass to pass `tokens` grows or is cut back, and rows drop out."""
 
     row: int
     tokens: Sequence[int]
@@ -65,6 +76,10 @@ class Model(Protocol):
 # From some rows, an item of `Model.read`, and the rows' lines in it, to the next step of each.
 Picker = Callable[[Sequence[Row], Any, list[int]], Sequence[Step]]
 
+# A look aside, which leaves a row as it is. Given a number of steps to go back and some chains of tokens to
+# follow there, it yields for each chain the log-probabilities before it and after each of its tokens.
+Peek = Callable[[int, Sequence[Sequence[int]]], Iterator[Any]]
+
 
 def decode(
     model: Model,
@@ -72,12 +87,25 @@ def decode(
     drafter: Drafter,
     rows: Sequence[Row],
     max_new_tokens: int,
-    on_step: Callable[[int, Step], object] | None = None,
+    on_step: Callable[[int, Step], int | None] | None = None,
 ) -> list[Output]:
-    """Write each row to its end. They are numbered from 0, and `on_step` is told the number too."""
+    """Write each row to its end. They are numbered from 0, and `on_step` is told the number too.
+
+    It may return a number of the row's latest steps to take back.
+    """
 
     def room(row: Row) -> int:
         return max_new_tokens - len(row.steps) if row.transcript.ending is None else 0
+
+    def add(row: Row, step: Step) -> bool:
+        """Whether the row goes on from this step."""
+        row.add(step)
+        text = texts[row.number]
+        text += drafter.spell([step.token])
+        if count := on_step and on_step(row.number, step):
+            del text[len(text) - len(drafter.spell(row.tokens[-count:])) :]
+            row.take_back(count)
+        return not count and room(row) > 0
 
     texts = [bytearray(drafter.spell(row.tokens)) for row in rows]
     while live := list(filter(room, rows)):
@@ -91,18 +119,15 @@ def decode(
         written: list[list[int]] = [[] for _ in live]
         lines = list(range(len(live)))  # of the rows that have kept to their drafts
         for depth, scores in enumerate(model.read(feeds)):
-            for line, step in zip(lines, pick([live[line] for line in lines], scores, lines), strict=True):
-                live[line].add(step)
+            steps = zip(lines, pick([live[line] for line in lines], scores, lines), strict=True)
+            lines = []
+            for line, step in steps:
                 written[line].append(step.token)
-                if on_step is not None:
-                    on_step(live[line].number, step)
-            lines = [
-                at for at in lines if drafts[at][depth : depth + 1] == written[at][-1:] and room(live[at])
-            ]
+                if add(live[line], step) and drafts[line][depth : depth + 1] == [step.token]:
+                    lines.append(line)
             if not lines:
                 break
         for row, guessed, tokens in zip(live, guesses, written, strict=True):
             drafter.judge(guessed, tokens)
-            texts[row.number] += drafter.spell(tokens)
             row.passes = model.passes
     return [Output(row.steps, row.passes) for row in rows]

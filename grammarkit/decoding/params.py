@@ -126,6 +126,11 @@ def is_greedy(params: SamplingParams) -> bool:
     return params.top_k == 1
 
 
+def changes_scores(params: SamplingParams) -> bool:
+    penalties = params.frequency_penalty or params.presence_penalty or params.repetition_penalty != 1
+    return bool(penalties or params.logit_bias or params.min_new_tokens)
+
+
 def check_token_ids(params: SamplingParams, vocabulary_size: int) -> None:
     """The one check that has to wait for a model."""
     for name in ("logit_bias", "stop_token_ids"):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ Chat = Sequence[Mapping[str, Any]]
 Prompt = str | Chat
 
 _MEDIA = ("image", "audio", "video")
+_OWN_OPTIONS = {"conversation", "tokenize", "return_dict", "return_tensors"}
 _CONTEXT_FIELDS = ("max_position_embeddings", "max_seq_len", "seq_length", "max_sequence_length")
 
 
@@ -37,6 +39,28 @@ def check_model(model: Any, tokenizer: Any, caller: str) -> None:
         )
 
 
+def template_options(given: Any) -> Mapping[str, Any]:
+    """`chat_template_kwargs`, checked."""
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
+        raise TypeError(f"chat_template_kwargs takes a dict of keyword arguments, not {given!r:.60}")
+    for name in given.keys() & _OWN_OPTIONS:
+        raise TypeError(f"chat_template_kwargs cannot hold `{name}`: grammarkit tokenizes the prompt itself")
+    return given
+
+
+@contextmanager
+def naming_prompt(number: int, is_batch: bool) -> Iterator[None]:
+    """A plain `ValueError` or `TypeError` about one prompt of a batch says which."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        if not is_batch or type(error) not in (ValueError, TypeError):
+            raise
+        raise type(error)(f"prompt {number}: {error}") from error.__cause__
+
+
 def text_tokenizer(tokenizer: Any) -> Any:
     """The tokenizer itself, or the one within a multimodal model's processor."""
     return tokenizer if hasattr(tokenizer, "encode") else tokenizer.tokenizer
@@ -46,14 +70,19 @@ def as_batch(prompt: Any) -> tuple[list[Prompt], bool]:
     """The prompts, and whether they came as a list."""
     is_batch = isinstance(prompt, Sequence) and not _is_one_prompt(prompt)
     prompts = list(prompt) if is_batch else [prompt]
-    for one in prompts:
-        if not _is_one_prompt(one):
-            raise TypeError(f"a prompt is a string or a list of chat messages, not {one!r:.60}")
-        for message in () if isinstance(one, str) else one:
-            if "role" not in message or len(message) < 2:
-                raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
-        _check_encodable(one)
+    for number, one in enumerate(prompts):
+        with naming_prompt(number, is_batch):
+            _check_prompt(one)
     return prompts, is_batch
+
+
+def _check_prompt(prompt: Any) -> None:
+    if not _is_one_prompt(prompt):
+        raise TypeError(f"a prompt is a string or a list of chat messages, not {prompt!r:.60}")
+    for message in () if isinstance(prompt, str) else prompt:
+        if "role" not in message or len(message) < 2:
+            raise ValueError(f"a chat message needs a `role` and a `content`, not {message!r:.60}")
+    _check_encodable(prompt)
 
 
 def _check_encodable(prompt: Prompt) -> None:
@@ -88,13 +117,10 @@ def users_text(prompt: Prompt) -> str:
     return "\n".join(part["text"] for part in parts if "text" in part)
 
 
-def encode(tokenizer: Any, prompt: Prompt, template_options: Mapping[str, Any]) -> Encoded:
+def encode(tokenizer: Any, prompt: Prompt, given: Mapping[str, Any]) -> Encoded:
     """A text is continued as it stands; messages go through the chat template."""
     plain, media = text_tokenizer(tokenizer), {}
-    options = {
-        "add_generation_prompt": not template_options.get("continue_final_message"),
-        **template_options,
-    }
+    options = {"add_generation_prompt": not given.get("continue_final_message"), **given}
     if isinstance(prompt, str):
         ids = plain.encode(prompt)
     elif plain is tokenizer:
@@ -137,16 +163,18 @@ def check_embedded(model: Any, prompts: Sequence[list[int]]) -> None:
         )
 
 
-def check_context(config: Any, prompt_tokens: int, max_new_tokens: int) -> None:
+def check_context(config: Any, prompt_tokens: int, max_new_tokens: int, is_given: bool = True) -> None:
+    """is_given: whether the caller chose `max_new_tokens`. If not, it is the least that will do."""
     context = context_length(config)
     # An encoder-decoder model gives the prompt and the output a context each.
     needed = (
         max(prompt_tokens, max_new_tokens) if config.is_encoder_decoder else prompt_tokens + max_new_tokens
     )
     if context is not None and needed > context:
+        output = "max_new_tokens is" if is_given else "the answer needs"
         raise ValueError(
-            f"the prompt has {prompt_tokens} tokens and max_new_tokens is {max_new_tokens}, "
-            f"but the model's context length is {context} tokens; shorten the prompt or lower max_new_tokens"
+            f"the prompt has {prompt_tokens} tokens and {output} {max_new_tokens}, but the model's context "
+            f"length is {context} tokens; shorten the prompt" + " or lower max_new_tokens" * is_given
         )
 
 

@@ -36,6 +36,7 @@ def test_the_default_model_describes_a_person(cli):
 def test_an_output_closed_by_the_budget_is_valid_and_gets_a_warning(cli, random_model):
     status, out, err = cli("generate", "person", "Hi", "--model", random_model, "--max-new-tokens", "40")
     assert status == 0 and "--max-new-tokens" in err
+    assert "for prompt" not in err
     jsonschema.validate(json.loads(out), PERSON)
 
 
@@ -106,6 +107,7 @@ def test_ask_warns_of_the_budget(cli, random_model):
         "generate", "person", "Hi", "--model", random_model, "--ask", "--max-new-tokens", "50"
     )
     assert status == 0 and "the token budget shaped the value" in err and "--max-new-tokens" in err
+    assert "for prompt" not in err
     jsonschema.validate(json.loads(out), PERSON)
 
 

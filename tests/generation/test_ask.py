@@ -100,19 +100,6 @@ def test_one_mention_answers_the_likeliest_key(tokenizer, prompt, null, expected
     assert list(values) == [{}, expected or both]
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_the_prompts_words_get_a_head_start_except_in_an_enum(tokenizer, draft):
-    model = typing(tokenizer, reply({"a": "large"}), reply({"a": "small"}), logits={'": "': {"small": -1.0}})
-    for part, options, expected in [
-        (STRING, {}, "small"),
-        (STRING, {"prompt_bias": 0}, "large"),
-        (SIZE, {}, "large"),
-    ]:
-        assert gk.ask(model, tokenizer, "A small one", record(a=part), draft=draft, **options) == {
-            "a": expected
-        }
-
-
 def test_a_batch_has_an_output_and_a_source_for_each_prompt(model, tokenizer):
     prompts = ["a longer prompt", [{"role": "user", "content": "beta"}], "c", "d"]
     outputs = [gk.Quote, gk.Quote, gk.Grammar.from_regex("x"), gk.compile(Literal[3], tokenizer)]
@@ -176,7 +163,12 @@ def test_a_refused_answer_loses_no_other(tokenizer):
 @pytest.mark.parametrize(
     ("prompt", "output", "options", "message"),
     [
-        (["a", " a" * 80], int, {}, "context length is 64"),
+        (
+            ["a", " a" * 80],
+            int,
+            {},
+            "prompt 1: .* the answer needs .* context length is 64 tokens; shorten the prompt$",
+        ),
         (["a", "b"], [int], {}, "`output` is a list of 1, but there are 2 prompts"),
         (["a", "b"], int, {"quotes": ["a"] * 3}, "`quotes` is a list of 3"),
         (["a", "b"], [int, {"type": "strng"}], {}, "strng"),
@@ -189,6 +181,9 @@ def test_a_refused_answer_loses_no_other(tokenizer):
         ("", {"type": "strng"}, {}, "strng"),
         ("caf\udce9", int, {}, "lone surrogate.*caf"),
         ([{"role": "system", "content": "caf\udce9"}], int, {}, "lone surrogate"),
+        ("a", int, {"chat_template_kwargs": 3}, "chat_template_kwargs takes a dict"),
+        ("a", int, {"chat_template_kwargs": {"tokenize": False}}, "cannot hold `tokenize`"),
+        (["a", 3], int, {}, "prompt 1: a prompt is a string"),
         ("a", int, {"batch_size": 0}, "batch_size"),
         ("a", gk.Grammar.from_regex("a"), {"quotes": "a"}, "already built"),
     ],

@@ -1,9 +1,6 @@
-"""Follows one answer as it is written, and corrects two ways in which a model makes values up.
+"""Follows one answer as it is written, and weighs against null the strings that the model was forced into.
 
-Asked for a string, a model often prefers a likely-looking value to the one before its eyes, such as a
-timestamp to "tomorrow". So where a string begins, the words of the prompt get a head start.
-
-And once a key stands written, a model seldom says null: it opens a string, whatever it has to say. If the
+Once a key stands written, a model seldom says null: it opens a string, whatever it has to say. If the
 grammar then allows only an enum's values or quotes, it is forced into one that it does not believe in. That
 shows in the probability of the whole string, which is therefore weighed against null's. Or it repeats the
 quote that it gave another key. So each mention in the prompt answers one key of an object: the likeliest.
@@ -12,19 +9,15 @@ quote that it gave another key. So each mention in the prompt answers one key of
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Mapping
 
 from grammarkit.decoding.result import Follower
 from grammarkit.decoding.transcript import Step, Transcriber
 from grammarkit.recipe.tree import Recipe
-from grammarkit.vocabulary.vocabulary import inventory_of
 
 _NULL_ODDS = math.log(20)  # A string must be this much likelier than null,
 _SURE = math.log(0.5)  # or else likelier than all other texts together.
 _REPEAT_ODDS = math.log(3000)  # A quote that is this much likelier than null may be a repeat.
-_MOST_WORDS = 4096  # With more, a head start for each would be one for nearly any word.
 
 
 class Answer:
@@ -35,7 +28,6 @@ class Answer:
         self.weighs_null = weighs_null
         self.is_finished = False
         self._end_ids = transcriber.end_ids
-        self._inventory = inventory_of(transcriber.vocabulary)
         self._prompt = prompt
         self._steps: list[Step] = []
         self._opening = 0
@@ -44,9 +36,6 @@ class Answer:
         self._steps.append(step)
         self.is_finished = step.token in self._end_ids
         self._follower.add(step)
-
-    def favoured(self) -> Sequence[int]:
-        return self._word_starts if self.reading.is_at_string_start else ()
 
     def note_opening(self) -> None:
         self._opening = len(self._steps) - 1
@@ -62,10 +51,3 @@ class Answer:
             likelier = sum(other == quote and others_odds > odds for other, others_odds in claims.values())
             if odds < _REPEAT_ODDS and likelier and likelier >= self._prompt.count(quote):
                 yield key
-
-    @cached_property
-    def _word_starts(self) -> list[int]:
-        words = set(re.findall(r"\w+", self._prompt))
-        if len(words) > _MOST_WORDS or self._inventory.table.encoder is None:
-            return []
-        return sorted({token for word in words for token in self._inventory.encode(word)[:1]})

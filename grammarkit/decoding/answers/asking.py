@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from grammarkit.decoding.answers.answer import Answer
@@ -12,7 +13,7 @@ from grammarkit.decoding.answers.pulling import pulled
 from grammarkit.decoding.answers.questions import Questions, Settings
 from grammarkit.decoding.prompts import Prompt, check_model
 
-_PROMPT_BIAS = 2.0
+_PROMPT_BIAS = 4.0
 _COPIES_PER_TOKEN = 1024  # entries of the open arrays and objects, which each partial value copies
 _PLACES_SHOWN = 5
 
@@ -33,6 +34,7 @@ def ask(
     think: bool = False,
     prompt_bias: float = _PROMPT_BIAS,
     weigh_null: bool = True,
+    jump_forward: bool = True,
     batch_size: int = 32,
     progress: bool = True,
     chat_template_kwargs: Mapping[str, Any] | None = None,
@@ -44,17 +46,19 @@ def ask(
     output: anything that `compile` takes, or a `CompiledGrammar`. For a batch it may be a list.
     quotes: the text of which each `Quote` is a stretch; by default what the user wrote. It may be a list too.
     think: the model first replies freely, within half of `max_new_tokens`.
-    prompt_bias: added to the logits of the prompt's words where a string begins, unless it is an enum's.
+    prompt_bias: a short string that the model is unsure of gives way to the likeliest stretch of what the
+        user wrote, if its log-probability is not this much higher. 0 turns that off.
     weigh_null: an enum's value or a quote that the model does not believe in becomes null, if it may.
+    jump_forward: text that the grammar forces, such as a key, is split as the tokenizer would split it.
     batch_size, progress: the most prompts that run together, and whether a long batch shows a bar.
     options: fields of `SamplingParams` and options of `Grammar.from_json_schema`, in place of those chosen.
 
     An optional key that is null is left out. A `UserWarning` says where the budget shaped a value.
     """
     check_model(model, tokenizer, "ask")
-    if type(batch_size) is not int or batch_size < 1:
+    if not isinstance(batch_size, Integral) or batch_size < 1:
         raise ValueError(f"batch_size takes an integer from 1 up, not {batch_size!r:.60}")
-    settings = Settings(quotes, think, prompt_bias, weigh_null, chat_template_kwargs, options)
+    settings = Settings(quotes, think, prompt_bias, weigh_null, jump_forward, chat_template_kwargs, options)
     questions = Questions(model, tokenizer, prompt, output, settings)
     values: list[Any] = [None] * len(questions)
     shortened: dict[int, list[str]] = {}
@@ -92,6 +96,7 @@ def ask_stream(
     think: bool = False,
     prompt_bias: float = _PROMPT_BIAS,
     weigh_null: bool = True,
+    jump_forward: bool = True,
     chat_template_kwargs: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Generator[Any, None, None]:
@@ -101,7 +106,7 @@ def ask_stream(
     awaited, and closing the iterator ends it.
     """
     check_model(model, tokenizer, "ask_stream")
-    settings = Settings(quotes, think, prompt_bias, weigh_null, chat_template_kwargs, options)
+    settings = Settings(quotes, think, prompt_bias, weigh_null, jump_forward, chat_template_kwargs, options)
     questions = Questions(model, tokenizer, prompt, output, settings)
     if questions.is_batch:
         raise ValueError(f"ask_stream takes one prompt, not a list of {len(questions)}")

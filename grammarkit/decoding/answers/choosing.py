@@ -9,6 +9,7 @@ The two readings are averaged.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,9 @@ from grammarkit.decoding.prompts import (
     check_embedded,
     check_model,
     context_length,
+    naming_prompt,
     parts_of,
+    template_options,
     text_tokenizer,
 )
 from grammarkit.decoding.request import end_ids_of
@@ -72,8 +75,11 @@ def choose(
         raise ValueError(f'calibrate takes True, False or "batch", not {calibrate!r:.60}')
     if calibrate == "batch" and len(prompts) == 1:
         raise ValueError('calibrate="batch" needs many prompts; for one, leave it at True')
-    scorer = _Scorer(model, tokenizer, names, chat_template_kwargs)
-    readings = [[list(map(scorer.encode, view)) for view in _views(one, names, calibrate)] for one in prompts]
+    scorer = _Scorer(model, tokenizer, names, template_options(chat_template_kwargs))
+    readings = []
+    for number, one in enumerate(prompts):
+        with naming_prompt(number, is_batch):
+            readings.append([list(map(scorer.encode, view)) for view in _views(one, names, calibrate)])
     with progress_bar("choose", len(prompts), progress) as bar:
         for start in range(0, len(prompts), _PROMPTS_AT_A_TIME):
             some = readings[start : start + _PROMPTS_AT_A_TIME]
@@ -90,10 +96,8 @@ def choose(
 class _Scorer:
     """Scores each distinct prompt once, so a batch pays for its form once."""
 
-    def __init__(
-        self, model: Any, tokenizer: Any, labels: list[str], template_options: Mapping[str, Any] | None
-    ) -> None:
-        self._model, self._tokenizer, self._template_options = model, tokenizer, template_options
+    def __init__(self, model: Any, tokenizer: Any, labels: list[str], options: Mapping[str, Any]) -> None:
+        self._model, self._tokenizer, self._options = model, tokenizer, options
         self._scores: dict[tuple[int, ...], NDArray[np.float64]] = {}
         vocabulary = shared_vocabulary(text_tokenizer(tokenizer))
         inventory = inventory_of(vocabulary)
@@ -108,7 +112,7 @@ class _Scorer:
         check_embedded(model, [[*self._opening, *self._closers, *ids] for ids in self._labels])
 
     def encode(self, prompt: Prompt) -> tuple[int, ...]:
-        ids, media = encode_question(self._tokenizer, prompt, self._template_options, thinks=False)
+        ids, media = encode_question(self._tokenizer, prompt, self._options, thinks=False)
         if media:
             raise ValueError("choose reads only text; for images or sounds, use ask with an enum")
         check_embedded(self._model, [ids])
@@ -142,6 +146,8 @@ def _checked(labels: Iterable[str]) -> list[str]:
             raise TypeError(f"label {number} is {label!r:.60}, and not a string")
         if not label.strip():
             raise ValueError(f"label {number} is empty")
+        if re.search("[\ud800-\udfff]", label):
+            raise ValueError(f"label {number} holds a lone surrogate: {label!r:.60}")
         if label in seen:
             raise ValueError(f"the label {label!r:.60} is repeated")
         seen[label] = None

@@ -17,7 +17,8 @@ from collections.abc import Sequence
 
 # What parts the labels of a list: punctuation, and a line's number or a short word such as "or".
 _GAP = re.compile(r"""\W*(?:\n\W*\d+\W+)?|[, '"`]+[^\W\d]{1,3}[ '"`]+""")
-_FIELD = re.compile(r"(\W*\w+(?: \w+){0,2}:)\s+\S.*")  # a name, and its content on the same line
+_NAME = re.compile(r"(\W*\w+(?: \w+){0,2}:)(?!\S)")
+_FIELD = re.compile(rf"{_NAME.pattern}\s+\S.*")  # a name, and its content on the same line
 _LEAD_IN = re.compile(r"[^.!?]*:[^\w.!?]*$")  # a last sentence that announces what follows
 _LONGEST_LEAD_IN = 100
 _MARK = "\0"  # stands for the list
@@ -58,6 +59,16 @@ def form_of(text: str, labels: Sequence[str]) -> str:
         elif lead_in := _lead_in(line):
             kept.append(lead_in)
     return "\n".join(kept).replace(_MARK, text[start:end]).strip()
+
+
+def form_words(text: str) -> set[str]:
+    """Words that speak of the task: the reply's format, and the name under which the case follows.
+
+    If several lines have names, these may be the case's own, as the speakers of a dialogue are.
+    """
+    fields = [(at, match[1]) for at, line in enumerate(text.split("\n")) if (match := _NAME.match(line))]
+    names = [name for at, name in fields if at > 0 and len(fields) == 1]
+    return {"json", *re.findall(r"\w+", " ".join(names).casefold())}
 
 
 def without_list(text: str, labels: Sequence[str]) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
-from functools import lru_cache
-from numbers import Integral
+from functools import lru_cache, partial
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,10 @@ from grammarkit.decoding.answers.batches import (
     is_thinking,
     plain_ids,
 )
+from grammarkit.decoding.answers.guide import Guide
+from grammarkit.decoding.answers.stretches import Stretches
 from grammarkit.decoding.constraint import compiled_for
-from grammarkit.decoding.params import SamplingParams
+from grammarkit.decoding.params import SamplingParams, changes_scores, is_greedy
 from grammarkit.decoding.prompts import (
     Encoded,
     Prompt,
@@ -29,6 +31,8 @@ from grammarkit.decoding.prompts import (
     check_context,
     check_embedded,
     context_length,
+    naming_prompt,
+    template_options,
     text_tokenizer,
     users_text,
 )
@@ -41,6 +45,7 @@ from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.options import SchemaOptions
 from grammarkit.report import suggestion
 from grammarkit.vocabulary.shared import shared_vocabulary
+from grammarkit.vocabulary.vocabulary import inventory_of
 
 _SPARE_TOKENS = 512  # By default an answer gets these, beyond twice its shortest text.
 _BATCH_TOKENS = 32_768  # Rows that run together hold at most this many, if each uses all of its budget.
@@ -63,6 +68,7 @@ class Settings(NamedTuple):
     think: bool
     prompt_bias: float
     weigh_null: bool
+    jump_forward: bool
     chat_template_kwargs: Mapping[str, Any] | None
     options: Mapping[str, Any]
 
@@ -95,9 +101,10 @@ class Questions:
         self._compiled = lru_cache(_GRAMMARS_KEPT)(self._compile)  # The others are made again in their turn.
         self._first_use: dict[int, int] = {}
         self._ignores_quotes: set[int] = set()
-        self._questions = [
-            self._question(*each) for each in zip(range(len(prompts)), prompts, sources, strict=True)
-        ]
+        self._questions: list[_Question] = []
+        for number, (one, source) in enumerate(zip(prompts, sources, strict=True)):
+            with naming_prompt(number, self.is_batch):
+                self._questions.append(self._question(number, one, source))
 
     def __len__(self) -> int:
         return len(self._questions)
@@ -140,19 +147,45 @@ class Questions:
             for grammar, request, question in zip(grammars, requests, questions, strict=True)
         ]
 
-        def add(row: int, step: Step) -> None:
-            answers[row].add(step)
+        def tell(answer: Answer, step: Step) -> bool:
+            answer.add(step)
             if on_step is not None:
-                on_step(answers[row])
+                on_step(answer)
+            return answer.reading.is_at_string_start
 
         if params.num_beams > 1:  # Which beam wins is known only at the end.
-            for row, output in enumerate(run_model(self._model, requests, params)):
+            for answer, output in zip(answers, run_model(self._model, requests, params), strict=True):
                 for step in output.steps:
-                    add(row, step)
-        else:
-            bias = self._settings.prompt_bias
-            run_model(self._model, requests, params, add, lambda row: (answers[row].favoured(), bias))
+                    tell(answer, step)
+            return answers
+        guides = [
+            self._guide(question, grammar, params, partial(tell, answer))
+            for question, grammar, answer in zip(questions, grammars, answers, strict=True)
+        ]
+        run_model(
+            self._model,
+            requests,
+            params,
+            lambda row, step, peek: guides[row].add(step, peek),
+            lambda row: guides[row].favoured(),
+        )
         return answers
+
+    def _guide(
+        self,
+        question: _Question,
+        grammar: CompiledGrammar,
+        params: SamplingParams,
+        tell: Callable[[Step], bool],
+    ) -> Guide:
+        """Whoever samples, or changes the scores, does not want the string that the model finds likeliest."""
+        inventory, settings = inventory_of(self._vocabulary), self._settings
+        can_spell = inventory.table.encoder is not None
+        revises = can_spell and settings.prompt_bias > 0 and is_greedy(params) and not changes_scores(params)
+        stretches = Stretches(question.text, inventory, settings.prompt_bias) if revises else None
+        budget = params.max_new_tokens
+        matcher = grammar.matcher(budget, self._end_ids)
+        return Guide(matcher, inventory, budget, can_spell and settings.jump_forward, stretches, tell)
 
     def _question(self, number: int, prompt: Prompt, quotes: str | None) -> _Question:
         output, text = self._first_use.setdefault(id(self._outputs[number]), number), users_text(prompt)
@@ -176,7 +209,9 @@ class Questions:
         encoded = encode_question(self._tokenizer, prompt, self._settings.chat_template_kwargs, thinks)
         question = _Question(encoded, text, output, quotes, compiled.min_tokens)
         check_embedded(self._model, [encoded.ids])
-        check_context(self._model.config, len(encoded.ids), self._budget_of(question))
+        check_context(
+            self._model.config, len(encoded.ids), self._budget_of(question), self._budget is not None
+        )
         compiled.matcher(self._budget_of(question), self._end_ids)  # which refuses too small a budget
         return question
 
@@ -244,12 +279,13 @@ class Questions:
 
 
 def _check(settings: Settings) -> None:
+    template_options(settings.chat_template_kwargs)
     for name in settings.options.keys() - _SAMPLING - _SCHEMA:
         hint = "use generate" if name in _CUT_OR_MULTIPLY else suggestion(name, sorted(_SAMPLING | _SCHEMA))
         raise TypeError(f"ask takes no `{name}`" + (f"; {hint}" if hint else ""))
-    if not isinstance(settings.prompt_bias, int | float) or not 0 <= settings.prompt_bias <= 100:
+    if not isinstance(settings.prompt_bias, Real) or not 0 <= float(settings.prompt_bias) <= 100:
         raise ValueError(f"prompt_bias takes a number from 0 to 100, not {settings.prompt_bias!r:.60}")
-    for name in ("think", "weigh_null"):
+    for name in ("think", "weigh_null", "jump_forward"):
         if not isinstance(value := getattr(settings, name), bool):
             raise ValueError(f"{name} takes True or False, not {value!r:.60}")
 

@@ -10,8 +10,9 @@ right. The new tokens follow at once, so distances are true, as a sliding window
 
 from __future__ import annotations
 
+import copy
 import inspect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import torch
@@ -22,6 +23,10 @@ from grammarkit.decoding.loop import Feed
 from grammarkit.decoding.prompts import shared_length
 
 _WORTH_A_PASS = 256  # tokens that are spared by reading once what all prompts begin with
+_PEEK_TOKENS = 8192  # Each chain needs a copy of its row's cache, so those of a long row take turns.
+
+# For each row: its line in the cache, the column of its first token, and how many it has there.
+_Places = dict[int, tuple[int, int, int]]
 
 
 def cache_argument(model: Any) -> str:
@@ -61,12 +66,12 @@ def last_logits(model: Any, count: int, **inputs: Any) -> torch.Tensor:
 class CachedModel:
     """For a model that `has_plain_cache`."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, cache: Any = None, places: _Places | None = None) -> None:
         self.passes = 0
         self._model = model
-        self._cache = DynamicCache()  # Made without a config it keeps all, so that any draft can be undone.
-        # For each row: its line in the cache, the column of its first token, and how many it has there.
-        self._places: dict[int, tuple[int, int, int]] = {}
+        # Made without a config it keeps all, so that any draft can be undone.
+        self._cache = DynamicCache() if cache is None else cache
+        self._places = places or {}
         self._scores_drafts = True
 
     def read(self, feeds: Sequence[Feed]) -> Sequence[torch.Tensor]:
@@ -83,6 +88,23 @@ class CachedModel:
                 return logits.unbind(1)
             self._scores_drafts = False  # Its head scores the last place alone.
         return self._pass([feed._replace(draft=()) for feed in feeds]).unbind(1)
+
+    def peek(self, row: int, tokens: Sequence[int], chains: Sequence[Sequence[int]]) -> Iterator[Any]:
+        """For each chain, the log-probabilities after `tokens`, which the row has read, and along the chain.
+
+        The chains are read as the drafts of a twin. A pass replaces a layer's tensors and never writes to
+        them, so the twin can start from ours.
+        """
+        size = max(1, _PEEK_TOKENS // len(tokens))
+        for start in range(0, len(chains), size):
+            feeds = [Feed(at, tokens, chain) for at, chain in enumerate(chains[start : start + size])]
+            cache = copy.copy(self._cache)
+            cache.layers = list(map(copy.copy, cache.layers))
+            twin = CachedModel(self._model, cache, dict.fromkeys(range(len(feeds)), self._places[row]))
+            depths = twin.read(feeds)
+            for line, feed in enumerate(feeds):
+                logits = torch.stack([scores[line] for scores in depths[: len(feed.draft) + 1]])
+                yield logits.log_softmax(dim=1, dtype=torch.float32).cpu().numpy()
 
     def _pass(self, feeds: Sequence[Feed]) -> torch.Tensor:
         places = [self._places.get(feed.row, (0, 0, 0)) for feed in feeds]

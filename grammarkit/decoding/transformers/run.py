@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
 from transformers import LogitsProcessorList, StoppingCriteriaList
 
 from grammarkit.decoding.drafts import Drafter
-from grammarkit.decoding.loop import Row, decode
+from grammarkit.decoding.loop import Peek, Row, decode
 from grammarkit.decoding.params import SamplingParams
 from grammarkit.decoding.request import Request
 from grammarkit.decoding.transcript import Output, Step
@@ -23,7 +24,8 @@ from grammarkit.hosts.adapter.model import compile_for_model
 from grammarkit.hosts.transformers import logits_processor
 from grammarkit.vocabulary.vocabulary import inventory_of
 
-OnStep = Callable[[int, Step], object] | None
+# With a row's step it gets a `Peek`, if the loop is ours. It may then return a number of steps to take back.
+OnStep = Callable[[int, Step, Peek | None], int | None] | None
 
 
 def run_model(
@@ -43,7 +45,8 @@ def run_model(
                 for at, row in enumerate(rows)
                 for output in _in_generate(model, [row], params, _of_row(tell, at), _of_row(favour, at))
             ]
-        run = _in_loop if _takes_drafts(model, rows, params) else _in_generate
+        is_wanted = params.draft or favour is not None  # An answer must not depend on `draft`.
+        run = _in_loop if is_wanted and _suits_loop(model, rows, params) else _in_generate
         return run(model, rows, params, tell, favour)
 
 
@@ -51,10 +54,9 @@ def _of_row(function: Callable[..., Any] | None, number: int) -> Callable[..., A
     return None if function is None else lambda _, *rest: function(number, *rest)
 
 
-def _takes_drafts(model: Any, requests: Sequence[Request], params: SamplingParams) -> bool:
+def _suits_loop(model: Any, requests: Sequence[Request], params: SamplingParams) -> bool:
     return (
-        params.draft
-        and params.num_beams == params.lookahead_candidates == 1
+        params.num_beams == params.lookahead_candidates == 1
         and not has_own_settings(model.generation_config)
         and has_plain_cache(model, max(len(request.ids) for request in requests) + params.max_new_tokens)
     )
@@ -77,10 +79,15 @@ def _in_loop(
         )
         for number, (ids, _, grammar, transcriber) in enumerate(requests)
     ]
-    drafter = Drafter(inventory_of(vocabulary), width)
-    return decode(
-        CachedModel(model), Sampler(params, end_ids, favour), drafter, rows, params.max_new_tokens, on_step
-    )
+    drafter, cached = Drafter(inventory_of(vocabulary), width, params.draft), CachedModel(model)
+
+    def peek(number: int, back: int, chains: Sequence[Sequence[int]]) -> Iterator[Any]:
+        return cached.peek(number, rows[number].tokens[:-back], chains)
+
+    def tell(number: int, step: Step) -> int | None:
+        return None if on_step is None else on_step(number, step, partial(peek, number))
+
+    return decode(cached, Sampler(params, end_ids, favour), drafter, rows, params.max_new_tokens, tell)
 
 
 def _in_generate(
@@ -95,7 +102,8 @@ def _in_generate(
     grammars = [request.grammar for request in requests]
     hook = logits_processor(grammars, params.max_new_tokens, end_ids, heal=params.heal)
     transcribers = [request.transcriber for request in requests]
-    recorder = Recorder(Penalties(params, end_ids), hook, transcribers, params.num_beams > 1, on_step, favour)
+    tell = None if on_step is None else lambda number, step: on_step(number, step, None)
+    recorder = Recorder(Penalties(params, end_ids), hook, transcribers, params.num_beams > 1, tell, favour)
     processors = LogitsProcessorList([recorder])
     look_ahead = LookAhead(model, inputs, params, hook, end_ids) if params.lookahead_candidates > 1 else None
     if look_ahead is not None:

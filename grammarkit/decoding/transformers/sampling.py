@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from grammarkit.decoding.loop import Row
-from grammarkit.decoding.params import SamplingParams, is_greedy
+from grammarkit.decoding.params import SamplingParams, changes_scores, is_greedy
 from grammarkit.decoding.transcript import Step
 from grammarkit.hosts.transformers.healing import grammar_mask, healed
 from grammarkit.hosts.transformers.masker import Masker
@@ -28,7 +28,7 @@ from grammarkit.vocabulary.vocabulary import inventory_of
 # This much decides any choice. A sum of larger ones would pass the 1e9 by which beam search marks its rows.
 _LARGEST_BIAS = 1e4
 
-# Given a row's number, the tokens whose next logits are raised, and by how much.
+# Given a row's number, the tokens whose next logits are changed, and by how much.
 Favour = Callable[[int], tuple[Sequence[int], float]] | None
 
 
@@ -50,9 +50,7 @@ class Penalties:
         self._end_ids = end_ids
         self._biases = {int(token): _bounded(bias) for token, bias in (params.logit_bias or {}).items()}
         self._counts = bool(params.frequency_penalty or params.presence_penalty)
-        self.is_idle = not (
-            self._counts or self._biases or params.min_new_tokens or params.repetition_penalty != 1
-        )
+        self.is_idle = not changes_scores(params)
 
     def apply(self, ids: torch.Tensor, generated: int, scores: torch.Tensor) -> torch.Tensor:
         """New scores for rows of `ids`, whose last `generated` columns are output."""
