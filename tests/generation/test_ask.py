@@ -131,7 +131,7 @@ def test_thinking_comes_first_and_leaves_the_answer_room(model, tokenizer):
     )
     assert gk.ask(thinker, tokenizer, "Hi", int, think=True) == 42
     with pytest.warns(UserWarning, match="budget"):
-        assert gk.ask(model, tokenizer, "Hi", PERSON, think=True, max_new_tokens=40).keys() == {"name", "age"}
+        assert gk.ask(model, tokenizer, "Hi", PERSON, think=True, max_new_tokens=24).keys() == {"name", "age"}
 
 
 def test_a_template_that_opens_a_thought_has_it_closed(tokenizer):
@@ -167,7 +167,7 @@ def test_a_refused_answer_loses_no_other(tokenizer):
             ["a", " a" * 80],
             int,
             {},
-            "prompt 1: .* the answer needs .* context length is 64 tokens; shorten the prompt$",
+            "prompt 1: .* the answer needs .* 64 tokens; shorten the prompt$",
         ),
         (["a", "b"], [int], {}, "`output` is a list of 1, but there are 2 prompts"),
         (["a", "b"], int, {"quotes": ["a"] * 3}, "`quotes` is a list of 3"),

@@ -1,7 +1,9 @@
 """How `ask` steers tokens: forced text in the tokenizer's split, and strings to the user's text."""
 
 import json
+import math
 
+import jsonschema
 import pytest
 import torch
 
@@ -72,7 +74,7 @@ def test_the_spellings_of_a_stretch_add_up(tokenizer):
         ("Days", {"Friday": -0.2}, PROMPT, {}),
         ("FRIDAY", {"Friday": -0.2}, PROMPT, {}),
         ("a song that one might well play indoors", {"Friday": -0.2}, PROMPT, {}),
-        ("周五播放下雨天的歌", {"Friday": -0.2}, PROMPT, {}),
+        ("的" * 7, {"Friday": -0.2}, PROMPT, {}),
         ("vendredi", {"Friday": -0.2}, "Translate: Friday.", {}),
         ("vendredi", {"Friday": -0.2}, 'Put "Friday" into French', {}),
     ],
@@ -88,7 +90,7 @@ def test_a_string_that_the_model_is_sure_of_stands(tokenizer):
 def test_a_stretch_keeps_to_the_grammar(tokenizer):
     model = unsure(tokenizer, "2024", {"Rainy Days": -1.0, "Friday": -2.0})
     answers = gk.ask(model, tokenizer, [PROMPT] * 3, [schema(), schema(maxLength=6), schema(pattern="^2")])
-    assert [answer["a"] for answer in answers] == ["Rainy Days", "Friday", "2024"]
+    assert [answer["a"] for answer in answers] == ["Rainy Days", "2024", "2024"]
 
 
 def test_a_stretch_is_escaped(tokenizer):
@@ -97,6 +99,25 @@ def test_a_stretch_is_escaped(tokenizer):
         gk.ask(unsure(tokenizer, "2", {stretch: -1.0}), tokenizer, f"To {stretch} now", schema())["a"]
         == stretch
     )
+
+
+@pytest.mark.filterwarnings("ignore:the token budget")
+@pytest.mark.parametrize("family", ["llama", "window", "gpt2"])
+def test_answers_with_steps_taken_back_are_valid_and_the_same_however_they_are_run(
+    tokenizer, family, monkeypatch
+):
+    """A random model's strings all lose, once no stretch is too unlikely."""
+    monkeypatch.setattr("grammarkit.decoding.answers.stretches._LEAST", -math.inf)
+    model, string = tiny_family(family, len(tokenizer)), {"type": "string", "maxLength": 9}
+    output = {"type": "array", "items": string, "minItems": 3, "maxItems": 3}
+    prompts = ["an ox, a cat", "é 中 x\ny z", "one two " * 9]
+    answers = gk.ask(model, tokenizer, prompts, output, prompt_bias=100)
+    assert answers != gk.ask(model, tokenizer, prompts, output, prompt_bias=0)
+    for prompt, answer in zip(prompts, answers, strict=True):
+        values = list(gk.ask_stream(model, tokenizer, prompt, output, prompt_bias=100, draft=False))
+        assert values[-1] == answer and all(map(grows, values, values[1:]))
+    for answer in answers + gk.ask(model, tokenizer, prompts, output, prompt_bias=100, max_new_tokens=24):
+        jsonschema.validate(answer, output)
 
 
 def test_a_stream_never_shows_the_first_try(tokenizer):

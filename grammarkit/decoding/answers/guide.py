@@ -16,7 +16,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from grammarkit.decoding.answers.stretches import Stretches
+from grammarkit.decoding.answers.stretches import CHAIN_TOKENS, Stretches
 from grammarkit.decoding.loop import MOST_TAKEN_BACK, Peek
 from grammarkit.decoding.transcript import Step
 from grammarkit.matcher import Matcher, whole_characters
@@ -79,16 +79,17 @@ class Guide:
 
     def _plans_better(self, own: str, steps: list[Step], peek: Peek) -> bool:
         """The closing token is left out of the string's score: it says more of what was to come next."""
-        assert self._stretches is not None
+        if self._stretches is None or self._room <= CHAIN_TOKENS:  # The budget must not choose the stretch.
+            return False
+        logprob, closers = sum(step.logprob for step in steps[:-1]), self._stretches.closers
+        tokens = self._stretches.better(own, logprob, partial(peek, len(steps)))
         opened = self._matcher.fork()
         opened.rollback(len(steps))
-        logprob = sum(step.logprob for step in steps[:-1])
-        for tokens in self._stretches.better(own, logprob, partial(peek, len(steps)), self._room - 1):
-            if opened.validate_tokens([*tokens, self._stretches.closers[0]]) > len(tokens):
-                self._matcher, self._held = opened, None
-                self._plan = deque([*([token] for token in tokens), self._stretches.closers])
-                return True
-        return False
+        if tokens is None or opened.validate_tokens([*tokens, closers[0]]) <= len(tokens):
+            return False
+        self._matcher, self._held = opened, None
+        self._plan = deque([*([token] for token in tokens), closers])
+        return True
 
     def _splinters(self, tail: bytes) -> list[int]:
         """The tokens that stop short in the end of forced text, which the model's token may run past.

@@ -32,8 +32,9 @@ from grammarkit.vocabulary.inventory import Inventory
 
 _SURE = math.log(0.4)  # A string of the model's own that is this likely stands,
 _LEAST = math.log(0.002)  # and a stretch that is less likely than this replaces none.
+_TWICE = math.log(2)  # Two spellings add up to at most this much more than the likelier.
 _MOST_CHAINS = 12
-_CHAIN_TOKENS = 14
+CHAIN_TOKENS = 14
 _MARKS = "\"'`«»‘’“”„"
 _WORD = re.compile(r"\w+")
 
@@ -56,28 +57,28 @@ class Stretches:
         self._text, self._inventory, self._bias = text, inventory, bias
         self.closers = [*inventory.encode('"'), *inventory.index.extensions(b'"')]
 
-    def better(self, own: str, logprob: float, scorer: Scorer, room: int) -> Iterator[list[int]]:
-        """The tokens of the stretches that should replace the model's own string, the likeliest first."""
+    def better(self, own: str, logprob: float, scorer: Scorer) -> list[int] | None:
+        """The tokens of the stretch that should replace the model's own string, if there is one."""
         if logprob >= _SURE or (own in self._text and not self._is_form(own)):
-            return
+            return None
         least = max(logprob - self._bias, _LEAST)
-        scores = self._scores(scorer, min(room, _CHAIN_TOKENS), least)
-        for stretch in sorted(scores, key=scores.__getitem__, reverse=True):
-            if scores[stretch] < least or stretch.casefold() == own.casefold() or self._is_all(stretch):
-                return
-            yield self._inventory.encode(_escaped(stretch))
+        scores = self._scores(scorer, least)
+        best = max(scores, key=scores.__getitem__, default=own)
+        if best.casefold() == own.casefold() or scores[best] < least or self._is_set_off(best):
+            return None
+        return self._inventory.encode(_escaped(best))
 
-    def _scores(self, scorer: Scorer, length: int, least: float) -> dict[str, float]:
+    def _scores(self, scorer: Scorer, least: float) -> dict[str, float]:
         """No stretch is likelier than its first token, so only a few places are worth a chain."""
         [first] = next(scorer([()]))
-        likely = [token for token in self._starts if token < len(first) and first[token] >= least - 1]
+        likely = [token for token in self._starts if token < len(first) and first[token] >= least - _TWICE]
         # A word that comes often must not crowd out the others, so each gets one chain before any gets two.
         turns = sorted(
             (turn, -first[token], start)
             for token in likely
             for turn, start in enumerate(self._starts[token][:_MOST_CHAINS])
         )
-        chains = [self._chain(start, length, len(first)) for *_, start in turns[:_MOST_CHAINS]]
+        chains = [self._chain(start, len(first)) for *_, start in turns[:_MOST_CHAINS]]
         closers = [token for token in self.closers if token < len(first)]
         spellings: dict[str, dict[tuple[int, ...], float]] = defaultdict(dict)
         for (tokens, stretches), lines in zip(chains, scorer([one.tokens for one in chains]), strict=True):
@@ -88,11 +89,14 @@ class Stretches:
                     spellings[stretch][tuple(spelling)] = lines[range(count), spelling].sum() + closed
         return {stretch: np.logaddexp.reduce([*each.values()]) for stretch, each in spellings.items()}
 
-    def _chain(self, start: _Start, length: int, width: int) -> _Chain:
-        line = self._text[start.at : start.at + length * self._inventory.longest_token].partition("\n")[0]
-        stretches = [line[: word.end()] for word in islice(_WORD.finditer(line), length)]
+    def _chain(self, start: _Start, width: int) -> _Chain:
+        reach = start.at + CHAIN_TOKENS * self._inventory.longest_token
+        line = self._text[start.at : reach].partition("\n")[0]
+        stretches = [line[: word.end()] for word in islice(_WORD.finditer(line), CHAIN_TOKENS)]
         spelt = [_snake_case(one) if start.is_snake_case else _escaped(one) for one in stretches]
-        tokens = list(takewhile(lambda token: token < width, self._inventory.encode(spelt[-1])[:length]))
+        tokens = list(
+            takewhile(lambda token: token < width, self._inventory.encode(spelt[-1])[:CHAIN_TOKENS])
+        )
         ends = accumulate(len(self._inventory.table.tokens[token] or b"") for token in tokens)
         by_end = {len(text.encode()): stretch for text, stretch in zip(spelt, stretches, strict=True)}
         return _Chain(tokens, {count: by_end[end] for count, end in enumerate(ends, 1) if end in by_end})
@@ -116,7 +120,7 @@ class Stretches:
         words = set(_WORD.findall(string.casefold()))
         return bool(words) and words <= self._form_words
 
-    def _is_all(self, stretch: str) -> bool:
+    def _is_set_off(self, stretch: str) -> bool:
         """Whether it is set off as the text to work on: in quotation marks, or last after a colon."""
         text = re.escape(stretch)
         pattern = rf"(?:^|[:\n])\W{{0,4}}{text}\W*\Z|[{_MARKS}]{text}[.!?]?[{_MARKS}]"
