@@ -68,7 +68,7 @@ def text_tokenizer(tokenizer: Any) -> Any:
 
 def as_batch(prompt: Any) -> tuple[list[Prompt], bool]:
     """The prompts, and whether they came as a list."""
-    is_batch = isinstance(prompt, Sequence) and not _is_one_prompt(prompt)
+    is_batch = isinstance(prompt, Sequence) and not isinstance(prompt, bytes) and not _is_one_prompt(prompt)
     prompts = list(prompt) if is_batch else [prompt]
     for number, one in enumerate(prompts):
         with naming_prompt(number, is_batch):
@@ -114,7 +114,7 @@ def users_text(prompt: Prompt) -> str:
     if isinstance(prompt, str):
         return prompt
     parts = (part for message in prompt if message["role"] in ("user", "tool") for part in parts_of(message))
-    return "\n".join(part["text"] for part in parts if "text" in part)
+    return "\n".join(str(part["text"]) for part in parts if part.get("text"))
 
 
 def encode(tokenizer: Any, prompt: Prompt, given: Mapping[str, Any]) -> Encoded:
@@ -128,18 +128,28 @@ def encode(tokenizer: Any, prompt: Prompt, given: Mapping[str, Any]) -> Encoded:
             raise ValueError(
                 f"a message holds {kind!r}, which a tokenizer would drop: pass the model's processor instead"
             )
-        ids = tokenizer.apply_chat_template(list(prompt), tokenize=True, return_dict=False, **options)
+        ids = _templated(tokenizer, list(prompt), return_dict=False, **options)
     else:
         chat = [{**message, "content": parts_of(message)} for message in prompt]
-        inputs = tokenizer.apply_chat_template(
-            chat, tokenize=True, return_dict=True, return_tensors="pt", **options
-        )
+        inputs = _templated(tokenizer, chat, return_dict=True, return_tensors="pt", **options)
         ids = inputs["input_ids"][0].tolist()
         if _medium_in(prompt):
             media = {name: inputs[name] for name in inputs if name not in ("input_ids", "attention_mask")}
     if not ids and plain.bos_token_id is None:
         raise ValueError("the prompt is empty, and the tokenizer has no token to begin a text with")
     return Encoded(list(ids) or [plain.bos_token_id], media)
+
+
+def _templated(tokenizer: Any, chat: Chat, **options: Any) -> Any:
+    from jinja2 import UndefinedError
+
+    try:
+        return tokenizer.apply_chat_template(chat, tokenize=True, **options)
+    except (TypeError, UndefinedError) as error:
+        raise TypeError(
+            f"the tokenizer's chat template cannot take these messages ({error}); "
+            "is each one's `content` a string?"
+        ) from error
 
 
 def _medium_in(chat: Chat) -> str | None:

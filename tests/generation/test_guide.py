@@ -51,6 +51,15 @@ def test_forced_text_is_split_as_the_tokenizer_would(tokenizer, in_generate):
     assert seen[4:6] == ["s", "t"] and " " in seen
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [["x ", "x a"], ["x 的", "x a"], ["x 1", "x a"], ['x"', 'x",'], ["resort", "restaurant"]],
+)
+def test_splitting_forced_text_leaves_every_choice_open(tokenizer, texts):
+    for text in texts:
+        assert gk.ask(typing(tokenizer, text), tokenizer, "Hi", gk.Grammar.from_choices(texts)) == text
+
+
 @pytest.mark.parametrize("draft", [True, False])
 @pytest.mark.parametrize("own", ["2024-01-05", "note", "JSON", "x/" * 40])
 def test_an_unsure_string_gives_way_and_what_follows_sees_the_stretch(tokenizer, own, draft):
@@ -103,12 +112,10 @@ def test_a_stretch_is_escaped(tokenizer):
 
 @pytest.mark.filterwarnings("ignore:the token budget")
 @pytest.mark.parametrize("family", ["llama", "window", "gpt2"])
-def test_answers_with_steps_taken_back_are_valid_and_the_same_however_they_are_run(
-    tokenizer, family, monkeypatch
-):
+def test_taking_back_is_valid_and_the_same_in_a_batch_and_a_stream(tokenizer, family, monkeypatch):
     """A random model's strings all lose, once no stretch is too unlikely."""
     monkeypatch.setattr("grammarkit.decoding.answers.stretches._LEAST", -math.inf)
-    model, string = tiny_family(family, len(tokenizer)), {"type": "string", "maxLength": 9}
+    model, string = tiny_family(family, len(tokenizer)), {"type": "string", "pattern": "^[a-z ]{1,9}$"}
     output = {"type": "array", "items": string, "minItems": 3, "maxItems": 3}
     prompts = ["an ox, a cat", "é 中 x\ny z", "one two " * 9]
     answers = gk.ask(model, tokenizer, prompts, output, prompt_bias=100)

@@ -27,6 +27,7 @@ _DECISIVE = 1000.0  # added to a logit
 # blank, or a character of three bytes or more, as those of the scripts without blanks are.
 _MOST_BREAKS = 5
 _BREAK = re.compile(rb"[ \xe0-\xff]")
+_PUNCTUATION = re.compile(r"""[\s"',:\[\]{}]+""", re.ASCII)
 _CLOSED_STRING = re.compile(rb'(?:[^"\\]|\\.)*"')
 
 
@@ -92,14 +93,17 @@ class Guide:
         return True
 
     def _splinters(self, tail: bytes) -> list[int]:
-        """The tokens that stop short in the end of forced text, which the model's token may run past.
+        """The tokens that stop short in the punctuation that ends a forced text, such as ` "`.
 
-        The tail itself is one of them if it would join whatever follows, as a blank joins `"` and `null`.
+        The whole of it is one too if it joins whatever may follow, as a blank joins `"` and `null`. Either
+        way some token is left for each text that may follow, so this decides nothing for the model.
         """
-        find, text = self._inventory.find_token, whole_characters(tail[: self._inventory.longest_token])
-        following = (
-            chr(byte) for byte in range(128) if self._matcher.fork().accept_text(tail + bytes([byte]))
-        )
-        joins = {find(text + character) is not None for character in following} == {True}
+        find, text = self._inventory.find_token, tail.decode("latin-1")
+        if not _PUNCTUATION.fullmatch(text) or find(text) is None:
+            return []
+        after = self._matcher.fork()
+        after.accept_text(tail)
+        following = (self._inventory.table.tokens[token] for token in after.allowed_tokens().search(1))
+        joins = all(one and one[0] < 128 and find(text + chr(one[0])) is not None for one in following)
         found = (find(text[:end]) for end in range(1, len(text) + joins))
         return [token for token in found if token is not None]

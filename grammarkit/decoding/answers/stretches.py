@@ -94,9 +94,8 @@ class Stretches:
         line = self._text[start.at : reach].partition("\n")[0]
         stretches = [line[: word.end()] for word in islice(_WORD.finditer(line), CHAIN_TOKENS)]
         spelt = [_snake_case(one) if start.is_snake_case else _escaped(one) for one in stretches]
-        tokens = list(
-            takewhile(lambda token: token < width, self._inventory.encode(spelt[-1])[:CHAIN_TOKENS])
-        )
+        encoded = self._inventory.encode(spelt[-1])[:CHAIN_TOKENS]
+        tokens = list(takewhile(lambda token: token < width, encoded))
         ends = accumulate(len(self._inventory.table.tokens[token] or b"") for token in tokens)
         by_end = {len(text.encode()): stretch for text, stretch in zip(spelt, stretches, strict=True)}
         return _Chain(tokens, {count: by_end[end] for count, end in enumerate(ends, 1) if end in by_end})

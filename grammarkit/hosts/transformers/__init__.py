@@ -33,5 +33,7 @@ def logits_processor(
         raise TypeError(f"give what grammarkit.compile returns, or a list of that, not {grammars!r:.80}")
     if not listed:
         raise ValueError("the list of grammars is empty; give one for each prompt")
+    if not isinstance(heal, bool):
+        raise TypeError(f"heal takes True or False, not {heal!r:.60}")
     end_ids = None if eos_token_ids is None else as_token_ids(eos_token_ids)
     return GrammarLogitsProcessor(listed, max_new_tokens, end_ids, heal)
