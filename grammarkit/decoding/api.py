@@ -35,11 +35,11 @@ def generate(
 ) -> Any:
     """Generate with a transformers model. A constrained output is valid and finished within `max_new_tokens`.
 
-    tokenizer: the model's tokenizer or, for messages with images or sounds, its processor.
+    tokenizer: the model's tokenizer or, for messages with images or sounds, its processor. Those run singly.
     prompt: a text, which is continued as it stands; a list of chat messages; or a batch, as a list of these.
     grammar: in place of a constraint in `params`, a `CompiledGrammar` or anything that `compile` takes; or a
         list with one of these, or `None`, for each prompt.
-    on_text: is called with each new piece of the text, as soon as no stop can cut it.
+    on_text: is called with each new piece of the text, once no stop can cut it. For one output, no beams.
     chat_template_kwargs: for the tokenizer's `apply_chat_template`, such as `tools`.
 
     Returns a `Generation`, or a list of `params.n` of them if that is above 1. A batch returns a list that

@@ -38,7 +38,19 @@ _BIAS: _Range = (float, lambda value: value < math.inf, "biases that are finite 
 
 @dataclass(frozen=True, kw_only=True)
 class SamplingParams:
-    """The fields have the names that SGLang and vLLM use. A bad one is a `ValueError` that names it."""
+    """The fields have the names that SGLang and vLLM use. A bad one is a `ValueError` that names it.
+
+    Each step applies the penalties and the bias, healing, the mask, and then temperature, top-k, top-p and
+    min-p. The model's other settings still apply, its `stop_strings` only to free text.
+
+    heal: only the 32 likeliest tokens are healed, and a start that is blank inherits nothing.
+    logit_bias: `-inf` bans a token, and any other bias counts for at most 10,000 either way.
+    seed: repeats a call's outputs, and leaves torch's generator as it was.
+    num_beams: at least `n`. If the search finds fewer outputs than that, the best is repeated.
+    lookahead_candidates: a choice costs up to `lookahead_depth` more passes. Not with beams.
+    min_new_tokens: holds back end tokens and stops, unless the grammar allows nothing else.
+    stop_regex: a pattern with a look-ahead or no longest match holds `on_text` back until the end.
+    """
 
     max_new_tokens: int = 128
     """The end token counts. A constrained output is finished within it."""

@@ -21,9 +21,9 @@ class Generation:
     """One output."""
 
     text: str
-    """Without the end token, and cut before a stop string or stop regex."""
+    """Without the end token, and cut before a stop. Special tokens show only where a grammar asked."""
     parsed: Any = None
-    """A schema's value or instance, or another grammar's text. `None` with no grammar, or with an `error`."""
+    """What the grammar's `parse` gives for the text. `None` with no grammar, or with an `error`."""
     finish_reason: Literal["stop", "length", "budget"]
     """An end token or a stop came; free text ran out of tokens; valid text was closed to fit the budget."""
     matched_stop: int | str | None

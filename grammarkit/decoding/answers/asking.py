@@ -45,15 +45,23 @@ def ask(
     prompt: a user's message, a list of chat messages, or a batch: a list of these, which returns a list.
     output: anything that `compile` takes, or a `CompiledGrammar`. For a batch it may be a list.
     quotes: the text of which each `Quote` is a stretch; by default what the user wrote. It may be a list too.
-    think: the model first replies freely, within half of `max_new_tokens`.
+    think: the model first replies freely, or up to its `</think>`, within half of `max_new_tokens`.
     prompt_bias: a short string that the model is unsure of gives way to the likeliest stretch of what the
-        user wrote, if its log-probability is not this much higher. 0 turns that off.
-    weigh_null: an enum's value or a quote that the model does not believe in becomes null, if it may.
+        user wrote, unless its log-probability is this much higher. 0 turns that off. So do sampling,
+        penalties, and the models and settings that cannot take drafts.
+    weigh_null: an enum's value or a quote becomes null, if it may, unless it is 20 times likelier than null
+        or likelier than not. Of such keys that repeat one quote only the likeliest keeps it, unless the
+        prompt repeats it too or null is 3,000 times less likely.
     jump_forward: text that the grammar forces, such as a key, is split as the tokenizer would split it.
-    batch_size, progress: the most prompts that run together, and whether a long batch shows a bar.
-    options: fields of `SamplingParams` and options of `Grammar.from_json_schema`, in place of those chosen.
+    batch_size, progress: the most prompts that run together, within 32,768 tokens; and whether a long batch
+        shows a bar.
+    options: fields of `SamplingParams` but for `n` and stops, and options of `Grammar.from_json_schema`, in
+        place of those chosen. By default `max_new_tokens` is 512 more than twice the shortest answer,
+        doubled by `think`, as far as the context allows.
 
-    An optional key that is null is left out. A `UserWarning` says where the budget shaped a value.
+    Every prompt is checked before the model runs. An optional key that is null is left out. A `UserWarning`
+    says where the budget shaped a value. If a type's validator refuses an answer, its error is raised; in a
+    batch, a `ValueError` whose `values` holds each answer or its error.
     """
     check_model(model, tokenizer, "ask")
     if not isinstance(batch_size, Integral) or batch_size < 1:
@@ -102,8 +110,10 @@ def ask_stream(
 ) -> Generator[Any, None, None]:
     """`ask` for one prompt, as growing values of plain JSON data, and then the very value that `ask` returns.
 
-    No value takes anything back, or changes once it is yielded. The model runs only while the next value is
-    awaited, and closing the iterator ends it.
+    No value takes anything back, or changes once it is yielded. So a quote that may become null appears when
+    its object closes, a string's first words come together, and of a repeated key the first value stands.
+    Each value copies the lists and dicts that are still open, and fewer come once those hold 1,024 entries.
+    The model runs only while the next value is awaited, and closing the iterator ends it.
     """
     check_model(model, tokenizer, "ask_stream")
     settings = Settings(quotes, think, prompt_bias, weigh_null, jump_forward, chat_template_kwargs, options)

@@ -67,6 +67,9 @@ def choose(
         takes the bias from the mean of the batch, which is better if all labels are about as common in it.
         False gives the model's own probabilities.
     progress: whether a long batch shows a bar.
+
+    Each label is scored as the reply `{"label": "…"`, all in one pass. Recurrent and encoder-decoder models,
+    FlashAttention, and prompts beyond a sliding window take a row for each label.
     """
     check_model(model, tokenizer, "choose")
     prompts, is_batch = as_batch(prompt)

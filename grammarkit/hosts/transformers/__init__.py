@@ -25,6 +25,10 @@ def logits_processor(
     max_new_tokens: every output will be valid and finished within this many tokens. Give `generate` the same.
     eos_token_ids: the ids on which `generate` stops, if they are not the vocabulary's end ids.
     heal: a forbidden token's probability goes to the longest start of it that is an allowed token.
+
+    It returns new scores, so `output_logits` stays raw; they may be wider or narrower than the tokenizer. A
+    `forced_bos_token_id` is let through before the output, and counts against the budget. In a loop of your
+    own, the first call has the prompts alone; later, rows may be reordered, go back or skip ahead.
     """
     from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
 
