@@ -3,6 +3,10 @@
     python -m bench.valid_outputs [--strategies all]
 
 Five pydantic models, eight prompts each, and one language model. pydantic judges the outputs.
+
+With SmolLM2-135M-Instruct and 48 tokens, all 40 of ours are valid under every strategy, 22 to 24 of them
+closed to fit. XGrammar 0.2.9 finishes 18 when greedy or sampling, and raises an `AssertionError` with beams,
+prompt lookup or an assistant model.
 """
 
 import argparse
