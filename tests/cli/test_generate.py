@@ -104,7 +104,7 @@ def test_each_line_gets_an_answer_from_a_file_of_quotes(cli, write, random_model
 
 def test_ask_warns_of_the_budget(cli, random_model):
     status, out, err = cli(
-        "generate", "person", "Hi", "--model", random_model, "--ask", "--max-new-tokens", "50"
+        "generate", "person", "Hi", "--model", random_model, "--ask", "--max-new-tokens", "36"
     )
     assert status == 0 and "the token budget shaped the value" in err and "--max-new-tokens" in err
     assert "for prompt" not in err
