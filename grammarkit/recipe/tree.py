@@ -21,6 +21,17 @@ if TYPE_CHECKING:
     from grammarkit.parts import values
 
 
+class _Frames(list[bytes]):
+    def write(self, frame: bytes) -> None:
+        self.append(frame)
+
+
+def _pickled(data: object) -> bytes:
+    """`pickle.dumps`, but by way of Python code every 64 KB, at which other threads get their turn."""
+    pickle.dump(data, frames := _Frames())
+    return b"".join(frames)
+
+
 class Recipe:
     """All that a `Grammar` is. It never changes: nothing that the caller later does to the source reaches it.
 
@@ -47,7 +58,7 @@ class Recipe:
         self.why_unstorable: str | None = None
         self._snapshot: bytes | Instruction
         try:
-            self._snapshot = pickle.dumps(stored.as_data())  # the quickest deep copy there is
+            self._snapshot = _pickled(stored.as_data())  # the quickest deep copy there is
         except (pickle.PicklingError, AttributeError, TypeError, RecursionError) as error:
             self._snapshot, self.why_unstorable = stored, str(error)
 

@@ -41,15 +41,15 @@ std::pair<const Slice*, RunMeter::Run> fitting_slice(const MaskInputs& inputs, S
   return {nullptr, {}};
 }
 
-// Where a word may follow a space, the tokens that start with one are split apart, to use their own slices.
-// Returns what the lexeme takes of those that go on after the space, and adds the others to `leaving`.
-// Returns null if no slice could fit after the space; the caller then walks those tokens with the rest.
-const Split* split_after_space(const MaskInputs& inputs, State start, Exit exit, Leaving mode,
-                               bool is_running, std::vector<Place>& leaving) {
+// Where a word may follow one of the slices' openers, the tokens that start with it are split apart, to use
+// their own slices. Returns what the lexeme takes of those that go on after it, and adds the others to
+// `leaving`. Returns null if no slice could fit there; the caller then walks those tokens with the rest.
+const Split* split_after(const MaskInputs& inputs, State start, uint8_t opener, Exit exit, Leaving mode,
+                         bool is_running, std::vector<Place>& leaving) {
   const Trie& trie = inputs.index.trie();
-  Frontier rests{nullptr, trie.child(kRoot, ' ')};
+  Frontier rests{nullptr, trie.child(kRoot, opener)};
   LocalDfa& dfa = inputs.shared.dfa;
-  State state = dfa.next(start, ' ');
+  State state = dfa.next(start, opener);
   if (rests.empty() || !dfa.first(state).has(Slice::kInEveryClass)) {
     return nullptr;
   }
@@ -81,20 +81,32 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   LocalDfa& dfa = inputs.shared.dfa;
   State start = dfa.state_of(lexeme);
   std::vector<Place> leaving;
-  const Slice* slice = nullptr;
-  RunMeter::Run run;
-  bool is_running = mode == Leaving::IfNeeded && runs_on(dfa, start, exit);
-  std::tie(slice, run) = fitting_slice(inputs, start, frontier, exit, is_running);
-  bool has_spaces_left = frontier.is_root() && !(slice && slice->first.has(' '));
-  const Split* spaced =
-      has_spaces_left ? split_after_space(inputs, start, exit, mode, is_running, leaving) : nullptr;
+  bool is_running = mode != Leaving::Always && runs_on(dfa, start, exit);
+  const auto [slice, run] = mode == Leaving::BesideRuns
+                                ? std::pair(&inputs.index.slices().front(), RunMeter::Run())
+                                : fitting_slice(inputs, start, frontier, exit, is_running);
+  Length worst = std::max(dfa.shortest(start), run.worst);
+  std::vector<TokenView> parts;
+  if (run.characters > 0) {
+    parts.push_back(
+        {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true});
+  }
+  ByteSet split_apart;
+  for (uint8_t opener : Slice::kOpeners) {
+    bool is_left = frontier.is_root() && !(slice && slice->first.has(opener));
+    if (const Split* part =
+            is_left ? split_after(inputs, start, opener, exit, mode, is_running, leaving) : nullptr) {
+      split_apart.add(opener);
+      parts.push_back(part->inside.view());
+      worst = std::max(worst, part->worst);
+    }
+  }
 
   const Trie& trie = slice ? slice->others : inputs.index.trie();
-  Place space = spaced ? trie.child(kRoot, ' ') : kNowhere;
   Sweep sweep(trie, dfa, inputs.pool.meter, exit, is_running);
   std::vector<Place> unsettled;
   auto visit = [&](Place place) {
-    if (sweep.run(place, start, place != space) && is_running) {
+    if (sweep.run(place, start, !split_apart.has(trie.byte(place))) && is_running) {
       unsettled.push_back(place);
     }
   };
@@ -115,14 +127,9 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
     sort_distinct(leaving);
   }
 
-  Length worst = std::max({dfa.shortest(start), run.worst, spaced ? spaced->worst : 0, sweep.worst()});
-  TokenView sliced;
-  if (slice) {
-    sliced = {run.settled & Slice::kLongRun ? slice->all_runs : slice->bitmaps[run.characters - 1], true};
-  }
-  TokenSet taken({{sweep.inside()}, sliced, spaced ? spaced->inside.view() : TokenView()});
-  Split result{std::move(taken), inputs.cache.frontier(leaving),
-               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, worst};
+  parts.push_back({sweep.inside()});
+  Split result{TokenSet(parts), inputs.cache.frontier(leaving),
+               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, std::max(worst, sweep.worst())};
   if constexpr (kValidates) {
     validate(inputs, result, lexeme, frontier, exit);
   }
@@ -137,7 +144,7 @@ Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme,
   const auto& [trie, origins] = inputs.index.long_tokens();
   State start = dfa.state_of(lexeme);
   Length worst = plus(base.worst, hidden_by_clamping(inputs.pool, lexeme, LongTokens::kMostBytesOfOthers));
-  Sweep sweep(trie, dfa, inputs.pool.meter, exit, mode == Leaving::IfNeeded && runs_on(dfa, start, exit));
+  Sweep sweep(trie, dfa, inputs.pool.meter, exit, mode != Leaving::Always && runs_on(dfa, start, exit));
   for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
     sweep.run(place, start);
   }
@@ -190,11 +197,12 @@ Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
 }  // namespace
 
 const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving leaving) {
+  INVARIANT(frontier.is_root() || leaving != Leaving::BesideRuns);
   LocalDfa& dfa = inputs.shared.dfa;
   if (leaving == Leaving::Always && !runs_on(dfa, dfa.state_of(lexeme), exit)) {
     leaving = Leaving::IfNeeded;  // which the cache is likelier to have
   }
-  uint64_t variant = static_cast<uint64_t>(exit) * 2 + static_cast<uint64_t>(leaving);
+  uint64_t variant = static_cast<uint64_t>(exit) * 3 + static_cast<uint64_t>(leaving);
   return inputs.cache.split(inputs.pool[lexeme].print.with(frontier.key()).with(variant), [&] {
     constexpr uint64_t kNear = LongTokens::kMostBytesOfOthers;
     bool has_long = frontier.is_root() && inputs.index.longest() > kNear;

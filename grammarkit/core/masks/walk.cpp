@@ -1,5 +1,6 @@
 #include "masks/walk.hpp"
 
+#include "expressions/items.hpp"
 #include "expressions/members.hpp"
 #include "expressions/open_key.hpp"
 #include "expressions/parse.hpp"
@@ -8,14 +9,19 @@
 #include "masks/parse_walk.hpp"
 #include "masks/pieces.hpp"
 #include "masks/regroup.hpp"
+#include "masks/rivals.hpp"
 
 namespace grammarkit {
 namespace {
 
 class Walk {
  public:
-  Walk(const MaskInputs& inputs, WalkMemo& memo, Detail detail)
-      : inputs_(inputs), pool_(inputs.pool), memo_(memo), is_detailed_(detail == Detail::Detailed) {}
+  Walk(const MaskInputs& inputs, WalkMemo& memo, Detail detail, bool is_beside_runs = false)
+      : inputs_(inputs),
+        pool_(inputs.pool),
+        memo_(memo),
+        is_detailed_(detail == Detail::Detailed),
+        is_beside_runs_(is_beside_runs) {}
 
   // `exit` covers the bytes that may follow the expression.
   Advance advance(Expr expr, Frontier frontier, Exit exit) {
@@ -24,12 +30,14 @@ class Walk {
         (!frontier.is_root() && !inputs_.cache.meets(frontier, node.first))) {
       return {};
     }
-    bool is_common = pool_.is_common(expr) && !is_detailed_;
+    bool lacks_runs = is_beside_runs_ && frontier.is_root();
+    bool is_common = pool_.is_common(expr) && !is_detailed_ && !lacks_runs;
     if (const Advance* known =
             is_common ? inputs_.cache.advance(common_key(expr, frontier, exit)) : nullptr) {
       return *known;
     }
-    KeyPair key{frontier.key(), uint64_t{expr} * 8 + static_cast<uint64_t>(exit) * 2 + is_detailed_};
+    KeyPair key{frontier.key(),
+                uint64_t{expr} * 16 + static_cast<uint64_t>(exit) * 4 + lacks_runs * 2u + is_detailed_};
     if (const Advance* const* known = memo_.advances.find(key)) {
       return **known;
     }
@@ -91,6 +99,12 @@ class Walk {
         return add_node(next_entry(pool_, expr), frontier, exit);
       case Kind::OpenKey:
         return add_open_key(expr, frontier, exit);
+      case Kind::Items:
+        return pool_.item_states[node.items().state].is_stand_in()
+                   ? add_unknown(node, frontier)
+                   : add_node(next_item(pool_, expr), frontier, exit);
+      case Kind::OpenItem:
+        return add_open_item(expr, frontier, exit);
       case Kind::Parse:
         return add_steps(node.parse(), frontier, exit);
       case Kind::Unknown:
@@ -247,7 +261,8 @@ class Walk {
       hidden = plus(pool_[removed].longest, pool_[whole].stride);
     }
     Expr shared = clamp_counters(pool_, nearby, inputs_.index.longest(), Clamp::Both);
-    const Split& found = split(inputs_, shared, frontier, exit, leaving);
+    const Split& found = split(inputs_, shared, frontier, exit,
+                               is_beside_runs_ && frontier.is_root() ? Leaving::BesideRuns : leaving);
     Length worst = plus(found.worst, hidden);
     if (found.worst > 0 && shared != nearby) {
       worst = plus(worst, hidden_by_clamping(pool_, nearby, inputs_.index.longest()));
@@ -296,7 +311,26 @@ class Walk {
     size_t first_beyond = memo_.open_pieces.size();
     Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
     for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
-      beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr, frontier};
+      beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr,
+                frontier,      kEmpty,       beyond.is_suspect};
+    }
+  }
+
+  // Like any sequence, as if the value were no rival. A token that gets into the next item meets a stand-in.
+  void add_open_item(Expr expr, Frontier frontier, Exit exit) {
+    const Node::OpenItem& open = pool_[expr].open_item();
+    Expr after = likely_after(pool_, *pool_.open_items[open.item].opening);
+    size_t first_piece = memo_.open_pieces.size();
+    add_sequence(open.rest, after, frontier, exit);
+    Suspects suspects = find_suspects(inputs_, memo_, expr, frontier, pool_[after].first | exit_bytes(exit),
+                                      is_detailed_ ? Detail::Detailed : Detail::Plain);
+    for (Piece& piece : std::span(memo_.open_pieces).subspan(first_piece)) {
+      piece.worst = is_detailed_ ? piece.worst : std::max(piece.worst, suspects.worst);
+    }
+    add_piece(
+        {.tokens = {memo_.store<TokenId>(pool_, suspects.ids)}, .is_doubtful = true, .is_suspect = true});
+    if (pool_[open.rest].nullable) {
+      add_node_once(after_item(pool_, expr), frontier, exit);
     }
   }
 
@@ -364,6 +398,7 @@ class Walk {
   Pool& pool_;
   WalkMemo& memo_;
   bool is_detailed_;
+  bool is_beside_runs_;  // another reading allows all the tokens of the widest slice
 };
 
 }  // namespace
@@ -380,7 +415,7 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
       memo.worklist.push_back({next, frontier, is_in_doubt});
     }
   };
-  Walk walk(inputs, memo, detail);
+  const Stack* widest = detail == Detail::Plain ? reading_of_all_runs(inputs, *stack) : nullptr;
   while (!memo.worklist.empty()) {
     auto [frame, frontier, is_in_doubt] = memo.worklist.back();
     memo.worklist.pop_back();
@@ -393,6 +428,9 @@ void walk_stack(const MaskInputs& inputs, WalkMemo& memo, const StackRef& stack,
     if (doubts && is_in_doubt) {
       continue;
     }
+    bool is_lexeme =
+        inputs.pool[frame->top].kind() == Kind::Lexeme || inputs.pool[frame->top].kind() == Kind::OpenKey;
+    Walk walk(inputs, memo, detail, widest && frame != widest && is_lexeme);
     Advance advance = walk.advance(frame->top, frontier, below ? exit_for(below->first) : Exit::None);
     if (!advance.pieces.empty()) {
       memo.contributions.push_back({advance.pieces, frame, frontier.is_root()});
