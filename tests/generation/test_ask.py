@@ -40,6 +40,12 @@ def record(required=(), **properties):
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
+@pytest.fixture(params=["ours", "transformers"])
+def loop(request, monkeypatch):
+    if request.param == "transformers":
+        monkeypatch.setattr("grammarkit.decoding.transformers.run._suits_loop", lambda *_: False)
+
+
 def test_healing_adds_a_forbidden_token_to_its_allowed_start(tokenizer):
     compiled = gk.compile(gk.Grammar.from_regex(r'[a-z ]*"'), tokenizer)
     given = {'",': 0.3, '".': 0.2, '"': 0.05, " and": 0.25, " {": 0.2}
@@ -198,9 +204,8 @@ def test_a_bad_question_is_refused_before_any_model_work(tokenizer, prompt, outp
         gk.ask(model, tokenizer, prompt, output, **{"batch_size": 1} | options)
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_a_stream_grows_to_the_answer(tokenizer, draft):
-    *partial, last = gk.ask_stream(typing(tokenizer, reply(ORDER)), tokenizer, "Hi", Order, draft=draft)
+def test_a_stream_grows_to_the_answer(tokenizer, loop):
+    *partial, last = gk.ask_stream(typing(tokenizer, reply(ORDER)), tokenizer, "Hi", Order)
     assert last == Order(**ORDER) and all(map(grows, partial, [*partial[1:], ORDER]))
     assert len({value.get("dish") for value in partial}) > 5
     assert {value.get("size") for value in partial} == {None, "large two"}
@@ -231,21 +236,19 @@ def test_named_parts_stream_and_an_answer_after_reasoning_is_tidied(tokenizer):
     assert last == Order(**ORDER) and len(partial) > 5 and not any("note" in value for value in partial)
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_closing_a_stream_stops_the_model(tokenizer, draft):
+def test_closing_a_stream_stops_the_model(tokenizer, loop):
     model, passes, threads = typing(tokenizer, reply(ORDER)), [], threading.active_count()
     model.register_forward_hook(lambda *_: passes.append(1))
-    stream = gk.ask_stream(model, tokenizer, "Hi", Order, draft=draft)
+    stream = gk.ask_stream(model, tokenizer, "Hi", Order)
     assert not passes and next(stream) == {}
     stream.close()
     assert (len(passes), threading.active_count()) == (1, threads)
 
 
 @pytest.mark.filterwarnings("ignore:the token budget")
-@pytest.mark.parametrize("draft", [True, False])
-def test_a_seeded_stream_and_its_reader_keep_their_own_random_numbers(model, tokenizer, draft):
+def test_a_seeded_stream_and_its_reader_keep_their_own_random_numbers(model, tokenizer, loop):
     question = (model, tokenizer, "Hi", gk.Grammar.from_text())
-    options = {"seed": 3, "temperature": 1, "max_new_tokens": 8, "draft": draft}
+    options = {"seed": 3, "temperature": 1, "max_new_tokens": 8}
     torch.manual_seed(1)
     values, draws = zip(
         *[(value, torch.rand(1)) for value in gk.ask_stream(*question, **options)], strict=True
