@@ -7,7 +7,16 @@ from typing import Any
 
 from grammarkit.decoding.constraint import compile_constraints
 from grammarkit.decoding.params import SamplingParams
-from grammarkit.decoding.prompts import Prompt, as_batch, check_model, encode, text_tokenizer
+from grammarkit.decoding.prompts import (
+    Prompt,
+    as_batch,
+    check_context,
+    check_model,
+    encode,
+    naming_prompt,
+    template_options,
+    text_tokenizer,
+)
 from grammarkit.decoding.request import requests_for
 from grammarkit.decoding.result import read_outputs
 from grammarkit.decoding.transcript import Step, Transcriber, Transcript
@@ -26,11 +35,11 @@ def generate(
 ) -> Any:
     """Generate with a transformers model. A constrained output is valid and finished within `max_new_tokens`.
 
-    tokenizer: the model's tokenizer or, for messages with images or sounds, its processor.
+    tokenizer: the model's tokenizer or, for messages with images or sounds, its processor. Those run singly.
     prompt: a text, which is continued as it stands; a list of chat messages; or a batch, as a list of these.
     grammar: in place of a constraint in `params`, a `CompiledGrammar` or anything that `compile` takes; or a
         list with one of these, or `None`, for each prompt.
-    on_text: is called with each new piece of the text, as soon as no stop can cut it.
+    on_text: is called with each new piece of the text, once no stop can cut it. For one output, no beams.
     chat_template_kwargs: for the tokenizer's `apply_chat_template`, such as `tools`.
 
     Returns a `Generation`, or a list of `params.n` of them if that is above 1. A batch returns a list that
@@ -43,7 +52,11 @@ def generate(
         raise TypeError(f"on_text must be a function that takes each piece of text, not {on_text!r:.60}")
     params = params or SamplingParams()
     batch, is_batch = as_batch(prompt)
-    prompts = [encode(tokenizer, one, chat_template_kwargs or {}) for one in batch]
+    options, prompts = template_options(chat_template_kwargs), []
+    for number, one in enumerate(batch):
+        with naming_prompt(number, is_batch):
+            prompts.append(encode(tokenizer, one, options))
+            check_context(model.config, len(prompts[-1].ids), params.max_new_tokens)
     if not prompts:
         return []
     if chat_template_kwargs and all(isinstance(one, str) for one in batch):
@@ -80,7 +93,7 @@ class _Teller:
         self._transcript = Transcript()
         self._told = 0
 
-    def add(self, _: int, step: Step) -> None:
+    def add(self, _row: int, step: Step, _peek: object) -> None:
         self._transcript = self._transcriber.add(self._transcript, step.token)
         self.tell(self._transcriber.settled_text(self._transcript))
 

@@ -40,6 +40,12 @@ def record(required=(), **properties):
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
+@pytest.fixture(params=["ours", "transformers"])
+def loop(request, monkeypatch):
+    if request.param == "transformers":
+        monkeypatch.setattr("grammarkit.decoding.transformers.run._suits_loop", lambda *_: False)
+
+
 def test_healing_adds_a_forbidden_token_to_its_allowed_start(tokenizer):
     compiled = gk.compile(gk.Grammar.from_regex(r'[a-z ]*"'), tokenizer)
     given = {'",': 0.3, '".': 0.2, '"': 0.05, " and": 0.25, " {": 0.2}
@@ -100,19 +106,6 @@ def test_one_mention_answers_the_likeliest_key(tokenizer, prompt, null, expected
     assert list(values) == [{}, expected or both]
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_the_prompts_words_get_a_head_start_except_in_an_enum(tokenizer, draft):
-    model = typing(tokenizer, reply({"a": "large"}), reply({"a": "small"}), logits={'": "': {"small": -1.0}})
-    for part, options, expected in [
-        (STRING, {}, "small"),
-        (STRING, {"prompt_bias": 0}, "large"),
-        (SIZE, {}, "large"),
-    ]:
-        assert gk.ask(model, tokenizer, "A small one", record(a=part), draft=draft, **options) == {
-            "a": expected
-        }
-
-
 def test_a_batch_has_an_output_and_a_source_for_each_prompt(model, tokenizer):
     prompts = ["a longer prompt", [{"role": "user", "content": "beta"}], "c", "d"]
     outputs = [gk.Quote, gk.Quote, gk.Grammar.from_regex("x"), gk.compile(Literal[3], tokenizer)]
@@ -144,7 +137,7 @@ def test_thinking_comes_first_and_leaves_the_answer_room(model, tokenizer):
     )
     assert gk.ask(thinker, tokenizer, "Hi", int, think=True) == 42
     with pytest.warns(UserWarning, match="budget"):
-        assert gk.ask(model, tokenizer, "Hi", PERSON, think=True, max_new_tokens=40).keys() == {"name", "age"}
+        assert gk.ask(model, tokenizer, "Hi", PERSON, think=True, max_new_tokens=24).keys() == {"name", "age"}
 
 
 def test_a_template_that_opens_a_thought_has_it_closed(tokenizer):
@@ -176,7 +169,12 @@ def test_a_refused_answer_loses_no_other(tokenizer):
 @pytest.mark.parametrize(
     ("prompt", "output", "options", "message"),
     [
-        (["a", " a" * 80], int, {}, "context length is 64"),
+        (
+            ["a", " a" * 80],
+            int,
+            {},
+            "prompt 1: .* the answer needs .* 64 tokens; shorten the prompt$",
+        ),
         (["a", "b"], [int], {}, "`output` is a list of 1, but there are 2 prompts"),
         (["a", "b"], int, {"quotes": ["a"] * 3}, "`quotes` is a list of 3"),
         (["a", "b"], [int, {"type": "strng"}], {}, "strng"),
@@ -189,6 +187,12 @@ def test_a_refused_answer_loses_no_other(tokenizer):
         ("", {"type": "strng"}, {}, "strng"),
         ("caf\udce9", int, {}, "lone surrogate.*caf"),
         ([{"role": "system", "content": "caf\udce9"}], int, {}, "lone surrogate"),
+        ("a", int, {"chat_template_kwargs": 3}, "chat_template_kwargs takes a dict"),
+        ("a", int, {"chat_template_kwargs": {"tokenize": False}}, "cannot hold `tokenize`"),
+        (b"a", int, {}, "^a prompt is a string .* not b'a'"),
+        ([{"role": "user", "content": None}], int, {}, "chat template cannot take"),
+        ([{"role": "user", "content": 3}], int, {}, "chat template cannot take"),
+        (["a", 3], int, {}, "prompt 1: a prompt is a string"),
         ("a", int, {"batch_size": 0}, "batch_size"),
         ("a", gk.Grammar.from_regex("a"), {"quotes": "a"}, "already built"),
     ],
@@ -200,9 +204,8 @@ def test_a_bad_question_is_refused_before_any_model_work(tokenizer, prompt, outp
         gk.ask(model, tokenizer, prompt, output, **{"batch_size": 1} | options)
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_a_stream_grows_to_the_answer(tokenizer, draft):
-    *partial, last = gk.ask_stream(typing(tokenizer, reply(ORDER)), tokenizer, "Hi", Order, draft=draft)
+def test_a_stream_grows_to_the_answer(tokenizer, loop):
+    *partial, last = gk.ask_stream(typing(tokenizer, reply(ORDER)), tokenizer, "Hi", Order)
     assert last == Order(**ORDER) and all(map(grows, partial, [*partial[1:], ORDER]))
     assert len({value.get("dish") for value in partial}) > 5
     assert {value.get("size") for value in partial} == {None, "large two"}
@@ -233,21 +236,19 @@ def test_named_parts_stream_and_an_answer_after_reasoning_is_tidied(tokenizer):
     assert last == Order(**ORDER) and len(partial) > 5 and not any("note" in value for value in partial)
 
 
-@pytest.mark.parametrize("draft", [True, False])
-def test_closing_a_stream_stops_the_model(tokenizer, draft):
+def test_closing_a_stream_stops_the_model(tokenizer, loop):
     model, passes, threads = typing(tokenizer, reply(ORDER)), [], threading.active_count()
     model.register_forward_hook(lambda *_: passes.append(1))
-    stream = gk.ask_stream(model, tokenizer, "Hi", Order, draft=draft)
+    stream = gk.ask_stream(model, tokenizer, "Hi", Order)
     assert not passes and next(stream) == {}
     stream.close()
     assert (len(passes), threading.active_count()) == (1, threads)
 
 
 @pytest.mark.filterwarnings("ignore:the token budget")
-@pytest.mark.parametrize("draft", [True, False])
-def test_a_seeded_stream_and_its_reader_keep_their_own_random_numbers(model, tokenizer, draft):
+def test_a_seeded_stream_and_its_reader_keep_their_own_random_numbers(model, tokenizer, loop):
     question = (model, tokenizer, "Hi", gk.Grammar.from_text())
-    options = {"seed": 3, "temperature": 1, "max_new_tokens": 8, "draft": draft}
+    options = {"seed": 3, "temperature": 1, "max_new_tokens": 8}
     torch.manual_seed(1)
     values, draws = zip(
         *[(value, torch.rand(1)) for value in gk.ask_stream(*question, **options)], strict=True

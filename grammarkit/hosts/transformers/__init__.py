@@ -25,6 +25,10 @@ def logits_processor(
     max_new_tokens: every output will be valid and finished within this many tokens. Give `generate` the same.
     eos_token_ids: the ids on which `generate` stops, if they are not the vocabulary's end ids.
     heal: a forbidden token's probability goes to the longest start of it that is an allowed token.
+
+    It returns new scores, so `output_logits` stays raw; they may be wider or narrower than the tokenizer. A
+    `forced_bos_token_id` is let through before the output, and counts against the budget. In a loop of your
+    own, the first call has the prompts alone; later, rows may be reordered, go back or skip ahead.
     """
     from grammarkit.hosts.transformers.hook import GrammarLogitsProcessor
 
@@ -33,5 +37,7 @@ def logits_processor(
         raise TypeError(f"give what grammarkit.compile returns, or a list of that, not {grammars!r:.80}")
     if not listed:
         raise ValueError("the list of grammars is empty; give one for each prompt")
+    if not isinstance(heal, bool):
+        raise TypeError(f"heal takes True or False, not {heal!r:.60}")
     end_ids = None if eos_token_ids is None else as_token_ids(eos_token_ids)
     return GrammarLogitsProcessor(listed, max_new_tokens, end_ids, heal)
