@@ -71,6 +71,15 @@ def test_an_item_leaves_the_values_that_later_ones_need():
     assert "," not in allowed_after(set_of(BIT, contains={"const": 0}, maxContains=1), "[0,1")
 
 
+@pytest.mark.parametrize("size", [9, 11, 12, 21])
+@pytest.mark.parametrize("items", [{"type": "number"}, {"type": ["integer", "array"], "minimum": 1}])
+def test_the_last_item_may_be_the_start_of_the_one_that_was_planned(items, size):
+    built = grammar(set_of(items, minItems=size))
+    for last in range(1, 10):
+        before = [*range(items.get("minimum", 0), last), *range(700, 730)][: size - 1]
+        assert built.accepts(json.dumps([*before, last]))
+
+
 @pytest.mark.parametrize("options", [{}, {"indent": 2}, {"extra_keys": False}, {"all_keys": True}])
 def test_a_set_that_holds_itself(options):
     tree = {"type": "object", "properties": {"kids": set_of({"$ref": "#"})}}

@@ -73,8 +73,11 @@ Expr derive_within(Pool& pool, const Node::OpenItem& open, uint8_t byte) {
   bool keeps_finisher = item->source && item->finisher().starts_with(static_cast<char>(byte));
   item->offset += keeps_finisher;
   if (keeps_finisher && item->finisher().size() > pool[rest].shortest) {
-    // A mask counts on the shortest text wherever that will do.
-    keeps_finisher = item->opening->is_rival(item->reader.value_with(*shortest_text(pool, rest)));
+    // A mask counts on the shortest text wherever that will do. So does a set that may end here: if the
+    // finisher of `[0,9` stayed that of 90, because 9 is planned as a further item, `]` could not follow.
+    Fingerprint value = item->reader.value_with(*shortest_text(pool, rest));
+    const ItemState& likely = item->opening->likely();
+    keeps_finisher = likely.may_end() ? !!find_item(likely.used, value) : item->opening->is_rival(value);
   }
   if (!keeps_finisher && !find_finisher(pool, rest, *item)) {
     return kNothing;
