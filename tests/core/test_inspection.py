@@ -201,6 +201,13 @@ def test_a_doubtful_token_may_be_refused():
     assert repeat not in allowed(matcher)
 
 
+def test_a_token_that_leads_to_a_repeat_is_only_doubtful():
+    flag = {"type": "array", "items": {"type": "boolean"}, "minItems": 1, "maxItems": 1}
+    matcher = after({"type": "array", "items": flag, "uniqueItems": True}, "[[true],[", whitespace="compact")
+    assert tokens_of_pieces(matcher) == set(allowed(matcher)) == {token(b"f")}
+    assert core.token_split(matcher) == (1, 0)
+
+
 def test_the_pieces_ignore_the_budget_but_not_stop_ids_or_barred_ones(pool):
     tokens = [b"a", b"a", b"a", b"aa"]
     index = core.TokenIndex(tokens, 2**20)

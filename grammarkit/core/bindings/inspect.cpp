@@ -15,6 +15,7 @@
 #include "expressions/open_key.hpp"
 #include "expressions/parse.hpp"
 #include "expressions/stretches.hpp"
+#include "masks/pieces.hpp"
 #include "matching/cursor.hpp"
 #include "matching/matcher.hpp"
 
@@ -203,11 +204,16 @@ auto mask_split(const Matcher& matcher) {
   std::vector<std::tuple<size_t, bool, bool, std::vector<TokenId>>> pieces;
   if (stack) {
     Walker walker(arena, matcher.index());
-    for (const Contribution& contribution : walker.contributions(stack, Detail::Plain)) {
+    std::vector<Contribution> contributions = walker.contributions(stack, Detail::Plain);
+    std::vector<TokenId> doubted = doubtful_tokens(contributions, matcher.index().size());
+    for (const Contribution& contribution : contributions) {
       for (const Piece& piece : contribution.pieces) {
         std::vector<TokenId> ids;
         piece.tokens.for_each([&](TokenId id) { ids.push_back(id); });
-        std::erase_if(ids, [&](TokenId id) { return matcher.is_stop(id) || matcher.is_barred(id); });
+        std::erase_if(ids, [&](TokenId id) {
+          bool is_overruled = !piece.is_doubtful && std::ranges::binary_search(doubted, id);  // as a suspect
+          return is_overruled || matcher.is_stop(id) || matcher.is_barred(id);
+        });
         sort_distinct(ids);
         if (!ids.empty()) {
           pieces.emplace_back(frames.numbers.at(contribution.frame), contribution.is_first, piece.is_doubtful,

@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "base/recycler.hpp"
+#include "masks/pieces.hpp"
 
 namespace grammarkit {
 
@@ -255,12 +256,16 @@ std::pair<size_t, size_t> Matcher::token_split() {
     TokenView{row, true}.for_each([&](TokenId id) { count += !is_stop(id); });
     return count;
   };
-  for (const Contribution& contribution : walker.contributions(position_->stack, Detail::Plain)) {
+  std::vector<Contribution> contributions = walker.contributions(position_->stack, Detail::Plain);
+  for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
       if (contribution.is_first && !piece.is_doubtful) {
         piece.tokens.add_to(row);
       }
     }
+  }
+  for (TokenId id : doubtful_tokens(contributions, vocabulary_size())) {
+    forbid(row, id);  // a suspect is in other pieces too
   }
   size_t independent = count_tokens();
   walker.mask(position_->stack).write(row);

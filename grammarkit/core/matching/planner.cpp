@@ -205,7 +205,8 @@ void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution>
   }
   for (TokenId id : doubtful_tokens(contributions, inputs_.index.size())) {
     StackRef next = arena_.read_token(stack, inputs_.index, id);
-    next&& has_plan(next.get()) ? allow(row, id) : forbid(row, id);
+    bool has_room = next && has_plan(next.get());
+    has_room ? allow(row, id) : forbid(row, id);
   }
   if (auto first = first_token(stack.get())) {
     allow(row, first->first);
