@@ -93,6 +93,13 @@ PAIRS = [
     ),
     ({"type": "DATE"}, {**STRING, "format": "date"}, "type"),
     ({"type": "u8"}, BYTE, "type"),
+    ({"type": "TINYINT(3) UNSIGNED"}, BYTE, "type"),
+    ({"type": "INT UNSIGNED"}, {**INTEGER, "minimum": 0}, "type"),
+    ({"type": "VARCHAR2(1)"}, SHORT, "type"),
+    ({"type": "NVARCHAR(MAX)"}, STRING, "type"),
+    ({"type": "<class 'str'>"}, STRING, "type"),
+    ({**INTEGER, "format": "u8"}, BYTE, "format"),
+    ({**INTEGER, "format": "fixed32"}, {**INTEGER, "minimum": 0, "maximum": 2**32 - 1}, "format"),
     (
         {**OBJECT, "properties": {"a": {**INTEGER, "required": True}}},
         {**RECORD, "required": ["a"]},
@@ -300,6 +307,19 @@ def test_a_definition_loses_its_format_only_where_a_pattern_contradicts_it():
     built = loose({"prefixItems": [{**time, **CLOCK}, time], "$defs": {"time": {**STRING, "format": "time"}}})
     assert built.accepts('["09:30", "09:30:00Z"]')
     assert not built.accepts('["09:30", "09:30"]')
+
+
+@pytest.mark.parametrize(("name", "local"), [("TIME", "09:30:00"), ("datetime", "2024-03-05T09:30:00")])
+def test_a_type_of_time_needs_no_offset(name, local):
+    built = loose({"type": name})
+    assert built.accepts(f'"{local}"') and built.accepts(f'"{local}Z"') and not built.accepts('"25:00:00"')
+    assert "grammarkit" not in built.warnings[0].message
+
+
+def test_an_empty_reference_is_the_root_only_when_it_stands_alone():
+    built = loose({**OBJECT, "properties": {"a": {**INTEGER, "$ref": ""}, "b": {"$ref": ""}}})
+    assert built.accepts('{"a": 1, "b": {"a": 2}}') and not built.accepts('{"b": 1}')
+    assert [warning.location for warning in built.warnings] == ["#/properties/a/$ref"]
 
 
 def test_a_pattern_that_fits_its_format_narrows_it():

@@ -175,6 +175,8 @@ def _own_formats() -> dict[str, Format]:
     formats = {
         "base64": Format(BASE64, f"{_DIGIT}*=*"),
         "base64url": Format(re.sub("(=+)", r"(?:\1)?", BASE64.replace("+/", "_-")), "[A-Za-z0-9_-]*=*"),
+        "time": Format(f"{_LOCAL_TIME}{_OFFSET}?"),
+        "datetime": Format(f"{DATE}[Tt ]{_LOCAL_TIME}{_OFFSET}?"),
     }
     for width, (low, high) in WIDTHS.items():
         formats[width] = Format(f"0|{_up_to(high)}" + (f"|-{_up_to(-low)}" if low else ""))

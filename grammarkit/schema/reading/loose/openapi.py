@@ -8,7 +8,7 @@ from typing import Any
 from grammarkit.report import brief
 from grammarkit.schema.dialects import APPLICATORS, ASSERTIONS, OR_NULL, OWN_FORMAT, WIDTHS
 from grammarkit.schema.reading.loose.meaning import Meaning, Reader, is_true
-from grammarkit.schema.reading.loose.type_names import types_in
+from grammarkit.schema.reading.loose.type_names import WIDTH_OF, types_in
 from grammarkit.schema.values.shapes import TYPES
 from grammarkit.schema.values.terms import Implied, Subschema
 
@@ -64,13 +64,13 @@ def _format(word: str, written: dict[str, Any], source: Subschema) -> Meaning | 
     name = value.lower().replace("-", "").replace("_", "")
     if name == "intorstring":
         return _INT_OR_STRING
-    if name not in WIDTHS and name not in _BASE64 and name != "int":
+    if name not in WIDTH_OF and name not in _BASE64 and name != "int":
         return None
     types = types_in(written)
     if name in _BASE64 and "string" in types:
         # A `format` beside an encoding speaks of the decoded bytes.
         return Meaning(f"{brief(value)} asks for Base64", {"format": OWN_FORMAT + _BASE64[name]})
-    width = {"byte": "uint8", "int": "int64"}.get(name, name)
+    width = {"byte": "uint8", "int": "int64"}.get(name) or WIDTH_OF.get(name, name)
     if width not in WIDTHS or types.isdisjoint(("integer", "number", "string")):
         return None
     low, high = WIDTHS[width]

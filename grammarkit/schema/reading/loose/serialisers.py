@@ -23,7 +23,7 @@ _SCHEMAS = {
 _MAY_BE_EMPTY: dict[type, set[str]] = {
     list: {"const", "required", "allOf", "prefixItems"} | _SCHEMAS,
     dict: {"const"} | _MAPS | _SCHEMAS,
-    str: {"const", "pattern"} | REFERENCES,
+    str: {"const", "pattern"},
     type(None): {"const"},
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][+-]?[0-9]{1,2})?")
@@ -50,11 +50,13 @@ def meaning_of_value(word: str, written: dict[str, Any]) -> Meaning | None:
 def _empty(word: str, value: object, written: dict[str, Any]) -> Meaning | None:
     if value == [] and word in _TESTS:
         raise Ambiguous("[] may be the empty schema, or no schema", "write {}, or leave the keyword out")
-    if word in _MAY_BE_EMPTY[type(value)]:
+    is_alone = len(ASSERTIONS.intersection(written)) == 1
+    # An empty reference is the root. Beside other keywords it is what Go writes for a string that is not set.
+    if word in _MAY_BE_EMPTY[type(value)] or (value == "" and word in REFERENCES and is_alone):
         return None
     if value == [] and word in _MAPS:
         return Meaning("is an empty map", {word: {}})
-    if value is None and word == "type" and len(ASSERTIONS.intersection(written)) == 1:
+    if value is None and word == "type" and is_alone:
         raise Ambiguous("null may be the type of null, as in YAML, or no type", _NULL_TYPE)
     return Meaning(f"is {json.dumps(value)}, so it is not set")
 

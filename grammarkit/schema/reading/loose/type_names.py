@@ -8,7 +8,7 @@ from typing import Any
 
 from grammarkit.expressions.meter import spend
 from grammarkit.report import brief
-from grammarkit.schema.dialects import WIDTHS
+from grammarkit.schema.dialects import OWN_FORMAT, WIDTHS
 from grammarkit.schema.reading.loose.meaning import Ambiguous, Meaning
 from grammarkit.schema.values.shapes import TYPES
 from grammarkit.schema.values.terms import Implied, Subschema
@@ -16,25 +16,30 @@ from grammarkit.schema.values.terms import Implied, Subschema
 _Schema = dict[str, Any]
 
 _NAMES = {
-    "string": "str, text, unicode, char, character, character varying, varchar, nchar, nvarchar, longtext",
-    "integer": "int, int2, int4, mediumint, serial, bigserial",
-    "number": "float, double, double precision, real, decimal, numeric, float32, float64, f32, f64",
+    "string": "str, text, unicode, char, character, character varying, varchar, nchar, nvarchar, varchar2, "
+    "nvarchar2, tinytext, mediumtext, longtext, ntext, citext, clob",
+    "integer": "int, int2, int4, mediumint, serial, smallserial, bigserial",
+    "number": "float, double, double precision, real, decimal, numeric, float4, float8, float32, "
+    "float64, f32, f64",
     "boolean": "bool",
     "array": "list, tuple, sequence, iterable, arraylist, set, frozenset",
     "object": "dict, dictionary, map, mapping, hashmap, record, struct",
     "null": "none, nonetype, nil",
 }
 _TYPE_OF = {name: kind for kind, names in _NAMES.items() for name in (kind, *names.split(", "))}
-_WIDTH_OF = {
+WIDTH_OF = {
     **{width: width for width in WIDTHS},
     **{width[0] + width.lstrip("uint"): width for width in WIDTHS if width[-1].isdigit()},  # Rust's `u8`
+    **{f"{word}{bits}": f"int{bits}" for word in ("sint", "sfixed") for bits in (32, 64)},  # protocol buffers
+    **{f"fixed{bits}": f"uint{bits}" for bits in (32, 64)},
     "tinyint": "int8",
     "smallint": "int16",
     "short": "int16",
     "bigint": "int64",
     "long": "int64",
 }
-_FORMAT_OF = {"date": "date", "time": "time", "datetime": "date-time", "uuid": "uuid"}
+# A time of Python's or SQL's need not have the offset that the standard's formats ask for.
+_FORMAT_OF = {"date": "date", "uuid": "uuid", **{name: OWN_FORMAT + name for name in ("time", "datetime")}}
 _ANY = ("any", "json", "jsonb", "mixed", "type_unspecified")
 _AMBIGUOUS = {
     **dict.fromkeys(("timestamp", "timestamptz"), "a number of seconds or the text of a date"),
@@ -59,9 +64,8 @@ def meaning_of_type(written: dict[str, Any], source: Subschema) -> Meaning | Non
     if not schema:
         return Meaning(f"{brief(value)} is any type")
     rest = {word: part for word, part in schema.items() if word != "type"}
-    return Meaning(
-        f"{brief(value)} is {brief(schema if rest else schema['type'])}", {"type": schema["type"]}, rest
-    )
+    meant = brief(schema if rest else schema["type"]).replace(OWN_FORMAT, "")
+    return Meaning(f"{brief(value)} is {meant}", {"type": schema["type"]}, rest)
 
 
 def types_in(written: dict[str, Any]) -> set[str]:
@@ -92,23 +96,37 @@ def _parsed(text: str) -> _Schema | None:
         return _union(list(map(_parsed, options)))
     if text.endswith("[]"):
         return _parsed(f"list[{text[:-2]}]")
+    if text.endswith(" unsigned"):
+        return _unsigned(_parsed(text.removesuffix(" unsigned")))
+    if text.startswith("<class '") and text.endswith("'>"):  # what `str` makes of a Python type
+        return _parsed(text[8:-2])
     if not (match := _NAME.fullmatch(text.strip())):
         return None
     name, arguments = match[1], _split(match[2], ",") if match[2] else []
     if name in ("optional", "union") and arguments:
         return _union(list(map(_parsed, arguments + ["null"] * (name == "optional"))))
-    if arguments:
+    # SQL's `BIGINT(20)` says only how the number is shown.
+    if arguments and not (name in WIDTH_OF and match[2].isdecimal()):
         return _with_arguments(name, arguments) if name in _TYPE_OF else None
-    if name in _WIDTH_OF:
-        low, high = WIDTHS[_WIDTH_OF[name]]
+    if name in WIDTH_OF:
+        low, high = WIDTHS[WIDTH_OF[name]]
         return {"type": "integer", "minimum": low, "maximum": high}
     if name in _FORMAT_OF:
         return {"type": "string", "format": _FORMAT_OF[name]}
     return {"type": _TYPE_OF[name]} if name in _TYPE_OF else {} if name in _ANY else None
 
 
+def _unsigned(signed: _Schema | None) -> _Schema | None:
+    if not signed or signed["type"] not in ("integer", "number"):
+        return None
+    top = {"maximum": signed["maximum"] - signed["minimum"]} if "maximum" in signed else {}
+    return signed | {"minimum": 0} | top
+
+
 def _with_arguments(name: str, arguments: list[str]) -> _Schema | None:
     kind = _TYPE_OF[name]
+    if kind == "string" and arguments == ["max"]:
+        return {"type": kind}
     if all(argument.isdecimal() for argument in arguments):
         return _sized(name, *map(int, arguments)) if len(arguments) <= 2 else None
     is_tuple = name == "tuple" and arguments[-1] != "..."
