@@ -358,3 +358,11 @@ def test_an_instance_is_told_from_its_class():
     point = dataclasses.make_dataclass("Point", [("x", int)])
     with pytest.raises(gk.GrammarError, match="an instance, not a class"):
         gk.Grammar.from_json_schema(point(1))
+
+
+def test_an_undefined_name_in_a_type_is_named():
+    class Shelf(pydantic.BaseModel):
+        book: "Missing"  # noqa: F821
+
+    with pytest.raises(gk.GrammarError, match="'Missing' is not defined"):
+        gk.Grammar.from_json_schema(Shelf)

@@ -55,9 +55,10 @@ _FAULTS = (
 def schema_of_type(annotation: Any, closed: bool) -> _Json:
     """`closed` forbids extra keys in each class that does not allow them itself."""
     try:
-        schema = adapter_of(annotation).json_schema(
-            schema_generator=_ClosedGenerator if closed else _Generator
-        )
+        adapter = adapter_of(annotation)
+        if not getattr(adapter, "pydantic_complete", True):
+            adapter.rebuild(raise_errors=True)  # whose error names what is not defined
+        schema = adapter.json_schema(schema_generator=_ClosedGenerator if closed else _Generator)
     except _FAULTS as error:
         hint = (
             "pass a schema, a pydantic model, a dataclass, a TypedDict, an Enum or a type such as list[int]"
