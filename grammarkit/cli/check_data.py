@@ -14,14 +14,7 @@ from grammarkit.cli.inputs import LARGE_TEXT, grammar_options, unconstrained
 from grammarkit.cli.places import Finding, Places
 from grammarkit.cli.progress import progress
 from grammarkit.cli.terminal import visible
-from grammarkit.errors import (
-    GrammarError,
-    GrammarWarning,
-    LimitError,
-    UnsupportedError,
-    restated,
-    warnings_beside,
-)
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError, restated, warnings_beside
 from grammarkit.files.contents import Contents, Found, start_of
 from grammarkit.files.outline import WRAPPER, Part, has_grammar, is_bare, name_of_tool, says_nothing
 from grammarkit.grammar import Grammar, grammar_of
@@ -110,7 +103,8 @@ class DataCheck:
         for finding in survey.findings([start_of(schema) for schema in schemas]):
             if has_met_limit and isinstance(finding, LimitError):
                 continue
-            if is_schema and not errors and isinstance(finding, UnsupportedError | LimitError):
+            is_needless = is_schema and not errors and isinstance(finding, GrammarError)
+            if is_needless and not survey.is_malformed(finding):
                 message = f"{finding.message}; the schema does not need this definition by itself"
                 finding = GrammarWarning(message, finding.location)
             self._note([finding], excerpt.steps)

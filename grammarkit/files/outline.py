@@ -142,7 +142,8 @@ def role_of_document(value: Any) -> str | None:
     if not isinstance(value, dict):
         return "documents" if isinstance(value, list) else SCHEMA if isinstance(value, bool) else OTHER
     if not _surely_constrains(value):
-        if "apiVersion" in value or any(isinstance(value.get(key), list) for key in _TOOL_LISTS):
+        is_resource = "apiVersion" in value and ("kind" in value or not constrains(value))
+        if is_resource or any(isinstance(value.get(key), list) for key in _TOOL_LISTS):
             return OTHER
         if not constrains(value) and not value.keys().isdisjoint(
             ("openapi", "swagger", "components", "paths")

@@ -30,7 +30,9 @@ _WORDS = {"": None, "~": None} | {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+_BARE_REFERENCE = r"(?<=\$ref:) +#(?![^/\n])"
 _MISTAKES = (
+    (_BARE_REFERENCE, "a reference that begins with # needs quotes, or it is a comment"),
     (r"^ *\t", "a line is indented with a tab, and only spaces may indent"),
     (r"(?:^|(?<=[:-]))\u00a0", "a no-break space stands where a space belongs"),
     (r"^```", "this is a Markdown code fence"),
@@ -131,6 +133,8 @@ class _Builder:
                 if inside.key is None and type(inside.value) is dict:
                     is_merge = event.value == "<<" and event.implicit[0]
                     self._take_key(inside, _MERGE if is_merge else event.value, offset)
+                elif inside.key == "$ref" and not event.value and self._is_bare_reference(inside):
+                    raise self._error("a reference is missing", offset)
                 else:
                     self._add(inside, _scalar(event), offset)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
@@ -151,6 +155,10 @@ class _Builder:
                     self.first_offset = inside.offsets[last]
                 else:
                     inside.offsets[last] = document_offset
+
+    def _is_bare_reference(self, inside: _Open) -> bool:
+        """To YAML, `$ref: #/a` is null, which the loose dialect would take for no reference."""
+        return bool(re.compile(_BARE_REFERENCE).match(self._text, inside.offsets["$ref"] + len("$ref:")))
 
     def _take_key(self, inside: _Open, key: Any, offset: int) -> None:
         inside.key = key

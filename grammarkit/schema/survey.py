@@ -15,13 +15,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from grammarkit.core import Expr
-from grammarkit.errors import GrammarError, GrammarWarning, LimitError
+from grammarkit.errors import GrammarError, GrammarWarning, LimitError, UnsupportedError
 from grammarkit.expressions.meter import metered
 from grammarkit.limits import Limits
 from grammarkit.options import SchemaOptions
 from grammarkit.report import Report
 from grammarkit.schema.lowering.document import Document
-from grammarkit.schema.lowering.plain import DEEPEST
 from grammarkit.schema.reading.references import Retrieve
 from grammarkit.schema.sources import as_schema
 from grammarkit.schema.values.shapes import ANY_VALUE, FALSE, TRUE, Arrays, Objects, Term
@@ -37,6 +36,8 @@ class _Explained(Exception):
 class Survey(Document):
     """`progress` is called once for each schema."""
 
+    has_short_path = False  # It follows references by itself, and cannot go on after an error.
+
     def __init__(
         self,
         document: object,
@@ -48,14 +49,15 @@ class Survey(Document):
         resources = {uri: as_schema(raw, limits) for uri, raw in (options.resources or {}).items()}
         super().__init__(document, limits, options._replace(resources=resources), retrieve)
         self.report.is_bounded = False
-        self._plain = None  # It follows references by itself, and cannot go on after an error.
+        self._any_value = self.value(TRUE)
         self._progress = progress
         self._waiting: set[Term] = set()
-        self._meter = metered(limits)
-        self._meters: dict[Arrays | Objects, metered] = {}  # of the shapes that are postponed
+        self._meters = [metered(limits)]  # of the schemas that are being lowered, the innermost last
+        self._postponed_meters: dict[Arrays | Objects, metered] = {}
         self._exhausted: set[object] = set()  # meters and places, each of which gets one error for a limit
         self._explained: set[Term] = set()
         self._causes: list[Term] = []
+        self._empty: set[GrammarError] = set()
 
     def findings(self, starts: Sequence[str]) -> list[GrammarError | GrammarWarning]:
         """`starts` are references to the schemas. Call it once."""
@@ -64,45 +66,52 @@ class Survey(Document):
         for start in starts:
             with self._recording():
                 roots.setdefault(self.references.root(start), start)
-        self._waiting = {root for root in roots if root not in self._values}
-        for _ in range(len(starts) - len(self._waiting)):
-            self._progress()
+        self._waiting.update(roots)
         for root in roots:
             with self._recording():
                 self.value(root)
-                self._define_postponed()
+                self.define_postponed()
+        for _ in range(len(starts) - len(roots) + len(self._waiting)):  # These needed no lowering.
+            self._progress()
+        self._waiting.clear()
         has_faults = bool(self.report.errors)
         for root in roots:
-            with self._recording(), metered(self._limits):
+            with self._recording(), metered(self.limits):
                 self._explain_if_empty(root, has_faults)
         return [*self.report.errors, *self.report.warnings]
 
+    def is_malformed(self, finding: GrammarError | GrammarWarning) -> bool:
+        """Whether it breaks the standard. Other errors say only that no grammar can be built here."""
+        if not isinstance(finding, GrammarError) or isinstance(finding, UnsupportedError | LimitError):
+            return False
+        return finding not in self._empty and "resources" not in (finding.hint or "")
+
     def _share_pool(self, schemas: int) -> None:
         """A pool counts its nodes, and all that it has ever explored, so it gets each schema's allowance."""
-        shared = {name: min(getattr(self._limits, name) * schemas, 2**62) for name in ("nodes", "step_work")}
-        self.pool = self.pool.copy(replace(self._limits, **shared))
+        shared = {name: min(getattr(self.limits, name) * schemas, 2**62) for name in ("nodes", "step_work")}
+        self.pool = self.pool.copy(replace(self.limits, **shared))
 
-    def _general(self, term: Term) -> Expr:
+    def lower_term(self, term: Term) -> Expr:
         meter = None
         if term in self._waiting:
             self._waiting.remove(term)
             self._progress()
-            meter = metered(self._limits)
-        return self._or_any_value(term, meter, super()._general, term)
+            meter = metered(self.limits)
+        return self._or_any_value(term, meter, super().lower_term, term)
 
-    def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
-        if self._depth >= DEEPEST:
-            self._meters[shape] = self._meter
-        return super()._nested(shape, term)
+    def postpone(self, shape: Arrays | Objects, term: Term) -> Expr:
+        self._postponed_meters[shape] = self._meters[-1]
+        return super().postpone(shape, term)
 
-    def _container(self, shape: Arrays | Objects, term: Term) -> Expr:
-        return self._or_any_value(term, self._meters.pop(shape, None), super()._container, shape, term)
+    def lower_container(self, shape: Arrays | Objects, term: Term) -> Expr:
+        meter = self._postponed_meters.pop(shape, None)
+        return self._or_any_value(term, meter, super().lower_container, shape, term)
 
     def _or_any_value(
         self, term: Term, meter: metered | None, lower: Callable[..., Expr], *arguments: object
     ) -> Expr:
         """An error is caught where it arises, so all that is being lowered around it ends as usual."""
-        outer, self._meter = self._meter, meter or self._meter
+        self._meters.append(meter or self._meters[-1])
         try:
             if meter is None:
                 return lower(*arguments)
@@ -114,9 +123,9 @@ class Survey(Document):
             self._record(error)
             if term.shapes is None:
                 term.shapes = ANY_VALUE
-            return self._values[TRUE]
+            return self._any_value
         finally:
-            self._meter = outer
+            self._meters.pop()
 
     @contextmanager
     def _recording(self) -> Iterator[None]:
@@ -127,9 +136,10 @@ class Survey(Document):
 
     def _record(self, error: GrammarError) -> None:
         if isinstance(error, LimitError):
-            keys = {error.location, self._meter} if min(self._meter.left.values()) < 0 else {error.location}
+            meter = self._meters[-1]
+            keys = {error.location, meter} if min(meter.left.values()) < 0 else {error.location}
             is_new = self._exhausted.isdisjoint(keys)
-            self._exhausted |= keys
+            self._exhausted.update(keys)
             if not is_new:
                 return
         self.report.fail(error)
@@ -140,23 +150,24 @@ class Survey(Document):
             return
         if isinstance(root, Subschema) and root.keywords.get("not") in ({}, True):
             return
-        # `_why_empty` takes a hint from the report's warnings, which here are those of other schemas too.
+        # `why_empty` takes a hint from the report's warnings, which here are those of other schemas too.
         report, self.report = self.report, Report(relax=False)
-        self.root, self._causes = root, [root]
+        self._causes[:] = [root]
         try:
-            error = self._why_empty()
+            error = self.why_empty(root)
             if not (has_faults and self._negates(self._causes[-1])):
                 report.fail(error)
+                self._empty.add(error)
         except _Explained:
             pass
         finally:
             self.report = report
         self._explained.update(term for term in self._causes if term is not FALSE)
 
-    def _has_no_value(self, term: Term) -> bool:
+    def has_no_value(self, term: Term) -> bool:
         if term in self._explained:
             raise _Explained
-        if is_empty := super()._has_no_value(term):
+        if is_empty := super().has_no_value(term):
             self._causes.append(term)
         return is_empty
 

@@ -197,8 +197,10 @@ def test_a_minified_file_has_columns(cli, write):
         {"type": "string", "pattern": "(a+)\\1"},
         {"type": "integer", "minimum": 2, "maximum": 1},
         {"const": "\ud800"},
+        {"type": "number", "multipleOf": 1e40},
+        {"type": "array", "uniqueItems": True, "items": {"type": "integer", "minimum": 10**450}},
     ],
-    ids=str,
+    ids=lambda fault: str(fault)[:50],
 )
 def test_a_fault_that_is_written_often_is_reported_each_time(cli, write, fault):
     write("a.json", json.dumps({"$defs": {f"A{index}": fault for index in range(150)}}))
@@ -240,8 +242,13 @@ def test_a_schema_with_no_value_is_reported_at_its_cause(cli, write):
     assert errors == ["Empty", "Endless", "X", "Y"]
 
 
-def test_an_unused_definition_need_not_be_enforceable(cli, write):
-    write("a.json", as_json({"type": "null", "$defs": {"A": {"pattern": "(a+)\\1"}}}))
+@pytest.mark.parametrize(
+    "unused",
+    [{"pattern": "(a+)\\1"}, {"const": 1, "not": {"const": 1}}, {"$ref": "https://example.com/a.json"}],
+    ids=str,
+)
+def test_an_unused_definition_need_only_be_well_formed(cli, write, unused):
+    write("a.json", as_json({"type": "null", "$defs": {"A": unused}}))
     assert [one["severity"] for one in found(cli, "a.json")] == ["warning"]
 
 
@@ -327,8 +334,8 @@ def test_the_findings_are_those_of_a_grammar_for_each_schema(cli, write, seed):
 
 
 def test_schemas_that_refer_to_one_another_are_lowered_once(cli, write, monkeypatch):
-    lowered, lower = [], Document._container
-    monkeypatch.setattr(Document, "_container", lambda *arguments: lowered.append(1) or lower(*arguments))
+    lowered, lower = [], Document.lower_container
+    monkeypatch.setattr(Document, "lower_container", lambda *given: lowered.append(1) or lower(*given))
     # All together need far more than this limit, and each needs less.
     write("a.json", as_json({"$defs": linked(1000, random.Random(0))}))
     assert not [
@@ -383,6 +390,27 @@ def test_a_schema_stays_one_whatever_else_it_has(write, key):
         write("a.json", json.dumps({"type": "null", key: MCP if key == "tools" else {}}))
     )
     assert grammar.accepts("null") and not grammar.accepts("1")
+
+
+def test_a_version_alone_makes_no_kubernetes_resource(write):
+    assert not Grammar.from_file(write("a.json", '{"apiVersion": "v1", "required": ["a"]}')).accepts("{}")
+
+
+def test_a_part_that_is_false_is_blamed_at_its_place(write):
+    with pytest.raises(GrammarError, match="no JSON value") as raised:
+        Grammar.from_file(write("a.json", '{"$defs": {"A": false}}') + "#A")
+    assert raised.value.location == "#/$defs/A"
+
+
+@pytest.mark.parametrize("items", ["\n  $ref: #/$defs/A", "\n  $ref:  #", " {$ref: #/$defs/A}"])
+def test_a_reference_that_yaml_takes_for_a_comment_is_named(cli, write, items):
+    write("a.yaml", text := f"type: array\nitems:{items}\n")
+    (finding,) = found(cli, "a.yaml", "--dialect", "loose")
+    assert "needs quotes" in finding["message"] and [finding["line"]] == lines_with("$ref", text)
+
+
+def test_a_comment_may_stand_before_a_reference(write):
+    assert Grammar.from_file(write("a.yaml", "type: array\nitems:\n  $ref: #/a\n    '#'\n")).accepts("[[]]")
 
 
 def test_a_ring_of_references_is_one_fault(cli, write):

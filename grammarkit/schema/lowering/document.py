@@ -16,6 +16,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from grammarkit.core import EMPTY, Expr, PlainSchema, PlainStyle, Pool
 from grammarkit.errors import GrammarError, LimitError, UnsupportedError
@@ -89,7 +90,13 @@ def plain_grammar(schema: object, limits: Limits, options: SchemaOptions) -> Bui
 
 
 class Document:
-    """One schema on its way to a grammar: the `Lowering` that the code for each type is given."""
+    """One schema on its way to a grammar: the `Lowering` that the code for each type is given.
+
+    A subclass that gives up the short path sees each term in `lower_term`, and each array or object in
+    `lower_container`, at once or after `postpone`. `for_set` copies it, so what it adds must be shareable.
+    """
+
+    has_short_path = True
 
     def __init__(
         self,
@@ -111,8 +118,9 @@ class Document:
             schema, options.resources, retrieve, limits, self.report, options.dialect == "loose"
         )
         self.root = self.references.root(start)
+        self._start = start
         self.tails = prelude.tails.copy()
-        self._limits = limits
+        self.limits = limits
         self._indent, self._quotes = options.indent, options.quotes
         self._closing = options.extra_keys is False
         self._values = prelude.values.copy()
@@ -121,7 +129,7 @@ class Document:
         self._normaliser: Normaliser | None = None
         self._languages: dict[Alphabet, Languages] = {}
         self._plain = None
-        if prelude.style is not None and allows_short_path(options):
+        if self.has_short_path and prelude.style is not None and allows_short_path(options):
             self._plain = PlainSchema(prelude.style, self.pool, leaves_within(limits), limits.nesting)
         self._names: list[tuple[Expr, str]] = self._plain.names if self._plain else []
         self._common_names = prelude.names
@@ -133,7 +141,7 @@ class Document:
     def normaliser(self) -> Normaliser:
         """Made when it is first needed, which for a plain schema is never."""
         if self._normaliser is None:
-            self._normaliser = Normaliser(self.references, self._limits, self.report, self._closing)
+            self._normaliser = Normaliser(self.references, self.limits, self.report, self._closing)
             self._normaliser.algebra.patterns.quotes = self._quotes
         return self._normaliser
 
@@ -172,7 +180,7 @@ class Document:
         return self._for_set
 
     def reaches_back(self, expr: Expr) -> bool:
-        self._define_postponed()
+        self.define_postponed()
         try:
             self.pool.is_empty(expr)
         except ValueError:  # A rule has no body yet.
@@ -186,10 +194,10 @@ class Document:
 
     def finish(self, expr: Expr) -> Built:
         """The grammar of an expression that was made from this schema's terms."""
-        self._define_postponed()
+        self.define_postponed()
         self.report.raise_errors()
         if self.pool.is_empty(expr):
-            raise_all([self._why_empty()], self.report.warnings)
+            raise_all([self.why_empty(self.root)], self.report.warnings)
         for term in self.references.referenced:  # In a union, only a definition's shape is lowered.
             part = self._shapes.get(term.shapes[0]) if term.shapes and len(term.shapes) == 1 else None
             if part and term not in self._values and (name := term.own_name()):
@@ -206,7 +214,7 @@ class Document:
                     error.location = error.location or _pointer(term)
                     raise
             else:
-                expr = self._general(term)
+                expr = self.lower_term(term)
             self._values[term] = expr
             if type(term) is Subschema and (name := term.own_name()) is not None:
                 self._names.append((expr, name))
@@ -222,7 +230,7 @@ class Document:
             if isinstance(shape, Strings):
                 expr = self._string(shape)
             elif isinstance(shape, Numbers):
-                expr = self._number(shape, term)
+                return self._number(shape, term)
             elif isinstance(shape, Literals):
                 expr = self.pool.words([value.encode() for value in shape.values])
             else:
@@ -238,12 +246,12 @@ class Document:
         return self._inside(depth, self.value, term)
 
     def combined_value(self, term: Term, depth: int) -> Expr:
-        return self._inside(depth, self._general, term)
+        return self._inside(depth, self.lower_term, term)
 
     def new_leaf(self, source: Subschema, key: bytes) -> Expr:
-        expr = self._general(source)
+        expr = self.lower_term(source)
         if self.report.is_exact and not self.normaliser.algebra.patterns.has_warned:
-            keep_leaf(self._limits, key, self.pool, expr)
+            keep_leaf(self.limits, key, self.pool, expr)
         return expr
 
     def lint(self, source: Subschema) -> None:
@@ -259,7 +267,7 @@ class Document:
         self._depth = outer
         return expr
 
-    def _general(self, term: Term) -> Expr:
+    def lower_term(self, term: Term) -> Expr:
         try:
             shapes = self.normaliser.normal_form(term)
             if len(shapes) == 1:
@@ -272,33 +280,36 @@ class Document:
             error.location = error.location or _pointer(term)
             raise
 
-    def _define_postponed(self) -> None:
+    def postpone(self, shape: Arrays | Objects, term: Term) -> Expr:
+        rule = self.pool.rule()
+        self._postponed.append((shape, term, rule))
+        return rule
+
+    def define_postponed(self) -> None:
         while self._postponed:
             shape, term, rule = self._postponed.pop()
-            self.pool.define(rule, self._container(shape, term))
+            self.pool.define(rule, self.lower_container(shape, term))
         if self._for_set is not None:
-            self.for_set()._define_postponed()  # noqa: SLF001
+            self.for_set().define_postponed()
 
-    def _has_no_value(self, term: Term) -> bool:
+    def has_no_value(self, term: Term) -> bool:
         expr = self.value(term)
-        self._define_postponed()
+        self.define_postponed()
         return self.pool.is_empty(expr)
 
     def _nested(self, shape: Arrays | Objects, term: Term) -> Expr:
         if self._depth >= DEEPEST:
-            rule = self.pool.rule()
-            self._postponed.append((shape, term, rule))
-            return rule
+            return self.postpone(shape, term)
         self._shapes[shape] = _OPEN
         self._depth += 1
-        body = self._container(shape, term)
+        body = self.lower_container(shape, term)
         self._depth -= 1
         if (rule := self._shapes[shape]) == _OPEN:
             return body
         self.pool.define(rule, body)
         return rule
 
-    def _container(self, shape: Arrays | Objects, term: Term) -> Expr:
+    def lower_container(self, shape: Arrays | Objects, term: Term) -> Expr:
         return lower_array(self, shape) if isinstance(shape, Arrays) else lower_object(self, shape, term)
 
     def _string(self, shape: Strings) -> Expr:
@@ -310,24 +321,30 @@ class Document:
         return self.punctuation.free_string(pool, shape.low, shape.high)
 
     def _number(self, shape: Numbers, term: Term) -> Expr:
+        """A shape that has to be relaxed is not kept, so that each place that has it is reported."""
         try:
-            if shape.values is not None:
-                return listed_numbers(self.pool, shape.values, shape.integer)
-            spend(cost_of_range(shape), ALGEBRA)
-            key = (shape, self._limits, self.in_set)
-            built = cached_part(key, lambda: ranged_numbers(*key))
+            expr = self._shapes[shape] = self._exact_number(shape)
         except UnsupportedError as error:
             if not (shape.step or shape.not_steps):
                 raise UnsupportedError(error.message, _pointer(term)) from None
             self.report.unsupported(error.message, _pointer(term) or "#")
             looser = shape._replace(not_steps=frozenset()) if shape.not_steps else shape._replace(step=None)
-            return self._number(looser, term)
+            return self.shape(looser, term)
+        return expr
+
+    def _exact_number(self, shape: Numbers) -> Expr:
+        if shape.values is not None:
+            return listed_numbers(self.pool, shape.values, shape.integer)
+        spend(cost_of_range(shape), ALGEBRA)
+        key = (shape, self.limits, self.in_set)
+        built = cached_part(key, lambda: ranged_numbers(*key))
         spend_steps(built.pool.explored, ALGEBRA)
         return self.pool.lexeme(self.pool.include(built.pool, built.root))
 
-    def _why_empty(self) -> GrammarError:
+    def why_empty(self, root: Term) -> GrammarError:
         """Follows required properties down to the first that can have no value."""
-        term, where, message = self.root, _pointer(self.root) or "#", "no JSON value satisfies this schema"
+        term, where = root, _pointer(root) or unquote(self._start) or "#"
+        message = "no JSON value satisfies this schema"
         hint = LOOSE_HINT if any(LOOSE_HINT in warning for warning in self.report.warnings) else None
         seen: set[Term] = set()
         while len(shapes := self.normaliser.normal_form(term)) == 1 and isinstance(
@@ -335,7 +352,7 @@ class Document:
         ):
             seen.add(term)
             values = ((name, self.normaliser.algebra.value_of(shape, name)) for name in shape.required)
-            empty = (pair for pair in values if self._has_no_value(pair[1]))
+            empty = (pair for pair in values if self.has_no_value(pair[1]))
             if (cause := next(empty, None)) is None:
                 break
             where = _pointer(term) or where
@@ -344,7 +361,7 @@ class Document:
             if term in seen:
                 return GrammarError(message + "nests without end", where, hint)
             message += "can have no value"
-        return GrammarError(message, (_pointer(term) if term is not self.root else None) or where, hint)
+        return GrammarError(message, (_pointer(term) if term is not root else None) or where, hint)
 
 
 def _pointer(term: Term) -> str | None:
