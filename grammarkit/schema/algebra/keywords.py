@@ -105,13 +105,16 @@ class KeywordReader(ScalarReader):
         if depth > self._nesting:
             raise limit_error("nesting", depth, self._nesting, owner.pointer())
         shapes: list[Shape] = []
+        # With a shape for each of very many values, Python's collector would hold up the other threads.
+        strings: set[str] = set()
+        numbers: set[int | float] = set()
         for value in values:
             if value is None or isinstance(value, bool):
                 shapes.append(Literals(frozenset({_LITERALS[value]})))
             elif isinstance(value, str):
-                shapes.append(Strings(frozenset({value})))
+                strings.add(value)
             elif (number := as_number(value)) is not None and abs(number) != math.inf:
-                shapes.append(Numbers(frozenset({number})))
+                numbers.add(number)
             elif isinstance(value, list | tuple):
                 items = tuple(Constant(item, owner, depth + 1) for item in value)
                 shapes.append(Arrays(items, low=len(items), high=len(items), constant=value))
@@ -128,6 +131,10 @@ class KeywordReader(ScalarReader):
                 self._report.malformed(
                     value, "a JSON value", owner.pointer("enum" if "enum" in owner.keywords else "const")
                 )
+        if strings:
+            shapes.append(Strings(frozenset(strings)))
+        if numbers:
+            shapes.append(Numbers(frozenset(numbers)))
         if depth:
             spend(3, ALGEBRA)
         return self._algebra.join(shapes)
