@@ -16,6 +16,14 @@ using Distance = Dfa::Distance;
 // How the right operand bears on the left one. `Count` restarts it each time that it ends.
 enum class Product { Intersect, Subtract, Count };
 
+// For the passes over all states, which the limit on those bounds, and which are not on the meter.
+void report_at(size_t step) {
+  constexpr size_t kStatesPerReport = 1024;
+  if (step % kStatesPerReport == kStatesPerReport - 1) {
+    Caller::report();
+  }
+}
+
 void add_edge(State& state, const ByteSet& bytes, uint32_t target) {
   auto parallel = std::ranges::find(state.edges, target, &Edge::target);
   if (parallel == state.edges.end()) {
@@ -81,6 +89,7 @@ std::vector<State> explore(Pool& source, Expr source_left, Expr source_right, Pr
 std::vector<std::vector<uint32_t>> predecessors_of(const std::vector<State>& states) {
   std::vector<std::vector<uint32_t>> predecessors(states.size());
   for (uint32_t state = 0; state < states.size(); ++state) {
+    report_at(state);
     for (const Edge& edge : states[state].edges) {
       predecessors[edge.target].push_back(state);
     }
@@ -103,7 +112,8 @@ std::vector<Distance> nearest_ends(const std::vector<State>& states) {
     }
   }
   std::vector<Distance> distances(states.size());
-  while (!queue.empty()) {
+  for (size_t step = 0; !queue.empty(); ++step) {
+    report_at(step);
     auto [distance, state] = queue.top();
     queue.pop();
     if (distance < distances[state]) {
@@ -127,7 +137,8 @@ void measure_longest(std::vector<State>& states) {
       ready.push_back(state);
     }
   }
-  while (!ready.empty()) {
+  for (size_t step = 0; !ready.empty(); ++step) {
+    report_at(step);
     uint32_t state = ready.back();
     ready.pop_back();
     states[state].longest = 0;
@@ -163,6 +174,7 @@ void add_distance_row(Dfa& dfa) {
     return best;
   };
   for (uint32_t state = 0; state < count; ++state) {
+    report_at(row + state);
     measure(measure, state);
   }
 }
@@ -201,6 +213,7 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
   measure_longest(states);
   dfa->is_endless = true;
   for (uint32_t number = 0; number < states.size(); ++number) {
+    report_at(number);
     const State& state = states[number];
     dfa->is_endless &= is_dead(number) || state.longest == kEndless;
     dfa->print = dfa->print.with(state.edges.size() * 4 + state.accepting * 2u + state.ends_unit);
@@ -215,9 +228,6 @@ std::shared_ptr<Dfa> finish(std::vector<State> states, uint64_t low, const Limit
   limits.enforce(Limit::States, saturate(Uint128{low} * count / kDistancesPerState));
   for (uint64_t row = 0; row < low; ++row) {
     add_distance_row(*dfa);
-    if (row % 64 == 63) {
-      Caller::report();
-    }
   }
   for (size_t index = 0; index < dfa->distances.size(); ++index) {
     Length units = dfa->distances[index].units;
