@@ -154,3 +154,42 @@ def test_the_plan_does_not_count_on_what_is_used(schema):
     for seed in range(20):
         text = walk(compiled, compiled.min_tokens + seed % 5, random.Random(seed))
         assert sorted(json.loads(text)) == ["net-of-fees-2024", "tax"]
+
+
+@pytest.mark.parametrize("seed", SEEDS[:24])
+def test_long_items_and_long_plans_finish_valid(seed):
+    rng = random.Random(seed)
+    long = {**STRING, "minLength": rng.choice([5, 14])}
+    digit = {**INTEGER, "minimum": 0, "maximum": 5}
+    schema = rng.choice(
+        [
+            array(long, uniqueItems=True, minItems=rng.randint(1, 4)),
+            {"type": "object", "propertyNames": long, "minProperties": rng.randint(1, 3)},
+            # A spare may open otherwise than the item whose place it takes.
+            array({"anyOf": [digit, STRING, array(digit)]}, uniqueItems=True, minItems=rng.randint(10, 14)),
+        ]
+    )
+    compiled = gk.compile(schema, vocabulary_of(rng), whitespace="compact")
+    for slack in (0, 2, 4):
+        jsonschema.validate(json.loads(walk(compiled, compiled.min_tokens + slack, rng)), schema)
+
+
+def test_the_work_for_a_token_that_takes_a_planned_value_does_not_grow_with_the_plan():
+    vocabulary = vocabulary_with(*map(str, range(10, 1000)))
+    schema = array({"type": "number"}, uniqueItems=True, minItems=1000)
+    limits = gk.Limits(step_work=700_000)
+    compiled = gk.compile(gk.Grammar.from_json_schema(schema, limits=limits), vocabulary)
+    matcher = compiled.matcher(compiled.min_tokens + 4)
+    assert matcher.accept_text("[")
+    assert matcher.allowed_tokens()[ids_of(vocabulary, "7", "77", "777")].all(), matcher.error
+
+
+def test_the_tokens_that_end_a_long_item_share_the_plan_for_the_others():
+    endings = [f'{one}{other}",' for one in "abcdefghijklmnopqrst" for other in "abcdefghijklmnopqrst"]
+    vocabulary = vocabulary_with(" " * 20, *endings)
+    schema = array({**STRING, "minLength": 200}, uniqueItems=True)
+    limits = gk.Limits(step_work=50_000)
+    compiled = gk.compile(gk.Grammar.from_json_schema(schema, limits=limits), vocabulary)
+    matcher = compiled.matcher(20)
+    assert matcher.accept_text('["' + "x" * 200)
+    assert matcher.allowed_tokens()[ids_of(vocabulary, *endings)].all(), matcher.error

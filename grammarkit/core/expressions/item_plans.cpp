@@ -156,15 +156,6 @@ const ItemList* find_item(const ItemListRef& list, const Fingerprint& value) {
   return found;
 }
 
-std::vector<std::string_view> texts_of(const ItemListRef& list) {
-  std::vector<std::string_view> texts;
-  texts.reserve(size_of(list));
-  for (const ItemList* each = list.get(); each; each = each->next.get()) {
-    texts.push_back(each->item.text);
-  }
-  return texts;
-}
-
 ItemListRef with_item(Pool& pool, Example item, Move move, ItemListRef list) {
   pool.meter.spend(8 + item.text.size() / 8);
   pool.charge(sizeof(ItemList) + item.text.size());
@@ -257,16 +248,6 @@ Length Opening::cost_after(Pool& pool, const Fingerprint& value) const {
                    : length_of_plan(pool, spec, plan_anew(pool, value));
   }
   return plus(pool[spec.separator].shortest, length);
-}
-
-std::vector<std::string_view> Opening::texts_with_spare(const Fingerprint& value) const {
-  const ItemList* taken = find_item(likely_.plan, value);
-  const Example* spare = taken ? spare_for(*taken) : nullptr;
-  std::vector<std::string_view> texts = texts_of(spare ? likely_.plan : nullptr);
-  if (spare) {
-    texts[texts.size() - taken->size] = spare->text;
-  }
-  return texts;
 }
 
 ItemListRef Opening::plan_after(Pool& pool, const Fingerprint& value) const {

@@ -55,7 +55,6 @@ struct ItemList {
 };
 
 const ItemList* find_item(const ItemListRef& list, const Fingerprint& value);
-std::vector<std::string_view> texts_of(const ItemListRef& list);
 ItemListRef with_item(Pool& pool, Example item, ItemSpec::Move move, ItemListRef list);
 
 // What has been written. Without `used`, but with a `count`, it stands in for any state that has this plan.
@@ -92,11 +91,11 @@ class Opening {
   Length cost_after(Pool& pool, const Fingerprint& value) const;
   // For a value that it can have.
   ItemListRef plan_after(Pool& pool, const Fingerprint& value) const;
-  // The texts of that plan if it is the old one with a spare in place of this value, and otherwise none.
-  std::vector<std::string_view> texts_with_spare(const Fingerprint& value) const;
+  // What stands in that plan in place of an item of the old one whose value is taken; null if it is made
+  // anew.
+  const Example* spare_for(const ItemList& planned) const;
 
  private:
-  const Example* spare_for(const ItemList& planned) const;
   ItemListRef plan_anew(Pool& pool, const Fingerprint& value) const;
 
   ItemState likely_;

@@ -3,6 +3,7 @@
 #include "expressions/derive.hpp"
 #include "expressions/except.hpp"
 #include "expressions/members.hpp"
+#include "expressions/value_search.hpp"
 
 namespace grammarkit {
 namespace {
@@ -14,6 +15,44 @@ Expr unknown(Pool& pool, const ByteSet& first, Length shortest) {
     return known;
   }
   return pool.add({Kind::Unknown, {.print = print, .first = first, .shortest = shortest, .regular = false}});
+}
+
+// The further entries after an open key's own, as in `likely_after`.
+Expr likely_further(Pool& pool, Expr open_key) {
+  if (std::optional<Expr> known = pool.recall(open_key, kOwedAfterTopic)) {
+    return *known;
+  }
+  const Node::OpenKey& key = pool[open_key].open_key();
+  const MemberState& state = pool.member_states[key.state];
+  Expr further = members_in(pool, state, with_other(*state.spec, state.progress, key.other));
+  return pool.remember(open_key, kOwedAfterTopic, further);
+}
+
+// Whether the list may end with the open key's entry.
+bool may_end_list(const Pool& pool, const Node& node) {
+  const Node::OpenKey& key = node.open_key();
+  Expr tail = pool.member_states[key.state].spec->others[key.other].tail;
+  return node.shortest < kEndless - 1 && node.shortest == plus(pool[key.rest].shortest, pool[tail].shortest);
+}
+
+// Whether the shortest text of the further entries may count on the key that `ending` makes of an open one.
+bool is_rival(Pool& pool, Expr open_key, std::string_view ending) {
+  constexpr Length kLongestCompared = 4096;
+  if (!may_end_list(pool, pool[open_key])) {
+    return matches(pool, rival_keys(pool, open_key), ending);
+  }
+  Expr further = likely_further(pool, open_key);
+  return pool[further].shortest > kLongestCompared ||
+         shortest_text(pool, further)->starts_with(key_text(pool, pool[open_key].open_key().text) += ending);
+}
+
+Expr after_whole_key(Pool& pool, const Node::OpenKey& key, std::string_view text) {
+  const MemberState& state = pool.member_states[key.state];
+  const MemberSpec& spec = *state.spec;
+  Progress progress = with_key(pool, spec, with_other(spec, state.progress, key.other), text);
+  Expr after = after_entry(pool, state, spec.others[key.other].tail, std::move(progress));
+  INVARIANT(!pool[after].is_dead());  // the key was offered without regard to its text
+  return after;
 }
 
 }  // namespace
@@ -48,17 +87,16 @@ Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
   if (rest == kNothing) {
     return kNothing;
   }
-  const MemberState& state = pool.member_states[key.state];
-  const MemberSpec& spec = *state.spec;
   Expr text = pool.concat(key.text, pool.byte_set(ByteSet::of(byte)));
   Expr longer = open_key(pool, {rest, text, key.state, key.other}, node.shortest - pool[key.rest].shortest);
-  if (!pool[rest].nullable) {
-    return longer;
-  }
-  Progress progress = with_key(pool, spec, with_other(spec, state.progress, key.other), key_text(pool, text));
-  Expr after = after_entry(pool, state, spec.others[key.other].tail, std::move(progress));
-  INVARIANT(!pool[after].is_dead());  // the key was offered without regard to its text
-  return pool.alt(longer, after);
+  return pool[rest].nullable ? pool.alt(longer, after_whole_key(pool, key, key_text(pool, text))) : longer;
+}
+
+Expr after_shortest_key(Pool& pool, const Node& node) {
+  const Node::OpenKey& key = node.open_key();
+  return may_end_list(pool, node)
+             ? pool.member_states[key.state].spec->others[key.other].tail
+             : after_whole_key(pool, key, key_text(pool, key.text) + *shortest_text(pool, key.rest));
 }
 
 Expr certain_after(Pool& pool, const Node::OpenKey& key) {
@@ -102,6 +140,28 @@ Expr rival_keys(Pool& pool, Expr open_key) {
     }
   }
   return pool.remember(open_key, kRivalKeysTopic, rests.empty() ? kNothing : words(pool, std::move(rests)));
+}
+
+Expr derive_likely(Pool& pool, Expr open_key, std::string_view text) {
+  const Node::OpenKey& key = pool[open_key].open_key();
+  const MemberSpec& spec = *pool.member_states[key.state].spec;
+  Expr tail = spec.others[key.other].tail;
+  Expr rest = key.rest;
+  for (size_t read = 1; rest != kNothing && read <= text.size(); ++read) {
+    rest = derive(pool, rest, static_cast<uint8_t>(text[read - 1]));
+    if (!pool[rest].nullable) {
+      continue;
+    }
+    Expr last = may_end_list(pool, pool[open_key]) ? derive(pool, tail, text.substr(read)) : kNothing;
+    if (last != kNothing) {
+      return last;
+    }
+    Expr joint = derive(pool, pool.concat(tail, spec.separator), text.substr(read));
+    if (joint != kNothing && !is_rival(pool, open_key, text.substr(0, read))) {
+      return pool.concat(joint, likely_further(pool, open_key));
+    }
+  }
+  return derive(pool, open_key, text);
 }
 
 }  // namespace grammarkit

@@ -18,6 +18,8 @@ namespace grammarkit {
 // At least one more byte of a key. `after` bytes can follow the key, whatever its text.
 Expr open_key(Pool& pool, Node::OpenKey key, Length after);
 Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte);
+// An expression whose shortest text follows that of the key's rest. Deriving would make a node for each byte.
+Expr after_shortest_key(Pool& pool, const Node& node);
 // The bytes of an open key so far.
 std::string key_text(const Pool& pool, Expr text);
 
@@ -28,5 +30,8 @@ Expr likely_after(Pool& pool, const Node::OpenKey& key);
 // The rests of the keys that the shortest text of `likely_after` makes up and that the open key may become.
 // That text is right after any other.
 Expr rival_keys(Pool& pool, Expr open_key);
+// For the budget: a state whose shortest text finishes the list after `text`, as that of the derivative does.
+// Where that is right, it takes no note of the key, so that all the tokens that end a key share one state.
+Expr derive_likely(Pool& pool, Expr open_key, std::string_view text);
 
 }  // namespace grammarkit

@@ -5,6 +5,7 @@
 #include "expressions/derive.hpp"
 #include "expressions/items.hpp"
 #include "expressions/members.hpp"
+#include "expressions/open_key.hpp"
 #include "expressions/parse.hpp"
 
 namespace grammarkit {
@@ -172,6 +173,9 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
     case Kind::OpenItem:
       todo.push_back(finishing_text(pool, node));
       return true;
+    case Kind::OpenKey:
+      todo.insert(todo.end(), {after_shortest_key(pool, node), node.open_key().rest});
+      return true;
     case Kind::Parse:
       todo.push_back(shortest_step(pool, node));
       return true;
@@ -186,7 +190,6 @@ bool take_apart(Pool& pool, const Node& node, Text& text, std::vector<Expr>& tod
     case Kind::Multiples:
     case Kind::Members:
     case Kind::Stretches:
-    case Kind::OpenKey:
     case Kind::Unknown:
       return false;
   }

@@ -43,6 +43,21 @@ void collect_clashes(const MaskInputs& inputs, Expr lexeme, Expr finite, Frontie
   });
 }
 
+// Those that the row lacks, until there are `most` or a few more.
+std::vector<TokenId> tokens_outside(TokenView tokens, MaskRow row, uint64_t most) {
+  std::vector<TokenId> ids;
+  for (size_t index = 0; index < tokens.data.size() && ids.size() < most; ++index) {
+    if (tokens.is_bitmap) {
+      for (uint32_t bits = tokens.data[index] & ~row[index]; bits != 0; bits &= bits - 1) {
+        ids.push_back(static_cast<TokenId>(index * 32) + static_cast<TokenId>(std::countr_zero(bits)));
+      }
+    } else if (!is_allowed(row, tokens.data[index])) {
+      ids.push_back(tokens.data[index]);
+    }
+  }
+  return ids;
+}
+
 }  // namespace
 
 Planner::Planner(Arena& arena, const MaskInputs& inputs, std::vector<TokenId> avoided, uint64_t room)
@@ -114,7 +129,9 @@ Planner::Ending Planner::ending_after(TokenId id, const Piece& piece, Ending res
     if (!inputs_.cache.has(piece.frontier, place)) {
       continue;
     }
-    Expr state = derive(pool_, piece.head, text.substr(start));
+    Expr state = pool_[piece.head].kind() == Kind::OpenKey
+                     ? derive_likely(pool_, piece.head, text.substr(start))
+                     : derive(pool_, piece.head, text.substr(start));
     if (Ending ending = spell(state, rest); fits(ending)) {
       return ending;
     }
@@ -122,12 +139,54 @@ Planner::Ending Planner::ending_after(TokenId id, const Piece& piece, Ending res
   return std::nullopt;
 }
 
+// No token leaves a lexeme with an ending that costs more, `after` included. What a token leaves is the rest
+// of one part and then the parts that follow it, so this goes by the lexeme's structure, not by the tokens.
+Length Planner::dearest_ending(Expr lexeme, Ending after) {
+  const Node& node = pool_[lexeme];
+  if (!after || !may_fit(node.shortest)) {
+    return kEndless;
+  }
+  if (const Length* known = dearest_.find({lexeme, *after})) {
+    return *known;
+  }
+  Descent descent(pool_.meter);
+  uint64_t horizon = inputs_.index.longest();
+  Length most = 0;
+  if (node.kind() == Kind::Concat) {
+    Expr parts = lexeme;
+    for (Length passed = 0; passed <= horizon && parts != kEmpty;) {
+      const Node& chain = pool_[parts];
+      auto [part, others] = chain.kind() == Kind::Concat ? chain.concat() : Node::Concat{parts, kEmpty};
+      most = std::max(most, dearest_ending(part, spell(others, after)));
+      passed = plus(passed, pool_[part].shortest);
+      parts = others;
+    }
+  } else if (node.kind() == Kind::Alt || node.kind() == Kind::Lexeme) {
+    for (Expr child : pool_.children(lexeme)) {
+      most = std::max(most, dearest_ending(child, after));
+    }
+  } else if (node.kind() == Kind::Repeat) {
+    const Node::Repeat& repeat = node.repeat();
+    uint64_t owed = count_down(repeat.low);
+    most = plus(dearest_ending(repeat.item, kNoText),
+                speller_.dearest_rounds(repeat.item, owed - std::min(owed, horizon), owed, *after));
+  } else {
+    most = plus(node.longest, speller_.cost(*after));
+  }
+  dearest_.insert({lexeme, *after}, most);
+  return most;
+}
+
+// What follows the lexeme of a split piece.
+Planner::Ending Planner::after_lexeme(const Piece& piece, Ending rest) {
+  const Node& head = pool_[piece.head];
+  return head.kind() == Kind::OpenKey ? spell(likely_after(pool_, head.open_key()), rest) : rest;
+}
+
 // Calls `visit(tokens, ending)` for each group of a split piece's tokens whose shared ending fits.
 template <typename Visit>
 void Planner::for_each_ending(const Piece& piece, Ending rest, Visit&& visit) {
-  if (const Node& head = pool_[piece.head]; head.kind() == Kind::OpenKey) {
-    rest = spell(likely_after(pool_, head.open_key()), rest);
-  }
+  rest = after_lexeme(piece, rest);
   Expr lexeme = shared_lexeme(piece);
   std::vector<Expr> states;
   for (const TokenGroup& group :
@@ -156,7 +215,9 @@ std::vector<TokenId> Planner::clashing_tokens(const Piece& piece) {
   return ids;
 }
 
-void Planner::allow_by_endings(const Piece& piece, Ending rest, MaskRow row) {
+// Of a split piece. `lacking` are its tokens that no other piece has allowed, if they are known to be few.
+void Planner::allow_by_endings(const Piece& piece, Ending rest, std::span<const TokenId> lacking,
+                               MaskRow row) {
   std::vector<TokenId> refused = clashing_tokens(piece);
   std::erase_if(refused, [&](TokenId id) {
     if (!is_allowed(row, id) && ending_after(id, piece, rest)) {
@@ -164,43 +225,85 @@ void Planner::allow_by_endings(const Piece& piece, Ending rest, MaskRow row) {
     }
     return is_allowed(row, id);
   });
-  for_each_ending(piece, rest, [&](TokenView tokens, Suffix) { tokens.add_to(row); });
+  Expr lexeme = shared_lexeme(piece);
+  Ending after = after_lexeme(piece, rest);
+  if (dearest_ending(lexeme, after) <= room_) {
+    piece.tokens.add_to(row);
+  } else if (lacking.empty()) {
+    for_each_ending(piece, rest, [&](TokenView tokens, Suffix) { tokens.add_to(row); });
+  } else {
+    for (TokenId id : lacking) {
+      if (fits(spell(derive(pool_, lexeme, inputs_.index.text(id)), after))) {
+        allow(row, id);
+      }
+    }
+  }
   for (TokenId id : refused) {
     forbid(row, id);
   }
 }
 
-// From cheap to dear: the whole way counted in bytes; then only the head's part of it so counted, and the
-// rest spelled; then each ending spelled. Returns true if it is sure to have allowed all the tokens.
-bool Planner::allow_piece(const Piece& piece, const Stack* below, MaskRow row) {
-  bool all_fit = plus(piece.worst, shortest_of(below)) <= room_;
-  Ending rest = all_fit ? std::nullopt : spell(piece.rest, spell(below));
-  if (rest && piece.worst < kEndless - 1) {
-    Length total = plus(piece.worst - pool_[piece.rest].shortest, speller_.cost(*rest));
-    all_fit = total <= room_ || total <= room_ + saving(piece);
+// The cheap ways: the whole way counted in bytes; then only the head's part of it so counted, and the rest
+// spelled. Returns true if that allows all the tokens. If not, `rest` is what follows the head.
+bool Planner::all_fit(const Piece& piece, const Stack* below, Ending& rest) {
+  if (plus(piece.worst, shortest_of(below)) <= room_) {
+    return true;
   }
-  if (all_fit) {
-    piece.tokens.add_to(row);
-  } else if (rest && piece.is_split) {
-    allow_by_endings(piece, rest, row);
-  } else if (rest && piece.head != kNothing) {
-    piece.tokens.for_each([&](TokenId id) {
-      if (!is_allowed(row, id) && ending_after(id, piece, rest)) {
+  rest = spell(piece.rest, spell(below));
+  if (!rest || piece.worst >= kEndless - 1) {
+    return false;
+  }
+  Length total = plus(piece.worst - pool_[piece.rest].shortest, speller_.cost(*rest));
+  return total <= room_ || total <= room_ + saving(piece);
+}
+
+// The dear ways, for the tokens that no other piece has allowed. Returns true if there are none.
+//
+// Reading a few tokens costs less than sorting the vocabulary by its endings. But that is done only once, so
+// it is the better way where several readings share the tokens.
+bool Planner::allow_lacking(const Piece& piece, Ending rest, bool is_first_reading, MaskRow row) {
+  constexpr size_t kFewTokens = 4096;
+  std::vector<TokenId> ids = tokens_outside(piece.tokens, row, piece.is_split ? kFewTokens : kUnbounded);
+  if (!piece.is_split) {
+    for (TokenId id : ids) {
+      if (ending_after(id, piece, rest)) {
         allow(row, id);
       }
-    });
+    }
+  } else if (!ids.empty()) {
+    bool are_few =
+        is_first_reading && piece.tokens.is_bitmap && piece.frontier.is_root() && ids.size() < kFewTokens;
+    allow_by_endings(piece, rest, std::span(ids).first(are_few ? ids.size() : 0), row);
   }
-  return all_fit;
+  return ids.empty();
 }
 
 void Planner::allow_fitting(const StackRef& stack, std::span<const Contribution> contributions, MaskRow row) {
-  FlatMap<uint64_t, bool> done;  // the readings of an ambiguous output share their sets of tokens
+  // The readings of an ambiguous output share their sets of tokens.
+  auto key_of = [](const Piece& piece) { return reinterpret_cast<uintptr_t>(piece.tokens.data.data()); };
+  FlatMap<uint64_t, bool> done;
+  FlatMap<uint64_t, bool> seen;
+  std::vector<std::pair<const Piece*, Suffix>> dear;
   for (const Contribution& contribution : contributions) {
     for (const Piece& piece : contribution.pieces) {
-      auto tokens = reinterpret_cast<uintptr_t>(piece.tokens.data.data());
-      if (!piece.is_doubtful && !done.find(tokens) && allow_piece(piece, contribution.below(), row)) {
-        done.insert(tokens, true);
+      if (piece.is_doubtful || done.find(key_of(piece))) {
+        continue;
       }
+      if (Ending rest; all_fit(piece, contribution.below(), rest)) {
+        piece.tokens.add_to(row);
+        done.insert(key_of(piece), true);
+      } else if (rest && piece.head != kNothing) {
+        dear.emplace_back(&piece, *rest);
+      }
+    }
+  }
+  // The nearer a reading is to its end, the more it spares the others.
+  std::ranges::stable_sort(dear, {}, [&](const auto& each) {
+    return plus(pool_[each.first->head].shortest, speller_.cost(each.second));
+  });
+  for (auto [piece, rest] : dear) {
+    if (!done.find(key_of(*piece)) && allow_lacking(*piece, rest, seen.insert(key_of(*piece), true), row)) {
+      done.insert(key_of(*piece), true);
     }
   }
   for (TokenId id : doubtful_tokens(contributions, inputs_.index.size())) {

@@ -16,7 +16,8 @@
 //     the ending of the piece's `head`   +   its `rest`   +   the shortest text of the stack below
 //
 // In a JSON string, nearly all tokens leave the ending `"`, and those that stop after a backslash leave `""`.
-// Each ending is spelled once, in front of the other two parts, which the speller remembers.
+// Each ending is spelled once, in front of the other two parts, which the speller remembers. Sorting the
+// tokens by their endings takes a pass over the vocabulary, so it is left out where even the dearest fits.
 //
 // Where keys must differ, a shared ending is made up without knowing the key that a token writes. It is wrong
 // for a token that it would turn into a used key, or into one that the text after it counts on. Those few
@@ -63,17 +64,21 @@ class Planner {
   Expr shared_lexeme(const Piece& piece);
   Length saving(const Piece& piece);
   Ending ending_after(TokenId id, const Piece& piece, Ending rest);
+  Length dearest_ending(Expr lexeme, Ending after);
+  Ending after_lexeme(const Piece& piece, Ending rest);
   template <typename Visit>
   void for_each_ending(const Piece& piece, Ending rest, Visit&& visit);
   std::vector<TokenId> clashing_tokens(const Piece& piece);
-  void allow_by_endings(const Piece& piece, Ending rest, MaskRow row);
-  bool allow_piece(const Piece& piece, const Stack* below, MaskRow row);
+  void allow_by_endings(const Piece& piece, Ending rest, std::span<const TokenId> lacking, MaskRow row);
+  bool all_fit(const Piece& piece, const Stack* below, Ending& rest);
+  bool allow_lacking(const Piece& piece, Ending rest, bool is_first_reading, MaskRow row);
 
   Arena& arena_;
   MaskInputs inputs_;
   Pool& pool_;
   Speller& speller_;
   uint64_t room_;
+  FlatMap<KeyPair, Length> dearest_;  // by the arguments of `dearest_ending`
 };
 
 }  // namespace grammarkit

@@ -11,6 +11,7 @@ size_t opening_length(const MemberSpec& spec) { return spec.first.is_single() ? 
 size_t opening_length(std::string_view item) {
   return std::min(item.find_first_not_of("[{\""), item.size() - 1);
 }
+std::string_view opening_of(std::string_view item) { return item.substr(0, opening_length(item)); }
 
 }  // namespace
 
@@ -125,7 +126,7 @@ std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
     return prepend(preferred_byte(node.first), after);
   }
   if (node.kind() == Kind::Repeat && node.repeat().low > 1) {
-    return spell_rounds(node.repeat().item, node.repeat().low, after);
+    return spell_rounds(node.repeat().item, node.repeat().low, after).back();
   }
   std::optional<Suffix> owed = node.kind() == Kind::Members ? spell_owed(expr, after) : std::nullopt;
   if (node.kind() == Kind::Items || node.kind() == Kind::OpenItem) {
@@ -137,8 +138,8 @@ std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
   return owed;
 }
 
-// Each lower count is spelled on the way, and will be asked for as the output goes on.
-Suffix Speller::spell_rounds(Expr item, uint64_t rounds, Suffix after) {
+// The texts of each count up to `rounds`. The lower ones will be asked for as the output goes on.
+std::span<const Suffix> Speller::spell_rounds(Expr item, uint64_t rounds, Suffix after) {
   Descent descent(pool_.meter);
   std::vector<Suffix>& texts = rounds_.try_emplace(uint64_t{item} << 32 | after, 1, after).first->second;
   Text round;
@@ -153,7 +154,15 @@ Suffix Speller::spell_rounds(Expr item, uint64_t rounds, Suffix after) {
     charge(sizeof(Suffix));
     texts.push_back(text);
   }
-  return texts[rounds];
+  return std::span(texts).first(rounds + 1);
+}
+
+Length Speller::dearest_rounds(Expr item, uint64_t low, uint64_t high, Suffix after) {
+  Length most = 0;
+  for (Suffix text : spell_rounds(item, high, after).subspan(low)) {
+    most = std::max(most, cost(text));
+  }
+  return most;
 }
 
 // The weight of an entry is the cost of its text from after its opening up to and including the next one's.
@@ -208,7 +217,7 @@ Suffix Speller::add_gap(const Gap& gap, Length total) {
 
 // As in `weights`, for an item of a set.
 Length Speller::weight(std::string_view item, Expr separator, std::string_view next) {
-  std::string_view opening = next.substr(0, opening_length(next));
+  std::string_view opening = opening_of(next);
   Fingerprint print = Fingerprint().with(item).with(separator).with(opening);
   KeyPair key{print.first | 1, print.second};
   if (const Suffix* known = of_joints_.find(key)) {
@@ -219,29 +228,65 @@ Length Speller::weight(std::string_view item, Expr separator, std::string_view n
   return cost(text);
 }
 
-// A long plan. An open item is unfolded as usual, and so comes to its set's plan, unless it changes that.
+// The weight of a text that stands in this item's place in a plan.
+Length Speller::weight(std::string_view text, const ItemList& place, Expr separator, Suffix after) {
+  return place.next ? weight(text, separator, place.next->item.text)
+                    : cost(prepend(text.substr(opening_length(text)), after));
+}
+
+// Plans share their tails, so each tail's sum is remembered.
+Length Speller::weight(const ItemList& plan, Expr separator, Suffix after) {
+  auto key_of = [&](const ItemList* list) {
+    Fingerprint print = list->print.with(separator).with(after);
+    return KeyPair{print.first | 1, print.second};
+  };
+  std::vector<const ItemList*> ahead;
+  const ItemList* tail = &plan;
+  for (; tail && !of_plans_.find(key_of(tail)); tail = tail->next.get()) {
+    ahead.push_back(tail);
+  }
+  pool_.meter.spend(ahead.size());
+  Length total = tail ? *of_plans_.find(key_of(tail)) : 0;
+  for (; !ahead.empty(); ahead.pop_back()) {
+    total = plus(total, weight(ahead.back()->item.text, *ahead.back(), separator, after));
+    remember(of_plans_, key_of(ahead.back()), total);
+  }
+  return total;
+}
+
+// A long plan. An open item is unfolded as usual, and so comes to its set's plan, unless it takes a value of
+// that. Then a spare has that value's place, which changes its own weight, and perhaps that of the item
+// before.
 std::optional<Suffix> Speller::spell_planned(Expr set, Suffix after) {
   const Node& node = pool_[set];
   const OpenItem* open = node.kind() == Kind::OpenItem ? &pool_.open_items[node.open_item().item] : nullptr;
-  if (open && open->owed == 0) {
-    return std::nullopt;
-  }
   const ItemState& state = open ? open->opening->likely() : pool_.item_states[node.items().state];
-  std::vector<std::string_view> texts =
-      open ? open->opening->texts_with_spare(open->reader.value_with(open->finisher()))
-           : texts_of(state.plan);
-  if (texts.size() <= kLongList) {
+  if ((open && open->owed == 0) || !state.plan || state.plan->size <= kLongList) {
     return std::nullopt;
   }
-  pool_.meter.spend(texts.size());
+  const ItemList* taken = open ? find_item(state.plan, open->reader.value_with(open->finisher())) : nullptr;
+  const Example* spare = taken ? open->opening->spare_for(*taken) : nullptr;
   Expr separator = state.spec->separator;
-  Length total = cost(prepend(texts.back().substr(opening_length(texts.back())), after));
-  for (size_t index = 1; index < texts.size(); ++index) {
-    total = plus(total, weight(texts[index - 1], separator, texts[index]));
+  Length total = open && !spare ? kEndless : weight(*state.plan, separator, after);
+  if (total >= kEndless - 1) {
+    return std::nullopt;
   }
-  std::string_view opening = texts[0].substr(0, opening_length(texts[0]));
-  size_t before = open ? open->finisher().size() + pool_[separator].shortest : 0;
-  Suffix text = prepend(opening, add_gap({set, before + opening.size(), after}, total));
+  std::string_view first = taken == state.plan.get() ? spare->text : state.plan->item.text;
+  if (spare) {
+    std::string_view old = taken->item.text;
+    total =
+        plus(total - weight(old, *taken, separator, after), weight(spare->text, *taken, separator, after));
+    if (taken != state.plan.get() && opening_of(old) != opening_of(spare->text)) {
+      const ItemList* before = state.plan.get();
+      for (; before->next.get() != taken; before = before->next.get()) {
+        pool_.meter.spend(1);
+      }
+      total = plus(total, weight(before->item.text, separator, spare->text));
+      total -= total < kEndless - 1 ? weight(before->item.text, separator, old) : 0;
+    }
+  }
+  size_t skipped = opening_length(first) + (open ? open->finisher().size() + pool_[separator].shortest : 0);
+  Suffix text = prepend(opening_of(first), add_gap({set, skipped, after}, total));
   return open ? prepend(open->finisher(), spell(separator, text)) : text;
 }
 

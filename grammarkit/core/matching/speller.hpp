@@ -13,6 +13,8 @@
 
 namespace grammarkit {
 
+struct ItemList;
+
 // A text, by its number in a speller.
 using Suffix = uint32_t;
 constexpr Suffix kNoText = 0;
@@ -26,6 +28,9 @@ class Speller {
   Suffix spell(Expr expr, Suffix after);
   // The cheapest of the stack's shortest readings. It may be null.
   Suffix spell(const Stack* stack);
+
+  // The most that `low` to `high` shortest texts of the item cost, with `after` behind them.
+  Length dearest_rounds(Expr item, uint64_t low, uint64_t high, Suffix after);
 
   // So many tokens can spell the text; `kEndless` if none can. It may be a few too many for a long list.
   Length cost(Suffix text) const { return cells_[text].cost; }
@@ -69,10 +74,12 @@ class Speller {
   Suffix prepend(std::string_view bytes, Suffix rest);
   Token best_token(Symbol first, Suffix rest) const;
   std::optional<Suffix> spell_whole(Expr expr, Suffix after);
-  Suffix spell_rounds(Expr item, uint64_t rounds, Suffix after);
+  std::span<const Suffix> spell_rounds(Expr item, uint64_t rounds, Suffix after);
   std::optional<Suffix> spell_owed(Expr members, Suffix after);
   std::optional<Suffix> spell_planned(Expr set, Suffix after);
   Length weight(std::string_view item, Expr separator, std::string_view next);
+  Length weight(std::string_view text, const ItemList& place, Expr separator, Suffix after);
+  Length weight(const ItemList& plan, Expr separator, Suffix after);
   Suffix add_gap(const Gap& gap, Length total);
   std::span<const Length> weights(const MemberState& state, std::span<const uint32_t> wanted);
   Suffix cheaper(Suffix one, Suffix other) const;
@@ -86,6 +93,7 @@ class Speller {
   FlatMap<KeyPair, Suffix> of_exprs_;   // by the expression and what follows it
   FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
   FlatMap<KeyPair, Suffix> of_joints_;  // by the texts of `weight`
+  FlatMap<KeyPair, Length> of_plans_;   // their weights
   std::unordered_map<Suffix, Gap> gaps_;
   std::unordered_map<uint64_t, std::vector<Suffix>> rounds_;  // by the item and what follows; then by count
   std::unordered_map<const MemberPrices*, std::vector<Length>> weights_;
