@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 from decimal import Decimal
 from fractions import Fraction
 
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import grammarkit as gk
-from tests.schema.support import check, grammar, refusal, walks
+from tests.schema.support import END, check, grammar, refusal, small_vocabulary, walks
 
 bounds = st.one_of(
     st.integers(-120, 120),
@@ -166,3 +167,29 @@ def test_steps_combine():
 )
 def test_too_many_digits_are_refused(schema):
     assert "digits" in refusal(schema, gk.UnsupportedError).message
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_starts_that_share_a_state_have_the_same_multiples(seed):
+    rng = random.Random(seed)
+    step = Decimal(rng.choice([3, 7, 12, 37, 250, 3600, 86400])) / rng.choice([1, 1, 10, 1000])
+    low, high = (rng.randrange(10 ** rng.randint(1, 9)) for _ in range(2))
+    schema = {"type": "number", "multipleOf": float(step), "minimum": low, "maximum": low + high + 10**5}
+    avoided = step * rng.choice([2, 7]) if seed % 4 == 0 else None
+    schema |= {"not": {"multipleOf": float(avoided)}} if avoided else {}
+    matcher = gk.compile(schema, small_vocabulary()).matcher()
+    for _ in range(300):
+        near = rng.choice([low, schema["maximum"], rng.randrange(10 ** rng.randint(1, 10))])
+        value = abs((near // step + rng.randint(-3, 3)) * step + rng.choice([0, 0, 1, step / 2]))
+        is_valid = (
+            low <= value <= schema["maximum"] and value % step == 0 and not (avoided and value % avoided == 0)
+        )
+        text = f"{value:f}".encode()
+        assert (matcher.validate_tokens([*text, END]) == len(text) + 1) == is_valid, (schema, text)
+
+
+def test_new_multiples_soon_make_no_new_states():
+    compiled = gk.compile({"type": "integer", "multipleOf": 86400}, small_vocabulary())
+    for count in range(10**6, 10**6 + 20_000):
+        assert compiled.matcher().accept_text(str(count * 86400))
+    assert compiled.memory_bytes < 2**20

@@ -18,14 +18,29 @@ constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
+Uint128 common_divisor(Uint128 one, Uint128 other) {
+  while (other != 0) {
+    other = std::exchange(one, other) % other;
+  }
+  return one;
+}
+
+// After which the valid values repeat; 0 if that is beyond all bounds.
+Uint128 period_of(const Decimals& decimals) {
+  Uint128 period = decimals.step;
+  for (Uint128 other : decimals.avoided) {
+    Uint128 factor = other / common_divisor(other, period);
+    if (__builtin_mul_overflow(period, factor, &period) || period > decimals.high) {
+      return 0;
+    }
+  }
+  return period;
+}
+
 // Whether `free` more digits after `digits` can give a valid value that has `places` digits of fraction.
 bool can_reach(const Decimals& decimals, Uint128 digits, uint32_t free, uint32_t places) {
   Uint128 unit = kPowersOfTen[decimals.scale - places];
-  Uint128 common = unit;
-  for (Uint128 other = decimals.step; other != 0;) {
-    other = std::exchange(common, other) % other;
-  }
-  Uint128 step = decimals.step / common;
+  Uint128 step = decimals.step / common_divisor(unit, decimals.step);
   Uint128 low = std::max(digits * kPowersOfTen[free], (decimals.low + unit - 1) / unit);
   Uint128 high = std::min((digits + 1) * kPowersOfTen[free] - 1, decimals.high / unit);
   Uint128 candidate = high / step * step;
@@ -107,10 +122,47 @@ Fingerprint with_number(const Fingerprint& print, Uint128 number) {
   return print.with(static_cast<uint64_t>(number)).with(static_cast<uint64_t>(number >> 64));
 }
 
+// Equal for two starts only if the same rests finish both. A mask meets a state for each token of digits, so
+// without this each step would make a thousand new ones.
+//
+// For each length of the rest, the bounds mostly allow all its values or none, and then only the least value
+// that gives a multiple matters. Once the rests span a whole step, that value fixes those of all longer ones.
+// With avoided steps, a period has many valid values, so the place within it always matters.
+Fingerprint future_of(const Decimals& decimals, uint32_t phase, Uint128 digits) {
+  Fingerprint exact = with_number(Fingerprint().with(0), digits);
+  Uint128 period = period_of(decimals);
+  if (digits == 0 || period == 0) {
+    return exact;
+  }
+  bool is_in_fraction = phase >= kAfterPoint;
+  uint32_t fewest = decimals.scale - (is_in_fraction ? std::min(phase - kAfterPoint, decimals.scale) : 0);
+  uint32_t most = is_in_fraction ? fewest : kMostDecimalDigits;
+  Fingerprint future = Fingerprint().with(1);
+  bool is_fixed = false;
+  uint32_t free = fewest;
+  for (; free <= most && digits * kPowersOfTen[free] <= decimals.high; ++free) {
+    Uint128 rests = kPowersOfTen[free];
+    Uint128 least = digits * rests;
+    if (least + rests <= decimals.low) {
+      continue;
+    }
+    if (least < decimals.low || least + rests - 1 > decimals.high) {
+      return exact;
+    }
+    if (!is_fixed) {
+      Uint128 rest = period - 1 - (least - 1) % period;
+      is_fixed = rests >= period || !decimals.avoided.empty();
+      future = is_fixed || rest < rests ? with_number(future.with(free), rest) : future;
+    }
+  }
+  return future.with(free);
+}
+
 Expr multiples_state(Pool& pool, uint32_t number, uint32_t phase, Uint128 digits) {
   const Decimals& decimals = pool.decimals[number];
-  Fingerprint print = Fingerprint().with(phase).with(decimals.scale).with(decimals.fraction_digits);
-  for (Uint128 part : {decimals.step, decimals.low, decimals.high, digits}) {
+  Fingerprint print =
+      future_of(decimals, phase, digits).with(phase).with(decimals.scale).with(decimals.fraction_digits);
+  for (Uint128 part : {decimals.step, decimals.low, decimals.high}) {
     print = with_number(print, part);
   }
   for (Uint128 other : decimals.avoided) {
