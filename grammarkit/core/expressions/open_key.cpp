@@ -19,13 +19,13 @@ Expr unknown(Pool& pool, const ByteSet& first, Length shortest) {
 
 // The further entries after an open key's own, as in `likely_after`.
 Expr likely_further(Pool& pool, Expr open_key) {
-  if (std::optional<Expr> known = pool.recall(open_key, kOwedAfterTopic)) {
+  if (std::optional<Expr> known = pool.recall(open_key, kLikelyFurtherTopic)) {
     return *known;
   }
   const Node::OpenKey& key = pool[open_key].open_key();
   const MemberState& state = pool.member_states[key.state];
   Expr further = members_in(pool, state, with_other(*state.spec, state.progress, key.other));
-  return pool.remember(open_key, kOwedAfterTopic, further);
+  return pool.remember(open_key, kLikelyFurtherTopic, further);
 }
 
 // Whether the list may end with the open key's entry.

@@ -28,7 +28,7 @@ constexpr Topic<uint32_t> kShortestTextTopic{0xFFFFFFE1};
 constexpr Topic<Expr> kAfterItemTopic{0xFFFFFFE2};
 constexpr Topic<Expr> kNextEntryTopic{0xFFFFFFF0};
 constexpr Topic<uint8_t> kNextByteTopic{0xFFFFFFF1};
-constexpr Topic<Expr> kOwedAfterTopic{0xFFFFFFF3};
+constexpr Topic<Expr> kLikelyFurtherTopic{0xFFFFFFF3};
 constexpr Topic<Expr> kRivalKeysTopic{0xFFFFFFF4};
 constexpr Topic<Expr> kRunTopic{0xFFFFFFF5};
 constexpr Topic<Expr> kBesideRunTopic{0xFFFFFFF6};
