@@ -3,4 +3,4 @@
   description: Report the faults of grammars and JSON Schemas.
   entry: grammarkit check
   language: python
-  files: '(?i)(\.(ebnf|gbnf|abnf|lark|regex)|(^|[./_-])schema\.(json|ya?ml))$'
+  files: '(?i)(\.(ebnf|gbnf|w3c|bnf|iso|isoebnf|abnf|lark|regex)|(^|[./_-])schema\.(json|ya?ml))$'

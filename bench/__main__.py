@@ -37,6 +37,7 @@ def main():
         *([name] for name in ("grammars", "dialect", "cliffs", "free_text", "batch", "apply", "hook")),
         ["budget", options.data],
         ["tools", options.data],
+        ["documents"],
         ["stress"],
         ["waiting"],
         ["long_life"],

@@ -23,7 +23,8 @@ class Generation:
     text: str
     """Without the end token, and cut before a stop. Special tokens show only where a grammar asked."""
     parsed: Any = None
-    """What the grammar's `parse` gives for the text. `None` with no grammar, or with an `error`."""
+    """What the grammar's `parse` gives: a schema's or a type's value, else a dict of the named parts, else
+    the text. `None` with no grammar, or with an `error`."""
     finish_reason: Literal["stop", "length", "budget"]
     """An end token or a stop came; free text ran out of tokens; valid text was closed to fit the budget."""
     matched_stop: int | str | None

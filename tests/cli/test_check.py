@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from grammarkit.files import DATA_KINDS, KINDS
+
 ROOT = Path(__file__).parents[2]
 SCHEMA = """{
   "type": "object",
@@ -213,6 +215,8 @@ def test_the_pre_commit_hook_takes_grammars_and_schemas(cli):
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     names = ["a.gbnf", "b/C.LARK", "a.schema.json", "b/schema.yml", "package.json", "ci.yaml"]
     assert [name for name in names if re.search(hook["files"], name)] == names[:4]
+    grammars = [kind for kind in KINDS if kind not in (*DATA_KINDS, "json", "yaml", "yml", "llguidance")]
+    assert all(re.search(hook["files"], f"a.{kind}") for kind in grammars)
     assert cli(*hook["entry"].split()[1:], str(ROOT / "grammars" / "csv.ebnf")).status == 0
 
 
