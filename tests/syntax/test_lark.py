@@ -43,6 +43,18 @@ def test_same_verdicts_as_lark(source, accept, reject):
             parser.parse(text)
 
 
+@pytest.mark.parametrize(
+    ("source", "accept", "reject"),
+    [
+        ('start: "a" NONE "b"\nNONE: ""\n%ignore " "', ["ab", "a b"], ["a"]),
+        ('start: /a\\b/ /b*/\n%ignore " "', ["a", "a b"], ["ab"]),
+        ('start: /a(?=b)/ /b*/ "c"?', ["ab", "abc"], ["a", "ac"]),
+    ],
+)
+def test_an_empty_match_keeps_the_condition_on_what_follows(source, accept, reject):
+    assert_verdicts(Grammar.from_lark(source), accept, reject)
+
+
 @pytest.mark.parametrize("flag", ["", "i"])
 def test_a_long_list_of_words_in_a_terminal_is_not_explored(flag):
     source = "start: A\nA: " + " | ".join(f'"a{number}"{flag}' for number in range(300))

@@ -110,7 +110,7 @@ class Terminals:
             any_bytes = pool.repeat(pool.byte_set(bytes(range(256))), 0, None)
             any_text = pool.repeat(pool.characters(EVERYTHING), 0, None)
             self._beginning_with[first] = pool.intersect(pool.concat([first, any_bytes]), any_text)
-        alike = self._beginning_with[first]
+        alike = pool.alt([self._beginning_with[first], EMPTY if pool.is_nullable(texts) else NOTHING])
         if pool.intersect(alike, allowed) == NOTHING:
             return NOTHING
         if pool.subtract(alike, allowed) == NOTHING or pool.subtract(texts, allowed) == NOTHING:
