@@ -93,10 +93,31 @@ def test_pasted_text(notation, line_end):
         ("abnf", 'a = LWSP DQUOTE\nDQUOTE =/ "x"', [' \r\n\t"', "x"], ['\r\n"']),
         ("abnf", "a = %x80-FF / OCTET OCTET", ["é", "aÿ"], [b"\xe9", "\u0100"]),
         ("abnf", "a = %xC2-DF tail / %xE2.82 tail\ntail = %x80-BF", ["é", "€"], ["Ã©", "a"]),
+        ("abnf", '<a> = "x" <b>¶\n<b> = "¶"\n¶', ["x¶"], ["x"]),
+        ("abnf", 'a = "x"\nelsewhere =/ "y" / a', ["x"], ["y"]),
+        ("iso", "6.1 A\n = ? US-ASCII character 32 ?;\nAppendix B. Index", [" "], ["32"]),
+        ("w3c", '<a b> ::= <digit> | <a b> "." <digit>\n<digit> ::= "0"..."9"', ["5.9"], ["0...9"]),
     ],
 )
 def test_language(notation, text, accept, reject):
     assert_verdicts(read(text, notation), accept, reject)
+
+
+@pytest.mark.parametrize(
+    ("brackets", "count"),
+    [
+        ("[sign]", 1),
+        ('["_" sign]', 1),
+        ("[ <sign> ]", 1),
+        ("[sing]", 0),
+        ("[\"']", 0),
+        ("[a]", 0),
+        ("[*+]", 0),
+    ],
+)
+def test_a_class_that_was_meant_as_an_option_gets_a_warning(brackets, count):
+    warnings = read(f"a ::= {brackets} sign\nsign ::= '-'", "w3c").warnings
+    assert [warning.hint for warning in warnings] == ["an option is written `(...)?`"] * count
 
 
 def test_the_start_is_spelt_as_its_notation_allows():
@@ -167,7 +188,7 @@ def test_random_rules_mean_what_they_do_in_gbnf(notation):
         ("abnf", "a = %d57-48", (1, 5), "runs backwards"),
         ("abnf", 'a = 3*2"x"', (1, 5), "below the minimum"),
         ("abnf", 'a = "x" 2*', (1, 9), "nothing follows"),
-        ("abnf", 'a = "x"\r\nb =/ "y"', (2, 1), "not defined"),
+        ("abnf", 'a = b\r\nb =/ "y"', (2, 1), "not defined"),
         ("abnf", 'a = "x"\rb = (', (2, 5), "nothing follows"),
         ("abnf", "a = a", (1, 1), "never finish"),
     ],
@@ -220,6 +241,8 @@ def test_a_fault_in_the_right_notation_names_no_other():
         ("w3c", '[1] a ::= B\nB and Others\n[2] B ::= "x"', "B and Others"),
         ("abnf", 'Appendix A.  Collected ABNF\n   a = "x"', "Appendix A.  Collected ABNF"),
         ("abnf", '   a = b\n\n3.1.  Letters\n\n   b = "x"', "3.1.  Letters"),
+        ("abnf", 'a = b\n3.1.  B\nb = "x"', "3.1.  B"),
+        ("abnf", 'a = "x"\n\n    Figure 1: Syntax (in full)\n', "Figure 1: Syntax (in full)"),
         ("iso", 'a = b;\n\n6.2 Letters\nb = "x";', "6.2 Letters"),
     ],
 )

@@ -31,9 +31,10 @@ def read_standard(source: Source, start: str, notation: str) -> tuple[RuleSet, s
         offset = reader.preamble[0].start() if reader.preamble else 0
         errors.append(source.error(f"expected a rule, as {reader.FORM}", offset))
     rules: dict[str, Rule] = {}
+    extended: list[str] = []  # with `=/`, while the rule itself is in another document
     for definition in sorted(reader.definitions, key=lambda definition: definition.head[0].endswith("=/")):
         if not errors.is_full:
-            errors.attempt(_define, reader, definition, rules)
+            errors.attempt(_define, reader, definition, rules, extended)
     if start == _DEFAULT_START and reader.definitions and not reader.defines(start):
         start = reader.definitions[0].head["rule"]
     start = reader.name(start)
@@ -45,6 +46,12 @@ def read_standard(source: Source, start: str, notation: str) -> tuple[RuleSet, s
     used = needed(rules, [start])
     terms = list(walk(rule.body for name, rule in rules.items() if name in used))
     errors += undefined(source, (term for term in terms if isinstance(term, Reference)), rules)
+    for name in extended:
+        message, offset = f"`=/` adds to {quoted(name)}, which is not defined", rules[name].offset
+        if name in used:
+            errors.append(source.error(message, offset, "add its definition, or write `=`"))
+        else:
+            reader.warnings.append(source.warning(message, offset))
     raise_all(errors)
     raise_all(
         source.unsupported(
@@ -63,7 +70,7 @@ def read_standard(source: Source, start: str, notation: str) -> tuple[RuleSet, s
     return RuleSet(_with_plain_repeats(rules), warnings=tuple(reader.warnings)), start
 
 
-def _define(reader: Notation, definition: Definition, rules: dict[str, Rule]) -> None:
+def _define(reader: Notation, definition: Definition, rules: dict[str, Rule], extended: list[str]) -> None:
     source, head = reader.source, definition.head
     name, offset = reader.name(head["rule"]), head.start("rule")
     source.spend(_COST_OF_RULE, offset)
@@ -76,8 +83,8 @@ def _define(reader: Notation, definition: Definition, rules: dict[str, Rule]) ->
     if head[0].endswith("=/"):
         first = reader.supplied(name.upper()) if earlier is None else earlier.body
         if first is None:
-            raise source.error(f"`=/` adds to {quoted(name)}, which is not defined", offset, "write `=`")
-        rules[name] = rules[name]._replace(body=Choice([first, body]))
+            extended.append(name)
+        rules[name] = rules[name]._replace(body=body if first is None else Choice([first, body]))
     elif earlier is None or isinstance(earlier.body, Prose):
         rules[name] = Rule(body, offset)
     elif not isinstance(body, Prose) and repr(body) != repr(earlier.body):

@@ -61,7 +61,7 @@ _ABOVE_A_BYTE = re.compile(r"%x[0-9A-F.-]{0,80}?[1-9A-F][0-9A-F]{2}", re.IGNOREC
 class Abnf(Notation):
     PIECES = re.compile(
         rf"""(?P<layout>{SPACE} | ;[^\n]*)
-          | (?P<head>(?:{MARGIN_NUMBER}[^\S\n]{{0,80}})?(?P<rule>{_NAME})\s{{0,200}}=/?)
+          | (?P<head>(?:{MARGIN_NUMBER}[^\S\n]{{0,80}})?<?(?P<rule>{_NAME})>?\s{{0,200}}=/?)
           | (?P<name>{_NAME})
           | (?P<string>(?:%[sSiI])?"[^"\n]*")
           | (?P<values>%[bdxBDX][0-9A-Za-z.-]*)

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from grammarkit.syntax.bodies import OPTION, PARENTHESES, Bracket, counted
-from grammarkit.syntax.ebnf.standards.notation import MARGIN_NUMBER, SPACE, Definition, Notation, Piece
+from grammarkit.syntax.ebnf.standards.notation import MARGIN_NUMBER, RANGE, SPACE, Definition, Notation, Piece
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT
 from grammarkit.syntax.source import Token, quoted
-from grammarkit.syntax.tree import Characters, Node, Prose, Text
+from grammarkit.syntax.tree import Node, Prose, Text
 
 _WORD = r"\w(?:\w|-(?=\w)){0,100}"
 _NAME = rf"(?!\d){_WORD}(?:[^\S\n]{{1,8}}{_WORD}){{0,12}}"
@@ -21,7 +21,7 @@ _OUTSIDE_COMMENT = re.compile(
 )
 _INSIDE_COMMENT = re.compile(r"""\(\* | \*\) | "(?:\(\*|\*\))" | '(?:\(\*|\*\))'""", re.VERBOSE)
 _NAMED_CHARACTER = re.compile(
-    r"(?:ISO[ /IEC]{0,5}[0-9]+ |ASCII |Unicode )?(?:character )?(.*)", re.IGNORECASE
+    r"(?:ISO[ /IEC]{0,5}[0-9]+ |(?:US-)?ASCII |Unicode )?(?:character )?(.*)", re.IGNORECASE
 )
 _REPETITION = Bracket("{", "}", counted(0, None))
 _MARKS = {
@@ -41,7 +41,7 @@ class Iso(Notation):
           | (?P<head>(?:{MARGIN_NUMBER}\s{{0,80}})?(?P<rule>{_NAME})\s{{0,200}}=)
           | (?P<times>(?P<number>[0-9]+)\s{{0,80}}\*)
           | (?P<word>{_WORD})
-          | (?P<range>["'](?P<low>.)["']\s{{0,8}}(?:…|\.\.\.?)\s{{0,8}}["'](?P<high>.)["'])
+          | {RANGE}
           | (?P<string>{_STRING})
           | (?P<special>{_SPECIAL})
           | (?P<end>; | \.(?!\.))
@@ -140,15 +140,15 @@ class Iso(Notation):
             return Token("LEAF", self._special(piece), offset)
         if kind != "range":
             raise self.unexpected(piece)
-        if piece["high"] < piece["low"]:
-            raise self.source.error(f"the range {quoted(piece[0])} runs backwards", offset)
-        return Token("LEAF", Characters(((ord(piece["low"]), ord(piece["high"])),), piece[0]), offset)
+        return self.range(piece)
 
     def _special(self, piece: Piece) -> Node:
         """The standard gives a special sequence no meaning, but one that names a character is plain."""
         words = _NAMED_CHARACTER.sub(r"\1", " ".join(piece[0][1:-1].split()), count=1)
         if code := re.fullmatch(r"(?:U\+|0x|#x)([0-9a-fA-F]+)", words):
             return Text(chr(self.code_point(code[1], 16, piece.start())))
+        if "ASCII" in piece[0] and re.fullmatch("[1-9][0-9]{0,2}", words) and int(words) < 0x80:
+            return Text(chr(int(words)))
         try:
             character = unicodedata.lookup("LINE FEED" if words.lower() == "newline" else words)
         except (KeyError, UnicodeError):

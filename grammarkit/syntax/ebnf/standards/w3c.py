@@ -5,15 +5,17 @@ from collections.abc import Iterator
 
 from grammarkit.expressions.ranges import EVERYTHING, complement, merged
 from grammarkit.syntax.bodies import PARENTHESES, counted
-from grammarkit.syntax.ebnf.standards.notation import SPACE, Definition, Notation, Piece
+from grammarkit.syntax.ebnf.standards.notation import RANGE, SPACE, Definition, Notation, Piece
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT
 from grammarkit.syntax.source import OPERATORS, Token, quoted
 from grammarkit.syntax.tree import Characters, Prose
 
 _NAME = r"[^\W\d](?:\w|[.-](?=\w)){0,200}"
-_HEAD = rf"<?(?P<rule>{_NAME})>?\s{{0,200}}::="
+_PHRASE = rf"{_NAME}(?:[ ]\w[\w-]{{0,80}}){{0,12}}"  # Between `<` and `>`, as plain BNF has names.
+_HEAD = rf"<?(?P<rule>(?<=<){_PHRASE}|{_NAME})>?\s{{0,200}}::="
 _CODE = r"\#x[0-9a-fA-F]+"
 _CLASS_ITEM = re.compile(rf"({_CODE}|.)(?:(?:-|[ ]-[ ](?=\#x))({_CODE}|.))?", re.VERBOSE)
+_OPTIONAL_TERM = re.compile(rf""""[^"]+"|'[^']+'|({_NAME})""")
 _MARKS = {"(": ("OPEN", PARENTHESES), ")": ("CLOSE", ")"), "|": ("_BAR", None), "-": ("MINUS", None)}
 
 
@@ -27,7 +29,8 @@ class W3c(Notation):
                      | \[\s{{0,20}}(?i:wfc|vc|nsc)\s?:[^\]]{{0,200}}\])
           | (?P<number>\[[1-9][0-9]{{0,4}}[a-z]?\](?=\s{{0,200}}{_HEAD.replace("?P<rule>", "?:")}))
           | (?P<head>{_HEAD})
-          | (?P<name>{_NAME} | <{_NAME}>)
+          | (?P<name>{_NAME} | <{_PHRASE}>)
+          | {RANGE}
           | (?P<string>"[^"\n]*" | '[^'\n]*')
           | (?P<code>{_CODE})
           | (?P<link>\[https?://[^\]\s]{{1,300}}\](?:[^\S\n]?(?:XML|Names)\b)?)
@@ -70,6 +73,8 @@ class W3c(Notation):
                 yield from self.references(written.strip("<>"), offset)
             elif kind == "string":
                 yield self.string(piece)
+            elif kind == "range":
+                yield self.range(piece)
             elif kind == "link":  # to the rule in another specification
                 yield Token("LEAF", Prose(written, offset), offset)
             elif kind == "code":
@@ -95,6 +100,9 @@ class W3c(Notation):
     def _class(self, written: str, offset: int) -> Characters:
         """A backslash in it is a member like any other."""
         self.source.spend(2 * len(written), offset)
+        if self._looks_like_an_option(written[1:-1]):
+            message = f"{quoted(written)} is one character of that class, in this notation"
+            self.warnings.append(self.source.warning(message, offset, "an option is written `(...)?`"))
         inverted = written.startswith("[^") and written != "[^]"
         pairs = []
         for item in _CLASS_ITEM.finditer(written, 1 + inverted, len(written) - 1):
@@ -104,3 +112,10 @@ class W3c(Notation):
                 raise self.source.error(f"the range {quoted(item[0])} runs backwards", place)
             pairs.append((low, high))
         return Characters(complement(merged(pairs)) if inverted else merged(pairs), written)
+
+    def _looks_like_an_option(self, inside: str) -> bool:
+        """As `[sign]` and `["_" digit]` are in other kinds of BNF: strings and the names of rules."""
+        names = _OPTIONAL_TERM.findall(inside)  # which are empty for a string
+        if not names or len(inside) == 1 or _OPTIONAL_TERM.sub("", inside).strip(" |()*+<>"):
+            return False
+        return all(map(self.defines, filter(None, names)))
