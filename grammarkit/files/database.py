@@ -24,7 +24,7 @@ _NAMES = r"""
     SELECT name FROM (SELECT name, type FROM sqlite_master UNION SELECT name, type FROM sqlite_temp_master)
     WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'
 """
-_BARE = re.compile("(?![0-9$])[A-Za-z0-9_$À-힣]+")  # as the grammar's `NAME`
+_BARE = re.compile("(?![0-9$])[A-Za-z0-9_$µÀ-힣]+")  # as the grammar's `NAME`
 _COST_OF_CHARACTER = 3
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
@@ -79,7 +79,7 @@ def _identifiers(names: Sequence[str], reserved: Collection[str], pool: Pool) ->
         options.append(
             pool.concat([pool.literal(opener.encode()), one_of(inside), pool.literal(closer.encode())])
         )
-    joining = [(ord(low), ord(high)) for low, high in ("AZ", "az", "09", "__", "$$", "À힣", '""', "``")]
+    joining = [(ord(low), ord(high)) for low, high in ("AZ", "az", "09", "__", "$$", "µµ", "À힣", '""', "``")]
     return pool.alt(options), pool.characters(sorted(joining))
 
 

@@ -105,6 +105,13 @@ def test_sqlite_parses_every_walk():
     assert syntax_errors(outputs(Grammar.builtin("select"), source)) == {}
 
 
+def test_no_name_joins_the_number_or_column_before_it():
+    """To SQLite, every character beyond ASCII is a letter."""
+    plain, limited = Grammar.builtin("select"), Grammar.from_database({"t": ["a"]})
+    for letter in map(chr, range(0x80, 0x250)):
+        assert not plain.accepts(f"select 1{letter}") and not limited.accepts(f"select a{letter} from t")
+
+
 ODD = [
     "order",
     "first",
