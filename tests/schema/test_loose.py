@@ -98,6 +98,12 @@ PAIRS = [
     ({"type": "VARCHAR2(1)"}, SHORT, "type"),
     ({"type": "NVARCHAR(MAX)"}, STRING, "type"),
     ({"type": "<class 'str'>"}, STRING, "type"),
+    ({"type": "Literal['a', 1, None]"}, {"enum": ["a", 1, None]}, "type"),
+    ({"type": "TYPE_STRING"}, STRING, "type"),
+    *(({"type": name}, or_null(STRING), "type") for name in ("?string", "*string", "string?", "str or None")),
+    *(({"type": name}, {**ARRAY, "items": INTEGER}, "type") for name in ("[]int", "int[]", "list of int")),
+    ({"type": "map[string]interface{}"}, OBJECT, "type"),
+    ({**INTEGER, "format": "usize"}, {**INTEGER, "minimum": 0, "maximum": 2**64 - 1}, "format"),
     ({**INTEGER, "format": "u8"}, BYTE, "format"),
     ({**INTEGER, "format": "fixed32"}, {**INTEGER, "minimum": 0, "maximum": 2**32 - 1}, "format"),
     (
@@ -334,6 +340,7 @@ def test_a_pattern_that_fits_its_format_narrows_it():
     [
         ({"min_items": 1, "minItems": 2}, "minItems", "`min_items` says 1"),
         ({"type": "TIMESTAMP"}, "type", "number of seconds"),
+        ({"type": "TIMESTAMP(3) WITH TIME ZONE"}, "type", "number of seconds"),
         ({"type_": "blob"}, "type_", "Base64"),
         ({"anyOf": [STRING, {"type": None}]}, "anyOf/1/type", "as in YAML"),
         ({"not": []}, "not", "the empty schema"),

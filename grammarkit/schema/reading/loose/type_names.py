@@ -1,7 +1,8 @@
-"""The names that Gemini, Python and SQL have for JSON's types, up to `list[int] | None` and `VARCHAR(20)`."""
+"""What Gemini, Python, SQL, Go and PHP call JSON's types, up to `list[int] | None` and `VARCHAR(20)`."""
 
 from __future__ import annotations
 
+import ast
 import re
 from functools import lru_cache
 from typing import Any
@@ -37,15 +38,30 @@ WIDTH_OF = {
     "short": "int16",
     "bigint": "int64",
     "long": "int64",
+    "isize": "int64",
+    "usize": "uint64",
 }
 # A time of Python's or SQL's need not have the offset that the standard's formats ask for.
 _FORMAT_OF = {"date": "date", "uuid": "uuid", **{name: OWN_FORMAT + name for name in ("time", "datetime")}}
-_ANY = ("any", "json", "jsonb", "mixed", "type_unspecified")
+_ANY = ("any", "json", "jsonb", "mixed", "unspecified")
 _AMBIGUOUS = {
     **dict.fromkeys(("timestamp", "timestamptz"), "a number of seconds or the text of a date"),
-    **dict.fromkeys(("bytes", "binary", "blob", "file"), "text, Base64 or an array of numbers"),
+    **dict.fromkeys(
+        ("bytes", "bytea", "binary", "varbinary", "blob", "file"), "text, Base64 or an array of numbers"
+    ),
 }
 _NAME = re.compile(r"(?:\w+\.)*(\w[\w ]*?) *(?:[\[<(](.+)[\]>)])?")
+# Other ways to write what Python would, of which the first that fits is taken.
+_REWRITES = {
+    r"(\w+) or (\w+)": r"\1|\2",
+    r"[?*](\w.*)|(.*[\w\]>])\?": r"optional[\1\2]",
+    r"(.+)\[\]|\[\](.+)|(?:list|array) of (\w+)": r"list[\1\2\3]",
+    r"map\[string\](.+)": r"dict[str,\1]",
+    r"interface ?\{\}": "any",
+    r"<class '(.+)'>|type_(\w+)": r"\1\2",
+}
+_CONSTANT = r"""(?:'[^'\\]*'|"[^"\\]*"|0|-?[1-9][0-9]*|True|False|None)"""
+_LITERAL = re.compile(rf"(?:\w+\.)*Literal(\[{_CONSTANT}(?:, *{_CONSTANT})*\])")
 _LONGEST = 200
 _MOST_DIGITS = 32
 
@@ -56,8 +72,8 @@ def meaning_of_type(written: dict[str, Any], source: Subschema) -> Meaning | Non
     if all(isinstance(name, str) and name in TYPES for name in names):
         return None
     for name in names:
-        if isinstance(name, str) and name.lower() in _AMBIGUOUS:
-            cause = f"in JSON, {brief(name)} may be {_AMBIGUOUS[name.lower()]}"
+        if isinstance(name, str) and (word := re.split("[ (]", name.lower(), maxsplit=1)[0]) in _AMBIGUOUS:
+            cause = f"in JSON, {brief(name)} may be {_AMBIGUOUS[word]}"
             raise Ambiguous(cause, 'name the JSON type, and add a `format` such as "date-time" or "byte"')
     if (schema := _schema_of(names)) is None:
         return None
@@ -82,6 +98,10 @@ def schema_of_name(name: str) -> _Schema | None:
     if len(name) > _LONGEST:
         return None
     spend(len(name))
+    if name.isprintable() and (literal := _LITERAL.fullmatch(name)):
+        values = ast.literal_eval(literal[1])
+        types = dict.fromkeys(_TYPE_OF[type(value).__name__.lower()] for value in values)
+        return {"type": list(types), "enum": values}
     return _parsed(name.lower().removesuffix(", optional"))  # which is how docstrings say "not required"
 
 
@@ -94,12 +114,11 @@ def _schema_of(names: list[Any] | tuple[Any, ...]) -> _Schema | None:
 def _parsed(text: str) -> _Schema | None:
     if len(options := _split(text, "|")) > 1:
         return _union(list(map(_parsed, options)))
-    if text.endswith("[]"):
-        return _parsed(f"list[{text[:-2]}]")
+    for pattern, python in _REWRITES.items():
+        if found := re.fullmatch(pattern, text):
+            return _parsed(found.expand(python))
     if text.endswith(" unsigned"):
         return _unsigned(_parsed(text.removesuffix(" unsigned")))
-    if text.startswith("<class '") and text.endswith("'>"):  # what `str` makes of a Python type
-        return _parsed(text[8:-2])
     if not (match := _NAME.fullmatch(text.strip())):
         return None
     name, arguments = match[1], _split(match[2], ",") if match[2] else []
