@@ -88,6 +88,14 @@ def test_counts_are_not_unrolled():
         ("start: t\nt{x}: x", (2, 1), "without its arguments"),
         ('start: "a"\n%import nowhere.A', (2, 9), "no grammar `nowhere.lark`"),
         ("start: NO\n%import common.NO", (1, 8), "not defined"),
+        ("start: 1", (1, 8), "unexpected `1`"),
+        ('start: A\nA: "a" B\nB: "0".."10"', (3, 4), "one plain character"),
+        ('start: "a" "\\x4"', (1, 12), "faulty escape"),
+        ('start: A\nA: "a" | /(b/', (2, 10), "this `(` is never closed"),
+        ('start: A\nA: "a" b\nb: "b"', (2, 8), "the rule `b` cannot be part of a terminal"),
+        ('start: "a"\n%ignore b\nb: "b"', (2, 9), "the rule `b` cannot be part of a terminal"),
+        ('start: A\nA: "a" B\n%declare B', (2, 8), "only declared"),
+        ('start: A\nA: t{"a"}\nt{x}: x', (2, 1), "template cannot be part"),
         ('main: "a"', (1, 1), "start rule `start` is not defined"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -122,6 +130,13 @@ def test_what_cannot_be_enforced_is_refused(source):
 )
 def test_limits(source):
     assert isinstance(refusal(Grammar.from_lark, source), LimitError)
+
+
+def test_a_limit_that_only_the_default_lexer_meets_names_the_other():
+    words = " | ".join(f"/{letter}(?!{letter}{letter})/" for letter in "abcdefgh")
+    source, limits = f"start: word start word | word\nword: {words}", Limits(nodes=30_000)
+    assert 'lexer="contextual"' in refusal(lambda: Grammar.from_lark(source, limits=limits)).hint
+    assert Grammar.from_lark(source, lexer="contextual", limits=limits).accepts("a")
 
 
 def test_warnings():

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from grammarkit.core import Expr, Pool
+from grammarkit.errors import LimitError
 from grammarkit.expressions.built import Built
 from grammarkit.expressions.meter import paying_for
 from grammarkit.limits import Limits
@@ -26,6 +27,7 @@ from grammarkit.syntax.tree import Pattern, RuleSet, Text
 __all__ = ["NO_TEXT", "Imports", "Indentation", "build_lark", "read_lark"]
 
 NO_TEXT = "lark's LALR parser accepts no text"
+_USE_LALR = 'if an LALR parser reads the output, pass lexer="contextual"'
 
 
 def read_lark(text: str, start: str, limits: Limits, folder: Path | None = None) -> RuleSet:
@@ -60,10 +62,15 @@ def build_lark(
         message = f"the given terminal {quoted(name)} is never used"
         warnings.append(source.warning(message, None, suggestion(name, grammar.rules)))
     pool = Pool(limits)
-    with paying_for(pool):
-        if lexer == DEFAULT_LEXER:
-            root, named = _as_earley(pool, source, grammar, start)
-        else:
+    if lexer == DEFAULT_LEXER:
+        try:
+            with paying_for(pool):
+                root, named = _as_earley(pool, source, grammar, start)
+        except LimitError as error:
+            error.hint = "; or, ".join(filter(None, [error.hint, _USE_LALR]))
+            raise
+    else:
+        with paying_for(pool):
             table = build_table(outline, loaded, rules, start, [indentation.newline] if indentation else [])
             root, more = build_parser(
                 pool, outline, table, contextual=lexer == "contextual", indentation=indentation, beside=beside

@@ -25,6 +25,7 @@ from lark.load_grammar import (
 
 from grammarkit.errors import GrammarError
 from grammarkit.report import MOST_ERRORS, raise_all, suggestion
+from grammarkit.syntax.lark import mistakes
 from grammarkit.syntax.lark.options import Given
 from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.source import EBNF_RULE, Source, quoted
@@ -148,6 +149,7 @@ def load(outline: Outline, imports: Imports | None, given: Given) -> Grammar:
         raise
     except LARK_FAULTS as fault:
         raise_all(islice(_syntax_errors(outline), MOST_ERRORS))
+        raise_all(mistakes.in_names(outline, given))
         message = describe(fault)
         names = ("".join(groups) for groups in _NAME_IN_MESSAGE.findall(message))
         name = next((name for name in names if outline.place(name) is not None), "")
@@ -168,7 +170,7 @@ def _syntax_errors(outline: Outline) -> Iterator[GrammarError]:
                 message = "unclosed parenthesis"
             elif (
                 cause is fault
-                or message == "unexpected input"
+                or message in ("unexpected input", "incorrect type of value")
                 or _blames_no_colon(message, statement, offset)
             ):
                 message = (

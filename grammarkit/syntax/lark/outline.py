@@ -8,6 +8,8 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+from lark import Token
+
 from grammarkit.syntax.rules.analysis import components
 from grammarkit.syntax.source import Source, quoted
 
@@ -38,6 +40,8 @@ class Outline:
         self.statements: list[int] = []  # where each begins
         self.definitions: dict[str, int] = {}  # the last place where a name is defined
         self.mentions: dict[str, list[int]] = defaultdict(list)  # every other place of a name
+        self.declared: set[str] = set()
+        self.used_in_terminals: list[tuple[str, int]] = []  # each name there, and its place
         self._terminals: dict[str, _Terminal] = defaultdict(_Terminal)
         self.text = "".join(self._scan())
         """The same grammar at the same offsets, less comments and blank lines, which lark is slow to read."""
@@ -46,9 +50,14 @@ class Outline:
     def place(self, name: str) -> int | None:
         return self.definitions.get(name, next(iter(self.mentions.get(name, ())), None))
 
+    def offset_of(self, token: Token) -> int | None:
+        """Where one of lark's tokens stands, unless it came from an imported grammar."""
+        return token.start_pos if self.source.text.startswith(token, token.start_pos) else None
+
     def _scan(self) -> list[str]:
         source, pieces = self.source, []
         depth, new_line, previous, terminal = 0, True, "", _Terminal()
+        subject = ""  # what the statement defines, or its directive
         for piece in _PIECE.finditer(source.text):
             kind, written, offset = piece.lastgroup, piece[0], piece.start()
             source.spend(2 if kind == "layout" else _COST_OF_PIECE, offset)
@@ -62,15 +71,19 @@ class Outline:
             )  # lark refuses ""
             if new_line and written != "|":
                 self.statements.append(offset)
-                depth, previous, terminal = 0, "", _Terminal()
+                depth, previous, terminal, subject = 0, "", _Terminal(), written
             if kind == "unclosed":
                 raise source.error(f"this {'regex' if written == '/' else 'string'} is never closed", offset)
             if kind == "name" and previous in ("", "%override", "%extend"):
-                self.definitions[written] = offset
+                self.definitions[subject := written] = offset
                 terminal = self._terminals[written] if written.isupper() else terminal
             elif kind == "name" and previous != "->":
                 self.mentions[written].append(offset)
                 terminal.uses.append(written)
+                if subject == "%declare":
+                    self.declared.add(written)
+                elif subject.isupper() or subject == "%ignore":
+                    self.used_in_terminals.append((written, offset))
             elif written == "%ignore":
                 terminal = self._terminals[written]
             terminal.cost += _COST_OF_ITEM + len(written) if kind in ("name", "literal") else 1

@@ -16,6 +16,7 @@ from lark.load_grammar import Grammar, PrepareLiterals, TerminalTreeToPattern, n
 from grammarkit.errors import GrammarError, GrammarWarning, LimitError
 from grammarkit.report import MOST_ERRORS, raise_all
 from grammarkit.syntax.checks import missing_start, undefined
+from grammarkit.syntax.lark import mistakes
 from grammarkit.syntax.lark.loader import LARK_FAULTS, advise_import, describe
 from grammarkit.syntax.lark.outline import Outline
 from grammarkit.syntax.lark.patterns import read_pattern
@@ -147,7 +148,7 @@ class _Reader:
         operator, *numbers = tokens
         if not numbers:
             return OPERATORS[operator]
-        offset = self._offset(numbers[0]) or 0
+        offset = self._outline.offset_of(numbers[0]) or 0
         if any(number.startswith("-") or not number.isascii() for number in numbers):
             raise self._source.error("a count cannot be negative", offset)
         return self._source.counts(numbers[0].lstrip("+"), numbers[-1].lstrip("+"), offset)
@@ -160,10 +161,6 @@ class _Reader:
             raise self._source.error(message, self._outline.place(name) or 0)
         instance = f"{name}{{{', '.join(map(_label, values))}}}"
         return self._want(instance, name, dict(zip(params, values, strict=True)))
-
-    def _offset(self, token: Token) -> int | None:
-        """Where a token stands, unless it came from an imported grammar."""
-        return token.start_pos if self._source.text.startswith(token, token.start_pos) else None
 
     def _literal(self, tree: _LarkTree) -> Node:
         written = "..".join(map(str, tree.children))
@@ -180,12 +177,14 @@ class _Reader:
             child for part in tree.iter_subtrees() for child in part.children if isinstance(child, Token)
         ]
         if place is None and tokens:
-            place = self._offset(tokens[0])
+            place = self._outline.offset_of(tokens[0])
         self._source.spend(_COST_OF_TERMINAL + _written_out(tree), place)
         try:
             pattern = (PrepareLiterals() * TerminalTreeToPattern()).transform(nr_deepcopy_tree(tree))  # type: ignore[no-untyped-call]
+            pattern.to_regexp()  # lark leaves a template as the tree that it is
         except LARK_FAULTS as fault:
-            raise self._source.error(describe(fault), place) from None
+            known = next(mistakes.in_terminal(self._outline, tree, place), None)
+            raise known or self._source.error(describe(fault), place) from None
         trees = read_pattern(self._source, pattern, place)
         self._warnings += trees.warnings
         if isinstance(pattern, PatternStr) and isinstance(trees.sure, Text):
