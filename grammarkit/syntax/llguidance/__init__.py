@@ -4,6 +4,7 @@
     lowering           each terminal becomes an expression; `values` has the parts of `%json`, and `stop`
     lists, parameters  a parametric rule becomes one list in any order, or a plain rule for each value
     rows, gaps, lexer  which terminals are rivals, and what the greedy lexer then makes of each
+    readings           one lexeme among its rivals, with the gap before it
     greedy             rules that hold just the texts which that lexer lets through; `doubts` warns
     neighbours         the same without conditions on the next byte
     late               a lazy match that llguidance misses

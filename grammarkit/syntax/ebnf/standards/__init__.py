@@ -47,11 +47,11 @@ def read_standard(source: Source, start: str, notation: str) -> tuple[RuleSet, s
     terms = list(walk(rule.body for name, rule in rules.items() if name in used))
     errors += undefined(source, (term for term in terms if isinstance(term, Reference)), rules)
     for name in extended:
-        message, offset = f"`=/` adds to {quoted(name)}, which is not defined", rules[name].offset
+        message, place = f"`=/` adds to {quoted(name)}, which is not defined", rules[name].offset
         if name in used:
-            errors.append(source.error(message, offset, "add its definition, or write `=`"))
+            errors.append(source.error(message, place, "add its definition, or write `=`"))
         else:
-            reader.warnings.append(source.warning(message, offset))
+            reader.warnings.append(source.warning(message, place))
     raise_all(errors)
     raise_all(
         source.unsupported(
