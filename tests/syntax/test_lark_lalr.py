@@ -161,6 +161,16 @@ def test_a_terminal_may_be_empty(lexer):
     assert_verdicts(grammar, ["x=", "x  =-12"], ["x= 1", "x"])
 
 
+def test_blocks_may_be_indented_with_tabs_alone():
+    grammar = contextual(BLOCKS.replace(r"[ \t]*", r"\t*"), postlex=PythonIndenter())
+    assert_verdicts(grammar, ["a:\n\tb:\n\t\t\tc\n\td\n"], ["a:\n\t\tb\n\tc\n", "a:\n b\n", "a:\nb\n"])
+
+
+def test_a_line_break_with_few_columns_is_refused_also_after_a_name():
+    source = "start: NAME _NEWLINE?\nNAME: /[a-z]+/\n_NEWLINE: /\\n ?/\n%declare _INDENT _DEDENT"
+    assert "any number of spaces" in refusal(lambda: contextual(source, postlex=PythonIndenter())).message
+
+
 def test_a_terminal_that_is_only_declared_matches_nothing():
     grammar = contextual('start: "a" | "b" LATER\n%declare LATER')
     assert_verdicts(grammar, ["a"], ["b"])

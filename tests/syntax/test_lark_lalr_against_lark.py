@@ -121,7 +121,7 @@ STATEMENTS = [
     "_NL",
     "_IN statement _OUT",
 ]
-BREAKS = [r"/(\n[ \t]*)+/", r"/\n */", r"(/\n[ \t]*/ | /#.*/)+", r"/(#.*)?\n[ \t]*/"]
+BREAKS = [r"/(\n[ \t]*)+/", r"/\n */", r"(/\n[ \t]*/ | /#.*/)+", r"/(#.*)?\n[ \t]*/", r"/(\n\t*)+/"]
 
 
 @examples(25)

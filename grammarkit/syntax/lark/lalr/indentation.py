@@ -70,10 +70,13 @@ def with_brackets(states: Sequence[State], indentation: Indentation) -> list[tup
 class LineBreaks:
     """Cuts up the texts of line breaks. A *rest* is what is left of them inside their last line."""
 
-    def __init__(self, pool: Pool, guards: Guards, tab_width: int) -> None:
+    def __init__(self, pool: Pool, guards: Guards, texts: Expr, tab_width: int) -> None:
+        """The core needs a blank of one column. Where the `texts` hold no space, a tab can count as that."""
         self._pool = pool
         self._guards = guards
-        self._widths = {_SPACE: 1, _TAB: tab_width}
+        has_spaces = any(guards.first(at) & _SPACE for at in self._reached(texts, -1))
+        self._unit = _SPACE if has_spaces else _TAB
+        self._widths = {_SPACE: 1, _TAB: tab_width} if has_spaces else {_TAB: 1}
 
     def heads(self, texts: Expr) -> list[tuple[Expr, Expr]]:
         """Each head, with its rest.
@@ -111,8 +114,9 @@ class LineBreaks:
         return next((after for members, after in self._guards.branches(rest) if members & byte), NOTHING)
 
     def _is_rigid(self, rest: Expr) -> bool:
-        may_end, spaced = self._pool.is_nullable, self._reached(rest, _SPACE)
-        return may_end(rest) and not all(may_end(at) and self._after(at, _SPACE) != NOTHING for at in spaced)
+        may_end, unit = self._pool.is_nullable, self._unit
+        indented = self._reached(rest, unit)
+        return may_end(rest) and not all(may_end(at) and self._after(at, unit) != NOTHING for at in indented)
 
     def _reached(self, start: Expr, allowed: int) -> list[Expr]:
         seen = {start}

@@ -196,7 +196,10 @@ class _Moves:
         self._newline = {indentation.newline} if indentation else set()
         self._all = None if contextual else frozenset(terminal.name for terminal in table.terminals)
         self._always = table.ignored | self._newline
-        self._breaks = LineBreaks(pool, self._guards, indentation.tab_width if indentation else 0)
+        tab_width = indentation.tab_width if indentation else 0
+        line_break = self._scanner.texts(self._newline)
+        self._first_of_break = guards.first(line_break)
+        self._breaks = LineBreaks(pool, guards, line_break, tab_width)
         self._lexeme = cache(self._guards.lexeme)
         self._heads = cache(self._breaks.heads)
         self._runs = cache(lambda rest: list(self._breaks.runs(rest)))
@@ -231,9 +234,10 @@ class _Moves:
                 rests.append(rest)
                 yield _Move(self._pool.lexeme(head), name, _LastLine(rest, after))
         newline = next((name for name, _ in options if name in self._newline), None)
-        if newline and at == Between() and not any(map(self._pool.is_nullable, rests)):
+        is_free = not self._guards.first(at.guard) & self._first_of_break  # Else the guard may be to blame.
+        if newline and is_free and not any(map(self._pool.is_nullable, rests)):
             raise self._outline.source.unsupported(
-                f"{quoted(newline)} must take a line feed and any number of spaces after it",
+                f"{quoted(newline)} must take a line feed and any number of spaces, or of tabs, after it",
                 self._outline.place(newline) or 0,
                 r"write it as `/(\r?\n[\t ]*)+/`",
             )

@@ -88,6 +88,16 @@ class Scanner:
                 for after, part in guards.cut(texts, guard, reserved, follow).items():
                     yield Token(part, name, Between(after, place))
 
+    def texts(self, names: Collection[str]) -> Expr:
+        """What these terminals match at the start of a text, with no rival."""
+        options = []
+        for name in self._trees.keys() & names:
+            try:
+                options += [match.texts for match in self._matches.of(self._trees[name].sure, 0)]
+            except GrammarError as error:
+                raise self._outline.source.relocated(error, self._outline.place(name)) from None
+        return self._pool.alt(options)
+
     def _as_run(self, name: str) -> Trees:
         """`%ignore " "` skips the same as `/ +/` if nothing else begins with a space.
 
