@@ -30,6 +30,7 @@ _STRING = re.compile(r'"[^"\n]{0,200}"')
 _SIGNS = {
     "w3c": r"""\#x[0-9A-Fa-f] | ^\s{0,80}\[[0-9]+\w?\]\s
              | ^[^\#\[\n]{0,200}(?:'[^'\n]{1,80}' | /\* | [\w)\]*+]\s-\s)""",
+    "gbnf": r"\\[nt] | ^\#(?!x)",
     "iso": r"\(\* | (?:^[^;\n]{0,200};|\s\.)[ \t]*$ | ^[^;<\n]{0,200}[,|{']",
     "abnf": r"""%[xdb][0-9A-Fa-f] | =/ | [\s(\[0-9]\*[\w(\["] | \s/\s | ;[ \t]*\w""",
 }
@@ -47,7 +48,7 @@ def likely_notation(text: str) -> str | None:
     bare = _STRING.sub('""', sample)
     found = {name: len(re.findall(sign, bare, re.VERBOSE | re.MULTILINE)) for name, sign in _SIGNS.items()}
     if mark == "::=":
-        return "w3c" if found["w3c"] else "gbnf"
+        return "w3c" if found["w3c"] > found["gbnf"] else "gbnf"
     return "iso" if found["iso"] > found["abnf"] else "abnf"
 
 

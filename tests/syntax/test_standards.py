@@ -230,6 +230,22 @@ def test_an_error_names_the_notation_that_the_text_looks_like(reader, written):
         assert f'="{written}"' in refusal(*arguments).hint
 
 
+@pytest.mark.parametrize(
+    ("notation", "text", "cause"),
+    [
+        ("gbnf", 'root ::= "a" | #xA | #xD', "`#xA` begins a comment"),
+        ("w3c", r"root ::= [ \t]", "no escapes"),
+    ],
+)
+def test_what_both_notations_read_in_their_own_ways_gets_a_warning(notation, text, cause):
+    assert [cause in warning for warning in read(text, notation).warnings] == [True]
+
+
+def test_gbnf_with_apostrophes_does_not_look_like_w3c():
+    text = "# A string.\n" + r"""root ::= "'" [^'\n]* "'" | ['a']"""
+    assert 'notation="gbnf"' in refusal(read, text, "abnf").hint
+
+
 def test_a_fault_in_the_right_notation_names_no_other():
     for notation in ("gbnf", *SAMPLES):
         assert "looks like" not in str(refusal(read, TEXTS[notation] + "\n)", notation))

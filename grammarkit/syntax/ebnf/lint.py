@@ -9,7 +9,14 @@ from grammarkit.syntax.source import Source, quoted
 _RULE_INSIDE = re.compile(r"\n[ \t]*[\w.-]+[ \t]*::=")
 _OPTIONAL_STRING = re.compile(r'\[\s*"[^"\\]+"')
 _W3C_CODE = re.compile(r"#x[0-9A-F]")
+_ONLY_W3C_CODE = re.compile(r"#x[0-9A-F]+\b")
+_W3C_HINT = 'for W3C EBNF, pass notation="w3c"'
 _RANGE = re.compile(r'[ \t]*\.\.\.?[ \t]*"')
+
+
+def suspect_comment(source: Source, layout: re.Match[str]) -> Iterator[GrammarWarning]:
+    if code := _ONLY_W3C_CODE.match(layout[0]):
+        yield source.warning(f"{quoted(code[0])} begins a comment", layout.start(), _W3C_HINT)
 
 
 def suspects(
@@ -28,10 +35,7 @@ def suspects(
                 "an option is written `(...)?`",
             )
         elif kind == "brackets" and _W3C_CODE.search(written):
-            message, hint = (
-                f"`#x` in {quoted(written)} is two characters",
-                'for W3C EBNF, pass notation="w3c"',
-            )
+            message, hint = f"`#x` in {quoted(written)} is two characters", _W3C_HINT
         elif kind == "tokens" and written[1:-1] in rules:
             message, hint = (
                 f"{quoted(written)} is a token of the model",

@@ -12,7 +12,7 @@ from grammarkit.errors import GrammarError, GrammarWarning
 from grammarkit.expressions.ranges import EVERYTHING
 from grammarkit.report import MOST_ERRORS, raise_all
 from grammarkit.syntax.checks import Faults, missing_start, undefined
-from grammarkit.syntax.ebnf.lint import suspects
+from grammarkit.syntax.ebnf.lint import suspect_comment, suspects
 from grammarkit.syntax.ebnf.literals import read_class, read_string, read_tokens
 from grammarkit.syntax.ebnf.macros import MACROS, Argument, Call, with_options
 from grammarkit.syntax.rules.nodes import EMPTY_TEXT, walk
@@ -165,6 +165,8 @@ class _Reader:
                 )
             elif kind != "layout":
                 body.append(piece)
+            elif piece[0].startswith("#x"):
+                self.warnings += suspect_comment(source, piece)
             if kind == "mark":
                 depth += piece[0].startswith("(") - (piece[0] == ")")
                 source.check_nesting(depth, offset)

@@ -145,9 +145,12 @@ class Notation(ABC):
     def string(self, piece: Piece) -> Token:
         text = piece[0][1:-1]
         if text in (r"\n", r"\r", r"\t", r"\r\n"):
-            message = f"{quoted(piece[0])} holds a backslash and a letter: this notation has no escapes"
-            self.warnings.append(self.source.warning(message, piece.start(), self.HINTS["\\"]))
+            self.warn_of_escape(piece[0], piece.start())
         return Token("LEAF", Text(text), piece.start())
+
+    def warn_of_escape(self, written: str, offset: int) -> None:
+        message = f"{quoted(written)} holds a backslash and a letter: this notation has no escapes"
+        self.warnings.append(self.source.warning(message, offset, self.HINTS["\\"]))
 
     def range(self, piece: Piece) -> Token:
         """`"a" .. "z"`, which is in none of the standards, and in many specifications that cite them."""

@@ -103,6 +103,8 @@ class W3c(Notation):
         if self._looks_like_an_option(written[1:-1]):
             message = f"{quoted(written)} is one character of that class, in this notation"
             self.warnings.append(self.source.warning(message, offset, "an option is written `(...)?`"))
+        elif re.search(r"\\[nrt]", written):
+            self.warn_of_escape(written, offset)
         inverted = written.startswith("[^") and written != "[^]"
         pairs = []
         for item in _CLASS_ITEM.finditer(written, 1 + inverted, len(written) - 1):
