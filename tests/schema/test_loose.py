@@ -259,6 +259,13 @@ def test_nullable_counts_beside_a_reference(draft):
     assert any(LOOSE_HINT in finding for finding in findings(schema))
 
 
+def test_a_recursive_reference_in_a_document_means_the_schema_with_the_anchor():
+    tree = {"$recursiveAnchor": True, **ARRAY, "items": {"oneOf": [INTEGER, {"$recursiveRef": "#"}]}}
+    built = loose({"$ref": "api#/components/a~1b%25"}, resources={"api": {"components": {"a/b%": tree}}})
+    assert built.accepts("[1, [2, []]]") and not built.accepts('[1, ["a"]]')
+    assert [warning.message.startswith(REREAD) for warning in built.warnings] == [True]
+
+
 def test_null_passes_a_one_of_with_several_nullable_branches():
     assert loose({"oneOf": [{**STRING, "nullable": True}, {**INTEGER, "nullable": True}]}).accepts("null")
 

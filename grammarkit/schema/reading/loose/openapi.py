@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from typing import Any
+from urllib.parse import quote
 
 from grammarkit.report import brief
 from grammarkit.schema.dialects import APPLICATORS, ASSERTIONS, OR_NULL, OWN_FORMAT, WIDTHS
@@ -80,6 +81,20 @@ def _format(word: str, written: dict[str, Any], source: Subschema) -> Meaning | 
     return Meaning(sentence, digits, {"type": _NO_FRACTION, "minimum": low, "maximum": high})
 
 
+def _recursion(written: dict[str, Any], source: Subschema) -> Meaning | None:
+    """To the standard, an anchor counts only at the top, which here is the document around the schemas."""
+    top = source.scope.resource
+    if written["$recursiveRef"] != "#" or "$ref" in written or not ASSERTIONS.isdisjoint(top.raw):
+        return None
+    outer = source.parent
+    while outer is not None and outer.raw is not top.raw:
+        if outer.raw.get("$recursiveAnchor") is True:
+            pointer = quote(outer.pointer().removeprefix(top.pointer()), errors="replace")
+            return Meaning("means the schema around it that has `$recursiveAnchor`", {"$ref": f"#{pointer}"})
+        outer = outer.parent
+    return None
+
+
 def _flag(word: str, meaning: Meaning, written: dict[str, Any], source: Subschema) -> Meaning | None:
     return meaning if is_true(written[word]) else None
 
@@ -123,6 +138,7 @@ _FLAGS = {"x-kubernetes-int-or-string": _INT_OR_STRING, "x-kubernetes-embedded-r
 
 OPENAPI: dict[str, Reader] = {
     "nullable": _nullable,
+    "$recursiveRef": _recursion,
     **{word: partial(_branches, word) for word in ("allOf", "anyOf", "oneOf")},
     **{word: partial(_format, word) for word in ("format", "contentEncoding")},
     **{word: partial(_flag, word, meaning) for word, meaning in _FLAGS.items()},
