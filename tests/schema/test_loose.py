@@ -98,6 +98,12 @@ PAIRS = [
     ({"type": "VARCHAR2(1)"}, SHORT, "type"),
     ({"type": "NVARCHAR(MAX)"}, STRING, "type"),
     ({"type": "<class 'str'>"}, STRING, "type"),
+    ({"type": "Literal['a', 1, None]"}, {"enum": ["a", 1, None]}, "type"),
+    ({"type": "TYPE_STRING"}, STRING, "type"),
+    *(({"type": name}, or_null(STRING), "type") for name in ("?string", "*string", "string?", "str or None")),
+    *(({"type": name}, {**ARRAY, "items": INTEGER}, "type") for name in ("[]int", "int[]", "list of int")),
+    ({"type": "map[string]interface{}"}, OBJECT, "type"),
+    ({**INTEGER, "format": "usize"}, {**INTEGER, "minimum": 0, "maximum": 2**64 - 1}, "format"),
     ({**INTEGER, "format": "u8"}, BYTE, "format"),
     ({**INTEGER, "format": "fixed32"}, {**INTEGER, "minimum": 0, "maximum": 2**32 - 1}, "format"),
     (
@@ -253,6 +259,13 @@ def test_nullable_counts_beside_a_reference(draft):
     assert any(LOOSE_HINT in finding for finding in findings(schema))
 
 
+def test_a_recursive_reference_in_a_document_means_the_schema_with_the_anchor():
+    tree = {"$recursiveAnchor": True, **ARRAY, "items": {"oneOf": [INTEGER, {"$recursiveRef": "#"}]}}
+    built = loose({"$ref": "api#/components/a~1b%25"}, resources={"api": {"components": {"a/b%": tree}}})
+    assert built.accepts("[1, [2, []]]") and not built.accepts('[1, ["a"]]')
+    assert [warning.message.startswith(REREAD) for warning in built.warnings] == [True]
+
+
 def test_null_passes_a_one_of_with_several_nullable_branches():
     assert loose({"oneOf": [{**STRING, "nullable": True}, {**INTEGER, "nullable": True}]}).accepts("null")
 
@@ -334,6 +347,7 @@ def test_a_pattern_that_fits_its_format_narrows_it():
     [
         ({"min_items": 1, "minItems": 2}, "minItems", "`min_items` says 1"),
         ({"type": "TIMESTAMP"}, "type", "number of seconds"),
+        ({"type": "TIMESTAMP(3) WITH TIME ZONE"}, "type", "number of seconds"),
         ({"type_": "blob"}, "type_", "Base64"),
         ({"anyOf": [STRING, {"type": None}]}, "anyOf/1/type", "as in YAML"),
         ({"not": []}, "not", "the empty schema"),
