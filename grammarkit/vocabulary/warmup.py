@@ -13,10 +13,12 @@ from grammarkit.core import Matcher, accept_bytes
 from grammarkit.errors import GrammarError
 from grammarkit.limits import DEFAULT_LIMITS
 from grammarkit.masking import allocate_bitmask
+from grammarkit.options import SchemaOptions
 from grammarkit.schema import build_schema
 from grammarkit.vocabulary.fitting import fit
 from grammarkit.vocabulary.inventory import Inventory
 
+_TIGHT_BUDGET = 5
 _STRING = '"aé中😀\\n\\u00e9b"'
 _ANY_VALUE = f'{{"a": [{_STRING}, -10.25e+10, true], "b": {{"c": null}}}}'
 
@@ -52,6 +54,14 @@ def warm_up(inventory: Inventory) -> None:
             for byte in text.encode():
                 matcher.fill_bitmask(mask)
                 accept_bytes(matcher, bytes([byte]))
+    # Near the end of a budget, the tokens of a key or a string are sorted by what they leave to be written.
+    with suppress(GrammarError):
+        built = build_schema({"type": "object"}, DEFAULT_LIMITS, SchemaOptions(key_order="any"))
+        program = fit(built, inventory, DEFAULT_LIMITS, stop_ids)
+        for text in (b'{"a', b'{"a": "a'):
+            matcher = Matcher(program, stop_ids, _TIGHT_BUDGET)
+            accept_bytes(matcher, text)
+            matcher.fill_bitmask(mask)
 
 
 def _documents(longest_token: int) -> Iterator[tuple[Any, str]]:
