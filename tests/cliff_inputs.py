@@ -196,6 +196,7 @@ CLIFFS: dict[str, Callable[[int], Case]] = {
     "untagged_one_of_10": lambda n: untagged_one_of(10 * n),
     "untagged_one_of_12": lambda n: untagged_one_of(12 * n),
     "if_chain_150": lambda n: if_chain(150 * n),
+    "letter_before_20": lambda n: Case("regex", f".*e.{{{20 * n}}}", prose(40) + "e" + "x" * 20 * n),
     "must_mention_2": lambda n: must_mention(2 * n),
     "must_mention_3": lambda n: must_mention(3 * n),
 }

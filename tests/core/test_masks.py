@@ -135,8 +135,9 @@ def llama_3():
         ({**PERSON, "additionalProperties": {**STRING, "pattern": "a/b"}}, '{"name": "A", "ids": "a/b"}'),
         ({"patternProperties": {"git": INTEGER, "hub": {"minimum": 5}}, "type": "object"}, '{"a github": 7}'),
         (gk.Grammar.from_regex(r"[\w./-]{1,40}=[ -]{35,50}"), "a.b_c=" + "-" * 48),
+        (gk.Grammar.from_regex(r".*e.{20}\n"), "see here"),
     ],
-    ids=["words", "letters", "sql", "schema", "kinds of keys", "long tokens"],
+    ids=["words", "letters", "sql", "schema", "kinds of keys", "long tokens", "sets of counts"],
 )
 def test_masks_of_a_real_vocabulary(source, text):
     encoding, vocabulary = llama_3()

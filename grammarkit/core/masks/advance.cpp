@@ -146,13 +146,15 @@ void Walk::add_rounds(Expr loop, Frontier frontier, Exit exit) {
       add_piece({.tokens = split_lexeme(loose, frontier, Exit::None, Leaving::IfNeeded).first.tokens,
                  .is_doubtful = true});
     }
-    return add_leaving(add_split(runs.run, frontier, exit, Leaving::IfNeeded).leaving, exit);
+    return add_leaving(add_split(runs.run, frontier, exit, Leaving::IfNeeded), exit);
   }
   // After a run comes no other.
   Expr other_round = pool_.concat(runs.others, pool_.repeat(item, 0, kUnbounded));
   Expr after_run = pool_.alt(kEmpty, other_round);
   const Split& found = add_split(runs.run, frontier, exit_before(after_run, exit), Leaving::IfNeeded);
-  add_continuation(after_run, found.leaving, exit);
+  for (Frontier leaving : found.leaving) {
+    add_continuation(after_run, leaving, exit);
+  }
   add_node_once(other_round, found.unsettled, exit);
 }
 
@@ -187,8 +189,8 @@ const Split& Walk::add_split(Expr lexeme, Frontier frontier, Exit exit, Leaving 
 void Walk::add_lexeme(Expr lexeme, Frontier frontier, Exit exit) {
   const Node& node = pool_[lexeme];
   if (!node.counted || !multiplies_counts(pool_, lexeme)) {
-    return add_leaving(
-        add_split(lexeme, frontier, exit, is_detailed_ ? Leaving::Always : Leaving::IfNeeded).leaving, exit);
+    return add_leaving(add_split(lexeme, frontier, exit, is_detailed_ ? Leaving::Always : Leaving::IfNeeded),
+                       exit);
   }
   std::vector<Expr> parts = pool_.children(lexeme);
   for (Expr& part : parts) {

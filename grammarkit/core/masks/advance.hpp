@@ -32,6 +32,12 @@ class Walk {
     }
   }
 
+  void add_leaving(const Split& split, Exit exit) {
+    for (Frontier part : split.leaving) {
+      add_leaving(part, exit);
+    }
+  }
+
   // Following one byte is quicker than remembering it.
   bool is_one_byte(Expr expr) const {
     return pool_[expr].kind() == Kind::Bytes && pool_[expr].first.is_single();

@@ -68,13 +68,15 @@ void Walk::add_open_key(Expr expr, Frontier frontier, Exit exit) {
   Expr wider = frontier.is_root() && !is_detailed_ ? wider_rest(pool_, key) : kNothing;
   auto [piece, found] =
       split_lexeme(wider ? wider : key.rest, frontier, exit_before(after, exit), Leaving::IfNeeded);
-  Frontier leaving = wider ? leaving_narrower(inputs_, key.rest, found.leaving, after) : found.leaving;
   piece.tokens = wider ? TokenView() : piece.tokens;
   piece.worst = plus(piece.worst, pool_[after].shortest);
   piece.head = expr;
   add_piece(piece);
   size_t first_beyond = memo_.open_pieces.size();
-  Walk(inputs_, memo_, Detail::Plain).add_continuation(after, leaving, exit);
+  for (Frontier leaving : found.leaving) {
+    Walk(inputs_, memo_, Detail::Plain)
+        .add_continuation(after, wider ? leaving_narrower(inputs_, key.rest, leaving, after) : leaving, exit);
+  }
   for (Piece& beyond : std::span(memo_.open_pieces).subspan(first_beyond)) {
     beyond = {beyond.tokens, beyond.worst, beyond.is_doubtful, false, expr,
               frontier,      kEmpty,       beyond.is_suspect};

@@ -128,12 +128,16 @@ bool multiplies_counts(Pool& pool, Expr lexeme) {
     return std::ranges::any_of(pool.children(lexeme),
                                [&](Expr option) { return multiplies_counts(pool, option); });
   }
-  if (node.kind() != Kind::Concat || wide_counters(pool, lexeme) < 2) {
+  if (node.kind() != Kind::Concat || wide_counters(pool, lexeme) == 0) {
     return false;
   }
-  // Where a letter may follow a count, most tokens would leave it, at each of their bytes.
   const auto& [left, right] = node.concat();
-  return wide_counters(pool, left) == 0 || !pool[right].first.meets(kWordBytes);
+  if (pool[left].is_star() && is_wide(pool[left]) && pool[left].first.meets(pool[right].first)) {
+    return true;
+  }
+  // Where a letter may follow a count, most tokens would leave it, at each of their bytes.
+  return wide_counters(pool, lexeme) > 1 &&
+         (wide_counters(pool, left) == 0 || !pool[right].first.meets(kWordBytes));
 }
 
 }  // namespace grammarkit

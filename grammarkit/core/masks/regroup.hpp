@@ -22,7 +22,7 @@ Runs runs_of(Pool& pool, Expr loop, uint64_t horizon);
 Expr loose_texts(Pool& pool, Expr root);
 
 // Whether a lexeme is better walked part by part. The states of `.{1,90} ", " .{1,90}` are pairs of counts,
-// so hardly any comes twice, while those of its parts do.
+// and those of `.* "e" .{20}` are sets of counts, so hardly any comes twice, while those of the parts do.
 bool multiplies_counts(Pool& pool, Expr lexeme);
 
 }  // namespace grammarkit

@@ -59,7 +59,9 @@ const Split* split_after(const MaskInputs& inputs, State start, uint8_t opener, 
       leaving.push_back(place);
     }
   });
-  inputs.cache.for_each_place(found.leaving, [&](Place place) { leaving.push_back(place); });
+  for (Frontier part : found.leaving) {
+    inputs.cache.for_each_place(part, [&](Place place) { leaving.push_back(place); });
+  }
   return &found;
 }
 
@@ -72,9 +74,11 @@ void validate(const MaskInputs& inputs, const Split& split, Expr lexeme, Frontie
     INVARIANT(!frontier.is_root() ||
               (node.first.has(static_cast<uint8_t>(text[0])) && text.size() <= node.longest));
   });
-  INVARIANT(!inputs.cache.meets(split.leaving, ~exit_bytes(exit)));
-  inputs.cache.for_each_place(frontier.set ? Frontier() : split.leaving,
-                              [&](Place place) { INVARIANT(!inputs.cache.has(frontier, place)); });
+  for (Frontier part : split.leaving) {
+    INVARIANT(!inputs.cache.meets(part, ~exit_bytes(exit)));
+    inputs.cache.for_each_place(frontier.set ? Frontier() : part,
+                                [&](Place place) { INVARIANT(!inputs.cache.has(frontier, place)); });
+  }
 }
 
 Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit exit, Leaving mode) {
@@ -128,17 +132,42 @@ Split make_split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exit 
   }
 
   parts.push_back({sweep.inside()});
-  Split result{TokenSet(parts), inputs.cache.frontier(leaving),
-               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier, std::max(worst, sweep.worst())};
+  Split result{TokenSet(parts),
+               {inputs.cache.frontier(leaving)},
+               knows_unsettled ? inputs.cache.frontier(unsettled) : frontier,
+               std::max(worst, sweep.worst())};
   if constexpr (kValidates) {
     validate(inputs, result, lexeme, frontier, exit);
   }
   return result;
 }
 
-// `base` is the split of a lexeme that differs from this one only for the long tokens, so each count of
-// `.{0,90}` walks no others. Those of its places that stay lie within a short token's reach, where the two
-// lexemes accept alike.
+// What a split says of the short tokens. The places that stay lie within their reach.
+Split without_long_tokens(const MaskInputs& inputs, const Split& whole) {
+  TokenView all = whole.inside.view();
+  std::vector<uint32_t> short_ones(all.data.begin(), all.data.end());
+  if (all.is_bitmap) {
+    for (TokenId id : inputs.index.long_tokens().trie.tokens_below(kRoot)) {
+      all.has(id) ? forbid(short_ones, id) : void();
+    }
+  } else {
+    std::erase_if(short_ones,
+                  [&](TokenId id) { return inputs.index.text(id).size() > LongTokens::kMostBytesOfOthers; });
+  }
+  std::vector<Place> leaving;
+  for (Frontier part : whole.leaving) {
+    inputs.cache.for_each_place(part, [&](Place place) {
+      if (inputs.index.trie().depth(place) <= LongTokens::kMostBytesOfOthers) {
+        leaving.push_back(place);
+      }
+    });
+  }
+  return {TokenSet({{short_ones, all.is_bitmap}}), {inputs.cache.frontier(leaving)}, kAllTokens, whole.worst};
+}
+
+// `base` is of a lexeme that differs from this one only beyond the reach of the short tokens, so each count
+// of
+// `.{0,90}` walks no others.
 Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit, Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
   const auto& [trie, origins] = inputs.index.long_tokens();
@@ -148,33 +177,13 @@ Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme,
   for (Place place = trie.first_child(kRoot); place != trie.end_child(kRoot); ++place) {
     sweep.run(place, start);
   }
-
-  TokenView all = base.inside.view();
-  std::vector<uint32_t> short_ones(all.data.begin(), all.data.end());
-  if (all.is_bitmap) {
-    for (TokenId id : trie.tokens_below(kRoot)) {
-      all.has(id) ? forbid(short_ones, id) : void();
-    }
-  } else {
-    std::erase_if(short_ones,
-                  [&](TokenId id) { return inputs.index.text(id).size() > LongTokens::kMostBytesOfOthers; });
+  for (Place& place : sweep.leaving) {
+    place = origins[place];
   }
-
-  std::vector<Place> leaving;
-  inputs.cache.for_each_place(base.leaving, [&](Place place) {
-    if (inputs.index.trie().depth(place) <= LongTokens::kMostBytesOfOthers) {
-      leaving.push_back(place);
-    }
-  });
-  std::vector<bool> is_known(sweep.leaving.empty() ? 0 : inputs.index.trie().size());
-  for (size_t index = 0; !sweep.leaving.empty() && index < leaving.size(); ++index) {
-    is_known[leaving[index]] = true;
-  }
-  for (Place place : sweep.leaving) {
-    is_known[origins[place]] ? void() : leaving.push_back(origins[place]);
-  }
-  return {TokenSet({{short_ones, all.is_bitmap}, {sweep.inside()}}), inputs.cache.frontier(leaving),
-          kAllTokens, std::max(worst, sweep.worst())};
+  return {TokenSet({base.inside.view(), {sweep.inside()}}),
+          {base.leaving[0], inputs.cache.frontier(sweep.leaving)},
+          kAllTokens,
+          std::max(worst, sweep.worst())};
 }
 
 Groups make_groups(const MaskInputs& inputs, Expr lexeme, Frontier frontier) {
@@ -203,14 +212,18 @@ const Split& split(const MaskInputs& inputs, Expr lexeme, Frontier frontier, Exi
     leaving = Leaving::IfNeeded;  // which the cache is likelier to have
   }
   uint64_t variant = static_cast<uint64_t>(exit) * 3 + static_cast<uint64_t>(leaving);
-  return inputs.cache.split(inputs.pool[lexeme].print.with(frontier.key()).with(variant), [&] {
+  auto key_of = [&](Expr expr) { return inputs.pool[expr].print.with(frontier.key()).with(variant); };
+  return inputs.cache.split(key_of(lexeme), [&] {
     constexpr uint64_t kNear = LongTokens::kMostBytesOfOthers;
     bool has_long = frontier.is_root() && inputs.index.longest() > kNear;
     Expr nearby = has_long ? clamp_counters(inputs.pool, lexeme, kNear, Clamp::Both) : lexeme;
     if (nearby == lexeme) {
       return make_split(inputs, lexeme, frontier, exit, leaving);
     }
-    return with_long_tokens(inputs, split(inputs, nearby, frontier, exit, leaving), lexeme, exit, leaving);
+    const Split& base = inputs.cache.split(key_of(nearby).with(kNear), [&] {
+      return without_long_tokens(inputs, split(inputs, nearby, frontier, exit, leaving));
+    });
+    return with_long_tokens(inputs, base, lexeme, exit, leaving);
   });
 }
 

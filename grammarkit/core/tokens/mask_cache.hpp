@@ -52,8 +52,10 @@ struct PlaceSet {
 
 // How a lexeme divides the tokens of a frontier.
 struct Split {
-  TokenSet inside;     // those that end within it: context-independent
-  Frontier leaving;    // the rests of those that run past its end: context-dependent
+  TokenSet inside;  // those that end within it: context-independent
+  // The rests of those that run past its end: context-dependent. The second holds only `LongTokens`, so that
+  // all the long counts of a repetition have the same first, and share what becomes of it.
+  std::array<Frontier, 2> leaving;
   Frontier unsettled;  // those of the frontier's places, or more, below which a token is not inside
   Length worst;        // after any token of `inside`, this many bytes can finish it
 };
