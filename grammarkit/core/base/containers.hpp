@@ -30,7 +30,7 @@ inline uint64_t hash_key(const KeyPair& key) { return hash_key(hash_key(key.firs
 
 // The next size of a hash table. A small one grows seldom, and a large one by little, since a step waits for
 // it.
-inline size_t grown(size_t slots) { return slots * (slots < (1 << 16) ? 4 : 2); }
+inline size_t grown(size_t slots) { return slots * (slots < (1 << 14) ? 4 : 2); }
 
 // A hash map with open addressing and no erasure. The all-zero key marks a free slot and is never stored.
 template <typename Key, typename Value>

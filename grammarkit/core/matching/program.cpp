@@ -27,6 +27,9 @@ Program::Program(const Pool& pool, Expr root, const Limits& limits, std::shared_
   }
   frozen_.freeze();
   arena_ = std::make_shared<Arena>(frozen_, root_);
+  if (index_) {
+    index_->make_room();
+  }
   if (index_ && frozen_.parsers.size() > 0) {
     std::unique_lock lock = arena_->begin_task();
     Walker walker(*arena_, *index_);

@@ -36,10 +36,10 @@ TokenIndex::TokenIndex(std::span<const std::string_view> tokens, const std::vect
   }
 }
 
-std::shared_ptr<MaskCache> TokenIndex::cache() {
+std::shared_ptr<MaskCache> TokenIndex::cache_within(size_t bytes) {
   std::shared_ptr<MaskCache> evicted;  // freed after the lock is released
   std::lock_guard lock(mutex_);
-  if (cache_->memory_bytes() > cache_bytes_) {
+  if (cache_->memory_bytes() > bytes) {
     evicted = std::exchange(cache_, std::make_shared<MaskCache>(trie_, counters_));
     ++counters_.evictions;
   }

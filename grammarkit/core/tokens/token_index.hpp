@@ -26,10 +26,13 @@ class TokenIndex {
   bool has_pair(char first, char second) const { return pairs_[pair_number(first, second)]; }
 
   // The cache to use for one mask. Holding it keeps all of its entries alive.
-  std::shared_ptr<MaskCache> cache();
+  std::shared_ptr<MaskCache> cache() { return cache_within(cache_bytes_); }
+  // Dropping a full cache takes milliseconds, so a new grammar does it a little early, and spares a step.
+  void make_room() { cache_within(cache_bytes_ - cache_bytes_ / 32); }
   const CacheCounters& counters() const { return counters_; }
 
  private:
+  std::shared_ptr<MaskCache> cache_within(size_t bytes);
   TokenIndex(std::span<const std::string_view> tokens, const std::vector<Spelling>& sorted,
              size_t cache_bytes);
   static size_t pair_number(char first, char second) {
