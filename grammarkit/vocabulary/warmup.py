@@ -58,9 +58,9 @@ def warm_up(inventory: Inventory) -> None:
     with suppress(GrammarError):
         built = build_schema({"type": "object"}, DEFAULT_LIMITS, SchemaOptions(key_order="any"))
         program = fit(built, inventory, DEFAULT_LIMITS, stop_ids)
-        for text in (b'{"a', b'{"a": "a'):
+        for start in (b'{"a', b'{"a": "a'):
             matcher = Matcher(program, stop_ids, _TIGHT_BUDGET)
-            accept_bytes(matcher, text)
+            accept_bytes(matcher, start)
             matcher.fill_bitmask(mask)
 
 
