@@ -163,6 +163,15 @@ def test_an_unsatisfiable_schema_is_an_error(schema):
     assert "no JSON value satisfies" in refusal(schema).message
 
 
+def test_a_pattern_between_slashes_is_named_as_the_cause():
+    code = {**STRING, "pattern": "/^a$/i"}
+    error = refusal({"type": "object", "properties": {"code": code}, "required": ["code"]})
+    assert "`pattern`" in error.message and "slashes" in error.hint
+    assert error.location == "#/properties/code/pattern"
+    assert refusal(code).location == "#/pattern"
+    assert refusal({**STRING, "pattern": "/usr/bin", "maxLength": 3}).hint is None
+
+
 def test_unions_of_patterns_that_share_one_do_not_multiply():
     unions = [
         {"anyOf": [{"pattern": "^z$"}, {"pattern": f"a{letter}?"}]} for letter in "bcdefghijklmnopqrstu"

@@ -266,6 +266,16 @@ def test_a_recursive_reference_in_a_document_means_the_schema_with_the_anchor():
     assert [warning.message.startswith(REREAD) for warning in built.warnings] == [True]
 
 
+def test_a_recursive_reference_to_a_top_that_constrains_nothing_warns_at_the_keyword():
+    tree = {"$recursiveAnchor": True, **ARRAY, "items": {"$recursiveRef": "#"}}
+    draft = {"$schema": "https://json-schema.org/draft/2019-09/schema"}
+    document = {**draft, "components": {"tree": tree}}
+    built = gk.Grammar.from_json_schema({"$ref": "api#/components/tree"}, resources={"api": document})
+    [warning] = [warning for warning in built.warnings if "`$recursiveRef`" in warning.message]
+    assert warning.location.endswith("/items/$recursiveRef") and LOOSE_HINT in warning.hint
+    assert not gk.Grammar.from_json_schema({**draft, **tree}).warnings
+
+
 def test_null_passes_a_one_of_with_several_nullable_branches():
     assert loose({"oneOf": [{**STRING, "nullable": True}, {**INTEGER, "nullable": True}]}).accepts("null")
 

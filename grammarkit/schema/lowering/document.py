@@ -41,7 +41,17 @@ from grammarkit.schema.reading.references import SIMPLE_TYPES, References, Retri
 from grammarkit.schema.strings.formats import warn_of_format
 from grammarkit.schema.strings.languages import Languages
 from grammarkit.schema.strings.spelling import JSON_ALPHABET, Alphabet, quoted
-from grammarkit.schema.values.shapes import TRUE, Arrays, Literals, Numbers, Objects, Shape, Strings, Term
+from grammarkit.schema.values.shapes import (
+    TRUE,
+    Arrays,
+    Literals,
+    Numbers,
+    Objects,
+    Pattern,
+    Shape,
+    Strings,
+    Term,
+)
 from grammarkit.schema.values.terms import Subschema
 
 _OPEN: Expr = -1
@@ -361,6 +371,12 @@ class Document:
             if term in seen:
                 return GrammarError(message + "nests without end", where, hint)
             message += "can have no value"
+        for source in (atom for atom in term.atoms if isinstance(atom, Subschema)):
+            text = source.keywords.get("pattern")
+            if isinstance(text, str) and self.normaliser.algebra.patterns.is_spoilt_by_slashes(Pattern(text)):
+                message += f": the `pattern` {brief(text)} matches no text"
+                hint = "leave out the slashes, and write flags as `(?i)`"
+                return GrammarError(message, source.pointer("pattern"), hint)
         return GrammarError(message, (_pointer(term) if term is not root else None) or where, hint)
 
 

@@ -288,6 +288,10 @@ class References:
             place = registry.find(scope.resource.raw, address, "" if is_pointer else fragment)
             if keyword != "$ref":
                 place = registry.rebind(place, "" if is_pointer else fragment, scope.dynamic)
+            is_top = keyword == "$recursiveRef" and not fragment
+            if is_top and isinstance(place.raw, dict) and ASSERTIONS.isdisjoint(place.raw):
+                message = "`$recursiveRef` names the top of its document, which any JSON value satisfies"
+                self._report.warn(message, source.pointer(keyword), loose_hint(source, keyword))
             return self._arrive(place, fragment if is_pointer else "", scope)
         except GrammarError as error:
             if error.location is not None or type(error) is not GrammarError:

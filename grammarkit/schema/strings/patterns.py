@@ -31,6 +31,7 @@ from grammarkit.syntax.regex.foreign import translated
 _LONGEST_CACHED = 2000
 _POSIX_CLASS = re.compile(r"\[:\^?[a-z]{4,6}:\]")
 _DISPUTED = re.compile(r"\.|\\[sS]|\(\?[a-z]*i")  # a dot, white space, or a flag that ignores case
+_LITERAL = re.compile(r"/.+/[a-z]*", re.DOTALL)  # as JavaScript's source has it
 _COUNT = re.compile(r"\{[0-9,]*(?:9|[0-9]{2})[0-9,]*\}")  # one that may be worth keeping apart
 
 
@@ -95,6 +96,13 @@ class Patterns:
 
     def is_usable(self, pattern: Pattern) -> bool:
         return self.compiled(pattern, False, JSON_ALPHABET, bounded=True) is not None
+
+    def is_spoilt_by_slashes(self, pattern: Pattern) -> bool:
+        """Whether it is written as `/^a$/i`, and so matches nothing."""
+        if pattern not in self._places or not _LITERAL.fullmatch(pattern.text):
+            return False
+        compiled = self.compiled(pattern, False, JSON_ALPHABET, bounded=True)
+        return compiled is not None and compiled.pool.is_empty(compiled.root)
 
     def compiled(self, pattern: Pattern, negated: bool, alphabet: Alphabet, bounded: bool) -> Compiled | None:
         """The strings that match, without quotes.
