@@ -29,6 +29,37 @@ Expr follow_with(Pool& pool, Expr head, Expr tail) {
   return pool.alt(terms);
 }
 
+// The first part of a sequence, however that is nested.
+Expr head_of(const Pool& pool, Expr expr) {
+  while (pool[expr].kind() == Kind::Concat) {
+    expr = pool[expr].concat().left;
+  }
+  return expr;
+}
+
+Expr without_head(Pool& pool, Expr expr) {
+  const Node& node = pool[expr];
+  Descent descent(pool.meter);
+  return node.kind() == Kind::Concat
+             ? pool.concat(without_head(pool, node.concat().left), node.concat().right)
+             : kEmpty;
+}
+
+// `alt`, but many options that start with one lexeme, as objects do with their white space, share it. Each
+// state of the lexeme would otherwise have a choice of its own, as wide as this one.
+Expr alt_sharing_lexeme(Pool& pool, std::vector<Expr>& options) {
+  constexpr size_t kManyOptions = 16;
+  Expr head = options.size() < kManyOptions ? kNothing : head_of(pool, options[0]);
+  if (pool[head].kind() != Kind::Lexeme ||
+      !std::ranges::all_of(options, [&](Expr option) { return head_of(pool, option) == head; })) {
+    return pool.alt(options);
+  }
+  for (Expr& option : options) {
+    option = without_head(pool, option);
+  }
+  return pool.concat(head, pool.alt(options));
+}
+
 Expr derive_alt(Pool& pool, Node::Alt alt, Symbol symbol) {
   pool.meter.spend(alt.count);
   Expr only = kNothing;
@@ -45,7 +76,7 @@ Expr derive_alt(Pool& pool, Node::Alt alt, Symbol symbol) {
     return only;
   }
   further.push_back(only);
-  return pool.alt(further);
+  return alt_sharing_lexeme(pool, further);
 }
 
 Expr derive_node(Pool& pool, Expr expr, Symbol symbol) {
