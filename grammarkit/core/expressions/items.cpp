@@ -68,21 +68,21 @@ Expr derive_within(Pool& pool, const Node::OpenItem& open, uint8_t byte) {
   if (rest == kNothing) {
     return kNothing;
   }
-  auto item = std::make_shared<OpenItem>(pool.open_items[open.item]);
-  item->reader.read(byte);
-  bool keeps_finisher = item->source && item->finisher().starts_with(static_cast<char>(byte));
-  item->offset += keeps_finisher;
-  if (keeps_finisher && item->finisher().size() > pool[rest].shortest) {
+  OpenItem item = pool.open_items[open.item];
+  item.reader.read(byte);
+  bool keeps_finisher = item.source && item.finisher().starts_with(static_cast<char>(byte));
+  item.offset += keeps_finisher;
+  if (keeps_finisher && item.finisher().size() > pool[rest].shortest) {
     // A mask counts on the shortest text wherever that will do. So does a set that may end here: if the
     // finisher of `[0,9` stayed that of 90, because 9 is planned as a further item, `]` could not follow.
-    Fingerprint value = item->reader.value_with(*shortest_text(pool, rest));
-    const ItemState& likely = item->opening->likely();
-    keeps_finisher = likely.may_end() ? !!find_item(likely.used, value) : item->opening->is_rival(value);
+    Fingerprint value = item.reader.value_with(*shortest_text(pool, rest));
+    const ItemState& likely = item.opening->likely();
+    keeps_finisher = likely.may_end() ? !!find_item(likely.used, value) : item.opening->is_rival(value);
   }
-  if (!keeps_finisher && !find_finisher(pool, rest, *item)) {
+  if (!keeps_finisher && !find_finisher(pool, rest, item)) {
     return kNothing;
   }
-  return open_item(pool, rest, pool.concat(open.text, pool.byte_set(ByteSet::of(byte))), std::move(item));
+  return open_item(pool, rest, pool.concat(open.text, pool.byte_set(ByteSet::of(byte))), item);
 }
 
 }  // namespace
@@ -144,34 +144,36 @@ Expr next_item(Pool& pool, Expr items) {
     if (pool[move.item].is_dead()) {
       continue;
     }
-    auto item = std::make_shared<OpenItem>(OpenItem{std::make_shared<Opening>(pool, state, move)});
+    OpenItem item{std::make_shared<Opening>(pool, state, move)};
     pool.charge(sizeof(Opening));
-    if (state.plan && state.plan->move == move && !item->opening->is_free()) {
-      item->source = std::shared_ptr<const std::string>(state.plan, &state.plan->item.text);
-      item->owed = item->opening->cost_after(pool, state.plan->item.value);
-    } else if (item->opening->is_hopeless() || !find_finisher(pool, move.item, *item)) {
+    if (state.plan && state.plan->move == move && !item.opening->is_free()) {
+      item.source = std::shared_ptr<const std::string>(state.plan, &state.plan->item.text);
+      item.owed = item.opening->cost_after(pool, state.plan->item.value);
+    } else if (item.opening->is_hopeless() || !find_finisher(pool, move.item, item)) {
       continue;
     }
-    options = pool.alt(options, open_item(pool, move.item, kEmpty, std::move(item)));
+    options = pool.alt(options, open_item(pool, move.item, kEmpty, item));
   }
   return pool.remember(items, kNextEntryTopic, options);
 }
 
-Expr open_item(Pool& pool, Expr rest, Expr text, std::shared_ptr<const OpenItem> item) {
-  const ItemState& likely = item->opening->likely();
+Expr open_item(Pool& pool, Expr rest, Expr text, const OpenItem& item) {
+  const ItemState& likely = item.opening->likely();
   Fingerprint print = likely.print().with(pool[rest].print).with(pool[text].print);
-  print = seal(item->source ? print.with(item->finisher()) : print, Kind::OpenItem);
+  print = seal(item.source ? print.with(item.finisher()) : print, Kind::OpenItem);
   if (Expr known = pool.find(print)) {
     return known;
   }
-  Length shortest = item->source ? plus(saturate(item->finisher().size()), item->owed) : pool[rest].shortest;
+  Length shortest = item.source ? plus(saturate(item.finisher().size()), item.owed) : pool[rest].shortest;
   ByteSet first = pool[rest].first;
   if (pool[rest].nullable && likely.plan) {
     first |= pool[likely.spec->separator].first;
   }
-  pool.charge(sizeof(OpenItem) + sizeof(item));
+  pool.charge(sizeof(OpenItem));
+  auto number = static_cast<uint32_t>(pool.open_items.size());
+  pool.open_items.push_back(item);
   return pool.add(
-      {Node::OpenItem{rest, text, pool.open_items.add(std::move(item))},
+      {Node::OpenItem{rest, text, number},
        {.print = print, .first = first, .shortest = shortest, .nullable = shortest == 0, .regular = false}});
 }
 
@@ -212,22 +214,27 @@ bool find_finisher(Pool& pool, Expr rest, OpenItem& item) {
     return item.owed != kEndless;
   });
   if (found) {
-    pool.charge(sizeof(std::string) + found->text.size());
-    item.source = std::make_shared<const std::string>(std::move(found->text));
+    item.source = shortest_text(pool, rest);
     item.offset = 0;
+    if (*item.source != found->text) {
+      pool.charge(sizeof(std::string) + found->text.size());
+      item.source = std::make_shared<const std::string>(std::move(found->text));
+    }
   }
   return found.has_value();
+}
+
+Expr after_finisher(Pool& pool, const OpenItem& item) {
+  ItemListRef owed =
+      item.owed ? item.opening->plan_after(pool, item.reader.value_with(item.finisher())) : nullptr;
+  return further_items(pool, item.opening->likely(), owed);
 }
 
 Expr finishing_text(Pool& pool, const Node& node) {
   if (node.kind() == Kind::OpenItem) {
     const OpenItem& item = pool.open_items[node.open_item().item];
-    if (!item.source) {
-      return node.open_item().rest;
-    }
-    ItemListRef owed =
-        item.owed ? item.opening->plan_after(pool, item.reader.value_with(item.finisher())) : nullptr;
-    return pool.concat(pool.byte_chain(item.finisher()), further_items(pool, item.opening->likely(), owed));
+    return item.source ? pool.concat(pool.byte_chain(item.finisher()), after_finisher(pool, item))
+                       : node.open_item().rest;
   }
   const ItemState& state = pool.item_states[node.items().state];
   if (!state.plan) {

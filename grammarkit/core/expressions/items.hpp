@@ -17,17 +17,6 @@
 
 namespace grammarkit {
 
-struct OpenItem {
-  std::string_view finisher() const { return std::string_view(*source).substr(offset); }
-
-  std::shared_ptr<const Opening> opening;
-  ValueReader reader{};
-  // The finisher is the end of this text. Where any value will do there is none, and any text of the item is.
-  std::shared_ptr<const std::string> source{};
-  size_t offset = 0;
-  Length owed = 0;  // the bytes that the set needs after the finisher
-};
-
 // One or more items, which must not reach the set itself if it `can_owe`. Raises `std::invalid_argument`.
 Expr items(Pool& pool, ItemSpec spec);
 // The same from a later state, or `kNothing` if that has no plan.
@@ -40,7 +29,7 @@ bool reads_its_parts(const Pool& pool, const Node& node);
 // An Items node as a choice of open items.
 Expr next_item(Pool& pool, Expr items);
 // `text` is the item so far, as in an `OpenKey`. The finisher is set.
-Expr open_item(Pool& pool, Expr rest, Expr text, std::shared_ptr<const OpenItem> item);
+Expr open_item(Pool& pool, Expr rest, Expr text, const OpenItem& item);
 Expr derive_open_item(Pool& pool, Expr expr, uint8_t byte);
 // What may follow if the item ends here, where its expression allows that; `kNothing` if its value does not.
 Expr after_item(Pool& pool, Expr open_item);
@@ -49,6 +38,8 @@ Expr likely_after(Pool& pool, const Opening& opening);
 
 // Sets the finisher of an item of which `rest` is left. Returns false if none is found.
 bool find_finisher(Pool& pool, Expr rest, OpenItem& item);
+// An expression whose shortest text is what the set needs after the item's finisher.
+Expr after_finisher(Pool& pool, const OpenItem& item);
 // An expression whose shortest text is the one that the facts of an Items or OpenItem node count on.
 Expr finishing_text(Pool& pool, const Node& node);
 

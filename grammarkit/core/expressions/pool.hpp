@@ -18,6 +18,7 @@
 #include "base/token_set.hpp"
 #include "expressions/node.hpp"
 #include "expressions/node_table.hpp"
+#include "expressions/open_item.hpp"
 #include "expressions/parse_table.hpp"
 #include "expressions/topics.hpp"
 
@@ -28,7 +29,6 @@ struct Decimals;
 struct Example;
 struct ItemState;
 struct MemberState;
-struct OpenItem;
 struct Parser;
 struct Source;
 struct WordList;
@@ -127,7 +127,7 @@ class Pool {
   SideTable<Source> sources;
   SideTable<MemberState> member_states;
   SideTable<ItemState> item_states;
-  SideTable<OpenItem> open_items;
+  StableVector<OpenItem> open_items;
   SideTable<std::string> texts;
   SideTable<std::vector<Example>> examples;
   SideTable<Parser> parsers;

@@ -98,7 +98,7 @@ Expr Transplanter::rebuild(Expr expr) {
       return items_in(target_, source_.item_states[node.items().state]);
     case Kind::OpenItem: {
       const auto& [rest, text, item] = node.open_item();
-      return open_item(target_, carried(rest), carried(text), source_.open_items.shared(item));
+      return open_item(target_, carried(rest), carried(text), source_.open_items[item]);
     }
     case Kind::Parse:
       return carry_parse(target_, source_, node.parse());

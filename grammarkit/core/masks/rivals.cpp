@@ -62,7 +62,8 @@ class Pursuit {
     if (rest == kNothing) {
       return;
     }
-    is_lost = is_lost || !has_finisher(rest, reader);
+    // Where all are suspects, the search matters only to longer tokens.
+    is_lost = is_lost || ((!suspects_all_ || trie_.has_children(place)) && !has_finisher(rest, reader));
     if (is_lost || suspects_all_) {
       std::ranges::copy(trie_.tokens(place), std::back_inserter(found.ids));
     }
