@@ -158,3 +158,24 @@ def test_a_part_that_the_grammar_dropped_can_come_back_as_a_state(root):
     grammar = gk.Grammar.from_ebnf(f'root ::= {root}\nx ::= "a" | "(" x ")"')
     assert grammar.accepts("a(a)")
     assert gk.compile(grammar, MARKED).matcher().validate_tokens([*b"aa", 256]) == 3
+
+
+def test_the_keys_that_a_long_plan_counts_on_are_priced_together():
+    letters = [bytes([byte]) for byte in range(35, 92)]
+    vocabulary = with_tokens(*(one + other for one in letters for other in letters))
+    schema = {"type": "array", "items": {"type": "string"}, "uniqueItems": True, "minItems": 3000}
+    compiled = gk.compile(
+        gk.Grammar.from_json_schema(schema, limits=gk.Limits(step_work=2_000_000)), vocabulary
+    )
+    matcher = compiled.matcher(compiled.min_tokens + 3)
+    for _ in range(4):
+        assert matcher.accept_token(allowed(matcher)[0])
+
+
+def test_the_objects_of_a_set_share_their_white_space():
+    labels = [{"n": f"label {number}"} for number in range(1000)]
+    schema = {"type": "array", "items": {"enum": labels}, "uniqueItems": True}
+    grammar = gk.Grammar.from_json_schema(schema, limits=LITTLE_WORK)
+    vocabulary = with_tokens(*(b"\n" + b" " * size for size in range(64)))
+    assert replay(grammar, '[{"n": "label 5"}, {"n":\n "label 55"}]', vocabulary)
+    assert not grammar.accepts('[{"n": "label 5"}, {"n":\n "label 5"}]')

@@ -95,3 +95,26 @@ def test_no_walk_repeats_a_value_or_gets_stuck(seed):
                 assert is_valid(schema, json.loads(text + ending)), (schema, text + ending)
         if budget:
             assert matcher.is_finished and is_valid(schema, json.loads(text)), (schema, budget, text)
+
+
+LONG_LISTS = {
+    "strings": {"items": {"type": "string"}},
+    "few strings": {"items": {"type": "string", "pattern": "^[abc]{1,3}$"}},
+    "integers": {"items": {"type": "integer"}},
+    "labels or strings": {"items": {"anyOf": [{"enum": [1, 22, None, "name"]}, {"type": "string"}]}},
+    "keys": {"type": "object", "additionalProperties": {"type": "integer"}},
+    "some declared keys": {"type": "object", "properties": {"a": {}, "bb": {}}, "required": ["bb"]},
+}
+
+
+@pytest.mark.parametrize("name", LONG_LISTS)
+@pytest.mark.parametrize("spare", [0, 1, 3, 12])
+def test_a_long_list_may_write_the_keys_that_its_plan_counts_on(name, spare):
+    rng = random.Random(spare)
+    schema = {"type": "array", "uniqueItems": True, "minItems": 14, "minProperties": 14, **LONG_LISTS[name]}
+    built = grammar(schema, key_order=rng.choice(["schema", "any"]))
+    compiled = gk.compile(built, vocabulary())
+    matcher = compiled.matcher(budget := compiled.min_tokens + spare)
+    for text, allowed in steps(matcher, rng, budget):
+        assert allowed == [token for token in range(END + 1) if matcher.fork().accept_token(token)], text
+    assert matcher.is_finished and is_valid(schema, json.loads(text)), text

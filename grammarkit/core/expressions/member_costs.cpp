@@ -16,6 +16,13 @@ MemberPrices::MemberPrices(const Pool& pool, const MemberSpec& spec) {
     }
   }
   std::ranges::sort(cheapest, {}, [&](uint32_t number) { return std::pair(of_entry[number], number); });
+  run_ends.resize(spec.spares.empty() ? 0 : cheapest.size());
+  for (auto end = static_cast<uint32_t>(run_ends.size()); end > 0; --end) {
+    uint32_t number = cheapest[end - 1];
+    bool goes_on =
+        end < cheapest.size() && cheapest[end] == number + 1 && of_entry[number + 1] == of_entry[number];
+    run_ends[end - 1] = goes_on ? run_ends[end] : end;
+  }
 }
 
 // A length that an unused key of the kind stays within, although `keys - 1` further ones are used first.
@@ -133,11 +140,20 @@ Length Ledger::fill_up(const Progress& progress, uint64_t count, Owed* owed) {
   }
   uint64_t wanted = spec_.low - count;
   Length total = 0;
-  size_t place = 0;
-  for (; wanted > 0 && place < prices_.cheapest.size(); ++place) {
+  size_t steps = 0;
+  for (uint32_t place = 0; wanted > 0 && place < prices_.cheapest.size(); ++place, ++steps) {
     uint32_t number = prices_.cheapest[place];
     if (cost_of(number) > plenty.first) {
       break;
+    }
+    if (!owed && spec_.is_spare(number)) {
+      uint32_t run = prices_.run_ends[place] - place;
+      uint64_t added = std::min<uint64_t>(wanted, run - progress.count_taken(number, number + run));
+      total = plus(total, times(cost_of(number), added));
+      wanted -= added;
+      place += run - 1;
+      steps += run / 64;
+      continue;
     }
     bool is_free =
         spec_.is_spare(number) || !(spec_.entries[number].required || spec_.entries[number].conditional);
@@ -149,7 +165,7 @@ Length Ledger::fill_up(const Progress& progress, uint64_t count, Owed* owed) {
       }
     }
   }
-  pool_.meter.spend(place / 8);
+  pool_.meter.spend(steps / 8);
   if (owed && wanted > 0) {
     pool_.meter.spend(wanted);
     owed->kinds.insert(owed->kinds.end(), wanted, plenty.second);

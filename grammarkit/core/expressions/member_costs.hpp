@@ -23,6 +23,8 @@ struct MemberPrices {
 
   std::vector<Length> of_entry;
   std::vector<uint32_t> cheapest;  // ascending; without those that have no text
+  // For each place in that: where the run of spares ends that have its price and consecutive numbers.
+  std::vector<uint32_t> run_ends;
 };
 
 struct MemberState {

@@ -1,5 +1,6 @@
 #include "expressions/member_spec.hpp"
 
+#include <cstring>
 #include <stdexcept>
 
 #include "expressions/except.hpp"
@@ -69,6 +70,11 @@ void measure_others(Pool& pool, MemberSpec& spec) {
     }
   }
   std::ranges::sort(spec.spares_by_key, {}, [&](uint32_t number) { return spec.key(number); });
+  std::vector<std::string> spare_keys;
+  for (uint32_t number : spec.spares_by_key) {
+    spare_keys.emplace_back(spec.key(number));
+  }
+  spec.spare_keys = spare_keys.empty() ? kNothing : words(pool, std::move(spare_keys));
 }
 
 void count_entry(const MemberSpec& spec, Progress& progress) {
@@ -129,6 +135,20 @@ void prepare_spec(Pool& pool, MemberSpec& spec) {
   }
 }
 
+uint32_t Progress::count_taken(uint32_t from, uint32_t to) const {
+  uint32_t total = 0;
+  while (from < to) {
+    if (uint64_t bits = 0; from % 8 == 0 && to - from >= 64) {
+      std::memcpy(&bits, &taken[from / 8], sizeof(bits));
+      total += static_cast<uint32_t>(std::popcount(bits));
+      from += 64;
+    } else {
+      total += has(from++);
+    }
+  }
+  return total;
+}
+
 Progress no_progress(const MemberSpec& spec) {
   Progress start{.missing_marks = spec.marks, .used = spec.declared};
   if (!spec.ordered || !spec.condition.empty() || !spec.spares.empty()) {
@@ -159,8 +179,7 @@ Progress with_other(const MemberSpec& spec, Progress progress, uint32_t kind) {
 
 Progress with_key(Pool& pool, const MemberSpec& spec, Progress progress, std::string_view key) {
   progress.used = with_text(pool, progress.used, key);
-  auto key_of = [&](uint32_t number) { return spec.key(number); };
-  for (uint32_t spare : std::ranges::equal_range(spec.spares_by_key, key, {}, key_of)) {
+  for (uint32_t spare : spec.spares_with(key)) {
     progress.take(spare);
   }
   return progress;

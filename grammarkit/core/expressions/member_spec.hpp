@@ -53,6 +53,7 @@ struct MemberSpec {
   // used while the list is too short, so they never run out. They are numbered after the declared entries.
   std::vector<Spare> spares{};
   std::vector<uint32_t> spares_by_key{};
+  Expr spare_keys = kNothing;
   ByteSet first{};  // of all keys
   Fingerprint print{};
 
@@ -64,6 +65,10 @@ struct MemberSpec {
     return is_spare(number) ? others[spares[number - entries.size()].kind].tail : entries[number].tail;
   }
   bool is_spare(uint32_t number) const { return number >= entries.size(); }
+  // The numbers of those that have this key: at most one of each kind.
+  std::span<const uint32_t> spares_with(std::string_view text) const {
+    return std::ranges::equal_range(spares_by_key, text, {}, [&](uint32_t number) { return key(number); });
+  }
 
   std::vector<Expr> parts() const;
   bool counts_entries() const { return low > 1 || high != kUnbounded; }
@@ -85,6 +90,7 @@ struct Progress {
 
   bool operator==(const Progress&) const = default;
   bool has(uint32_t number) const { return (taken[number / 8] >> (number % 8)) & 1; }
+  uint32_t count_taken(uint32_t from, uint32_t to) const;
   void take(uint32_t number) { taken[number / 8] |= static_cast<char>(1 << (number % 8)); }
 };
 

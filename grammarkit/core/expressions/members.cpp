@@ -76,6 +76,9 @@ class CostsAfter {
 // Lists the declared entries before `end` that may come next. Returns whether they may all be passed over.
 bool list_declared(Pool& pool, const MemberState& state, uint32_t end, WordList& keys) {
   const MemberSpec& spec = *state.spec;
+  if (state.progress.next >= end) {
+    return true;
+  }
   CostsAfter cost_after(pool, state);
   for (uint32_t place = state.progress.next; place < end; ++place) {
     uint32_t number = spec.ordered ? place : spec.by_key[place];

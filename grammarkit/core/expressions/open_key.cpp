@@ -94,9 +94,14 @@ Expr derive_open_key(Pool& pool, const Node& node, uint8_t byte) {
 
 Expr after_shortest_key(Pool& pool, const Node& node) {
   const Node::OpenKey& key = node.open_key();
-  return may_end_list(pool, node)
-             ? pool.member_states[key.state].spec->others[key.other].tail
-             : after_whole_key(pool, key, key_text(pool, key.text) + *shortest_text(pool, key.rest));
+  const MemberSpec& spec = *pool.member_states[key.state].spec;
+  if (may_end_list(pool, node)) {
+    return spec.others[key.other].tail;
+  }
+  std::string text = key_text(pool, key.text) + *shortest_text(pool, key.rest);
+  // A list with spares makes up no other keys, so it need not note any other.
+  bool matters = spec.spares.empty() || !spec.spares_with(text).empty();
+  return matters ? after_whole_key(pool, key, text) : likely_after(pool, key);
 }
 
 Expr certain_after(Pool& pool, const Node::OpenKey& key) {
@@ -131,8 +136,10 @@ Expr rival_keys(Pool& pool, Expr open_key) {
   MemberState after = pool.member_states[key.state];
   after.progress = with_other(*after.spec, after.progress, key.other);
   Owed owed = owed_by(pool, after);
-  std::erase_if(owed.entries, [&](uint32_t number) { return !after.spec->is_spare(number); });
   std::string start = key_text(pool, key.text);
+  std::erase_if(owed.entries, [&](uint32_t number) {
+    return !after.spec->is_spare(number) || !after.spec->key(number).starts_with(start);
+  });
   std::vector<std::string> rests;
   for (const MadeUpEntry& entry : write_out(pool, after, std::move(owed))) {
     if (entry.key.starts_with(start)) {
@@ -162,6 +169,28 @@ Expr derive_likely(Pool& pool, Expr open_key, std::string_view text) {
     }
   }
   return derive(pool, open_key, text);
+}
+
+EndedKey end_key(Pool& pool, const Node::OpenKey& key, std::string_view text) {
+  const MemberSpec& spec = *pool.member_states[key.state].spec;
+  Expr joint = pool.concat(spec.others[key.other].tail, spec.separator);
+  Expr rest = key.rest;
+  for (size_t read = 1; rest != kNothing && read <= text.size(); ++read) {
+    rest = derive(pool, rest, static_cast<uint8_t>(text[read - 1]));
+    if (Expr left = pool[rest].nullable ? derive(pool, joint, text.substr(read)) : kNothing) {
+      return {key_text(pool, key.text) += text.substr(0, read), left};
+    }
+  }
+  if (rest == kNothing) {
+    return {"", kNothing};
+  }
+  return {(key_text(pool, key.text) += text) += *shortest_text(pool, rest), pool.concat(rest, joint)};
+}
+
+Expr further_after(Pool& pool, const Node::OpenKey& key, std::string_view whole) {
+  const MemberState& state = pool.member_states[key.state];
+  const MemberSpec& spec = *state.spec;
+  return members_in(pool, state, with_key(pool, spec, with_other(spec, state.progress, key.other), whole));
 }
 
 }  // namespace grammarkit

@@ -34,4 +34,13 @@ Expr rival_keys(Pool& pool, Expr open_key);
 // Where that is right, it takes no note of the key, so that all the tokens that end a key share one state.
 Expr derive_likely(Pool& pool, Expr open_key, std::string_view text);
 
+// An open key after a text, ended as soon as can be.
+struct EndedKey {
+  std::string key;
+  Expr joint;  // what is left before the next entry; `kNothing` if the text does not end there
+};
+EndedKey end_key(Pool& pool, const Node::OpenKey& key, std::string_view text);
+// The further entries after an open key's own, if it ends as this key.
+Expr further_after(Pool& pool, const Node::OpenKey& key, std::string_view whole);
+
 }  // namespace grammarkit

@@ -119,24 +119,73 @@ Length Planner::saving(const Piece& piece) {
   return state && may_fit(piece.worst) ? speller_.saving(*state) : 0;
 }
 
-// What finishes the output after one token of the piece, found by really reading it, if that fits. A token
-// can have entered the head at several of its bytes.
-Planner::Ending Planner::ending_after(TokenId id, const Piece& piece, Ending rest) {
+const Speller::Exchange* Planner::exchange_for(const Piece& piece, Ending rest) {
+  if (pool_[piece.head].kind() != Kind::OpenKey || !rest || !may_fit(pool_[piece.head].shortest)) {
+    return nullptr;
+  }
+  auto [found, is_new] = exchanges_.try_emplace({piece.head, *rest});
+  if (is_new) {
+    found->second = speller_.exchange(pool_[piece.head].open_key(), *rest);
+  }
+  return found->second ? &*found->second : nullptr;
+}
+
+// A token can have entered the head at several of its bytes. Tests what it has from each of those on.
+template <typename Test>
+bool Planner::any_way_in(TokenId id, const Piece& piece, Test&& test) {
   std::string_view text = inputs_.index.text(id);
   Place place = kRoot;
   for (size_t start = 0; start < text.size(); ++start) {
     place = inputs_.index.trie().child(place, static_cast<uint8_t>(text[start]));
-    if (!inputs_.cache.has(piece.frontier, place)) {
-      continue;
-    }
-    Expr state = pool_[piece.head].kind() == Kind::OpenKey
-                     ? derive_likely(pool_, piece.head, text.substr(start))
-                     : derive(pool_, piece.head, text.substr(start));
-    if (Ending ending = spell(state, rest); fits(ending)) {
-      return ending;
+    if (inputs_.cache.has(piece.frontier, place) && test(text.substr(start))) {
+      return true;
     }
   }
-  return std::nullopt;
+  return false;
+}
+
+// What finishes the output once the head has read the text, found by really reading it.
+Planner::Ending Planner::ending_after(std::string_view text, const Piece& piece, Ending rest) {
+  if (pool_[piece.head].kind() != Kind::OpenKey) {
+    return spell(derive(pool_, piece.head, text), rest);
+  }
+  if (exchange_for(piece, rest)) {
+    const Node::OpenKey& key = pool_[piece.head].open_key();
+    if (EndedKey ended = end_key(pool_, key, text); ended.joint != kNothing) {
+      return spell(ended.joint, spell(further_after(pool_, key, ended.key), rest));
+    }
+  }
+  return spell(derive_likely(pool_, piece.head, text), rest);
+}
+
+// The same after one token of the piece, if that fits.
+Planner::Ending Planner::ending_after(TokenId id, const Piece& piece, Ending rest) {
+  Ending ending;
+  auto test = [&](std::string_view text) { return fits(ending = ending_after(text, piece, rest)); };
+  return any_way_in(id, piece, test) ? ending : std::nullopt;
+}
+
+// Whether `ending_after` finds one.
+bool Planner::fits_after(TokenId id, const Piece& piece, Ending rest) {
+  const Speller::Exchange* exchange = exchange_for(piece, rest);
+  if (!exchange) {
+    return ending_after(id, piece, rest).has_value();
+  }
+  const Node::OpenKey& key = pool_[piece.head].open_key();
+  const MemberSpec& spec = *pool_.member_states[key.state].spec;
+  return any_way_in(id, piece, [&](std::string_view text) {
+    EndedKey ended = end_key(pool_, key, text);
+    std::span spares = spec.spares_with(ended.key);
+    Length relief = spares.empty() ? 0 : exchange->relief[spares[0]];
+    if (ended.joint == kNothing || relief == kEndless) {
+      return fits(ending_after(text, piece, rest));
+    }
+    Ending ending = spell(ended.joint, relief == 0 ? exchange->likely : exchange->full);
+    bool has_room =
+        ending && speller_.cost(*ending) < kEndless - 1 && speller_.cost(*ending) <= room_ + relief;
+    INVARIANT(has_room == fits(ending_after(text, piece, rest)));
+    return has_room;
+  });
 }
 
 // No token leaves a lexeme with an ending that costs more, `after` included. What a token leaves is the rest
@@ -201,10 +250,16 @@ void Planner::for_each_ending(const Piece& piece, Ending rest, Visit&& visit) {
 }
 
 // Of a split piece: those for which the shared endings do not hold.
-std::vector<TokenId> Planner::clashing_tokens(const Piece& piece) {
+std::vector<TokenId> Planner::clashing_tokens(const Piece& piece, Ending rest) {
   Expr lexeme = lexeme_of(piece);
   Expr used = has_sparse_exclusions(pool_, lexeme) ? pool_[lexeme].except().removed : kNothing;
-  Expr rivals = lexeme == piece.head ? kNothing : rival_keys(pool_, piece.head);
+  Expr rivals = kNothing;
+  if (exchange_for(piece, rest)) {  // Pricing all spares costs less than listing those that are owed.
+    const Node::OpenKey& key = pool_[piece.head].open_key();
+    rivals = derive(pool_, pool_.member_states[key.state].spec->spare_keys, key_text(pool_, key.text));
+  } else if (lexeme != piece.head) {
+    rivals = rival_keys(pool_, piece.head);
+  }
   std::vector<TokenId> ids;
   for (Expr finite : {used, rivals}) {
     if (finite != kNothing) {
@@ -218,9 +273,9 @@ std::vector<TokenId> Planner::clashing_tokens(const Piece& piece) {
 // Of a split piece. `lacking` are its tokens that no other piece has allowed, if they are known to be few.
 void Planner::allow_by_endings(const Piece& piece, Ending rest, std::span<const TokenId> lacking,
                                MaskRow row) {
-  std::vector<TokenId> refused = clashing_tokens(piece);
+  std::vector<TokenId> refused = clashing_tokens(piece, rest);
   std::erase_if(refused, [&](TokenId id) {
-    if (!is_allowed(row, id) && ending_after(id, piece, rest)) {
+    if (!is_allowed(row, id) && fits_after(id, piece, rest)) {
       allow(row, id);
     }
     return is_allowed(row, id);
@@ -266,7 +321,7 @@ bool Planner::allow_lacking(const Piece& piece, Ending rest, bool is_first_readi
   std::vector<TokenId> ids = tokens_outside(piece.tokens, row, piece.is_split ? kFewTokens : kUnbounded);
   if (!piece.is_split) {
     for (TokenId id : ids) {
-      if (ending_after(id, piece, rest)) {
+      if (fits_after(id, piece, rest)) {
         allow(row, id);
       }
     }
@@ -328,7 +383,7 @@ std::optional<Plan> Planner::plan_behind(TokenId id, const StackRef& stack,
       }
       Ending rest = spell(piece.rest, spell(contribution.below()));
       Ending ending = piece.head == kNothing ? rest : ending_after(id, piece, rest);
-      if (!ending && piece.is_split && !std::ranges::binary_search(clashing_tokens(piece), id)) {
+      if (!ending && piece.is_split && !std::ranges::binary_search(clashing_tokens(piece, rest), id)) {
         for_each_ending(piece, rest,
                         [&](TokenView tokens, Suffix shared) { ending = tokens.has(id) ? shared : ending; });
       }

@@ -21,8 +21,11 @@
 //
 // Where keys must differ, a shared ending is made up without knowing the key that a token writes. It is wrong
 // for a token that it would turn into a used key, or into one that the text after it counts on. Those few
-// tokens are found from the keys, and really read.
+// tokens are found from the keys, and really read. A list that owes many keys makes them many, and then each
+// is priced by the key that it writes (`Speller::Exchange`).
 #pragma once
+
+#include <map>
 
 #include "masks/arena.hpp"
 #include "matching/speller.hpp"
@@ -63,12 +66,17 @@ class Planner {
   Expr lexeme_of(const Piece& piece) const;
   Expr shared_lexeme(const Piece& piece);
   Length saving(const Piece& piece);
+  const Speller::Exchange* exchange_for(const Piece& piece, Ending rest);
+  template <typename Test>
+  bool any_way_in(TokenId id, const Piece& piece, Test&& test);
+  Ending ending_after(std::string_view text, const Piece& piece, Ending rest);
+  bool fits_after(TokenId id, const Piece& piece, Ending rest);
   Ending ending_after(TokenId id, const Piece& piece, Ending rest);
   Length dearest_ending(Expr lexeme, Ending after);
   Ending after_lexeme(const Piece& piece, Ending rest);
   template <typename Visit>
   void for_each_ending(const Piece& piece, Ending rest, Visit&& visit);
-  std::vector<TokenId> clashing_tokens(const Piece& piece);
+  std::vector<TokenId> clashing_tokens(const Piece& piece, Ending rest);
   void allow_by_endings(const Piece& piece, Ending rest, std::span<const TokenId> lacking, MaskRow row);
   bool all_fit(const Piece& piece, const Stack* below, Ending& rest);
   bool allow_lacking(const Piece& piece, Ending rest, bool is_first_reading, MaskRow row);
@@ -79,6 +87,7 @@ class Planner {
   Speller& speller_;
   uint64_t room_;
   FlatMap<KeyPair, Length> dearest_;  // by the arguments of `dearest_ending`
+  std::map<std::pair<Expr, Suffix>, std::optional<Speller::Exchange>> exchanges_;
 };
 
 }  // namespace grammarkit

@@ -132,6 +132,12 @@ std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
   if (node.kind() == Kind::Items || node.kind() == Kind::OpenItem) {
     owed = spell_planned(expr, after);
   }
+  if (!owed && node.kind() == Kind::OpenItem) {
+    if (const OpenItem& item = pool_.open_items[node.open_item().item]; item.source) {
+      Descent descent(pool_.meter);
+      owed = prepend(item.finisher(), spell(after_finisher(pool_, item), after));
+    }
+  }
   if (owed) {
     remember(of_exprs_, {expr, after}, *owed);
   }
@@ -208,11 +214,39 @@ std::optional<Suffix> Speller::spell_owed(Expr members, Suffix after) {
   return prepend(spec.key(last).substr(0, opening), add_gap({members, opening, after}, total));
 }
 
+std::optional<Speller::Exchange> Speller::exchange(const Node::OpenKey& key, Suffix after) {
+  const MemberState& state = pool_.member_states[key.state];
+  const MemberSpec& spec = *state.spec;
+  if (spec.spares.empty() || spec.others.size() > 1 || !spec.condition.empty() || !spec.repeating.empty() ||
+      state.progress.count + 1 + kLongList >= spec.low) {
+    return std::nullopt;
+  }
+  Progress progress = with_other(spec, state.progress, key.other);
+  Expr likely = members_in(pool_, state, progress);
+  --progress.count;
+  Expr full = members_in(pool_, state, std::move(progress));
+  if (likely == kNothing || full == kNothing) {
+    return std::nullopt;
+  }
+  Exchange found{spell(likely, after), spell(full, after),
+                 std::vector<Length>(state.prices->of_entry.size())};
+  if (cost(found.full) >= kEndless - 1) {
+    return std::nullopt;
+  }
+  auto owed_in = [&](Expr list) { return owed_by(pool_, pool_.member_states[pool_[list].members().state]); };
+  uint32_t last = std::ranges::max(owed_in(full).entries);  // which `spell_owed` does not count by weight
+  Owed owed = owed_in(likely);
+  std::span weight = weights(state, owed.entries);
+  for (uint32_t number : owed.entries) {
+    found.relief[number] = number == last ? kEndless : weight[number];
+  }
+  return found;
+}
+
 Suffix Speller::add_gap(const Gap& gap, Length total) {
-  charge(2 * sizeof(Cell));
-  Suffix text = add({kGap, total});
-  gaps_.emplace(text, gap);
-  return text;
+  charge(sizeof(Gap));
+  gaps_.push_back(gap);
+  return add({.first = kGap, .cost = total, .sibling = static_cast<uint32_t>(gaps_.size() - 1)});
 }
 
 // As in `weights`, for an item of a set.
@@ -254,7 +288,7 @@ Length Speller::weight(const ItemList& plan, Expr separator, Suffix after) {
   return total;
 }
 
-// A long plan. An open item is unfolded as usual, and so comes to its set's plan, unless it takes a value of
+// A long plan. After its finisher an open item comes to its set's plan, unless it takes a value of
 // that. Then a spare has that value's place, which changes its own weight, and perhaps that of the item
 // before.
 std::optional<Suffix> Speller::spell_planned(Expr set, Suffix after) {
@@ -373,7 +407,7 @@ std::optional<std::vector<TokenId>> Speller::tokens(Suffix text, uint64_t most) 
       text = cells_[text].rest;
       continue;
     }
-    const auto& [list, skipped, after] = gaps_.at(text);
+    const auto& [list, skipped, after] = gaps_[cells_[text].sibling];
     Text whole;
     append_shortest(pool_, list, kEndless, whole);
     symbols.insert(symbols.end(), whole.begin() + static_cast<ptrdiff_t>(skipped), whole.end());

@@ -44,6 +44,17 @@ class Speller {
   // than bytes.
   Length saving(uint32_t state);
 
+  // What a long list owes after an open key. If the key turns out to be a spare that the list counted on, the
+  // next cheapest entry takes that one's place, whichever it was. So one sum serves for all such keys.
+  struct Exchange {
+    Suffix likely;  // the further entries after any other key
+    Suffix full;    // the same with that next entry
+    // By number: what `full` costs less without the entry. It is 0 for those that `likely` does not hold, and
+    // `kEndless` where it is not known.
+    std::vector<Length> relief;
+  };
+  std::optional<Exchange> exchange(const Node::OpenKey& key, Suffix after);
+
  private:
   // A symbol and a shorter text. The texts that differ only in their first symbol are chained.
   struct Cell {
@@ -51,7 +62,7 @@ class Speller {
     Length cost = 0;
     Suffix rest = kNoText;
     Suffix longer = kNoText;
-    Suffix sibling = kNoText;
+    Suffix sibling = kNoText;  // a gap has none, and keeps its own number here
   };
   // What a list owes differs in the middle after each entry that could come next, so those texts share
   // little. A long list is therefore not spelled out. Its cell is a gap, which costs the sum of its entries'
@@ -94,7 +105,7 @@ class Speller {
   FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
   FlatMap<KeyPair, Suffix> of_joints_;  // by the texts of `weight`
   FlatMap<KeyPair, Length> of_plans_;   // their weights
-  std::unordered_map<Suffix, Gap> gaps_;
+  StableVector<Gap> gaps_;
   std::unordered_map<uint64_t, std::vector<Suffix>> rounds_;  // by the item and what follows; then by count
   std::unordered_map<const MemberPrices*, std::vector<Length>> weights_;
   std::unordered_map<uint32_t, Length> savings_;
