@@ -179,3 +179,13 @@ def test_the_objects_of_a_set_share_their_white_space():
     vocabulary = with_tokens(*(b"\n" + b" " * size for size in range(64)))
     assert replay(grammar, '[{"n": "label 5"}, {"n":\n "label 55"}]', vocabulary)
     assert not grammar.accepts('[{"n": "label 5"}, {"n":\n "label 5"}]')
+
+
+def test_blanks_in_an_item_keep_its_finisher():
+    item = {"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"]}
+    schema = {"type": "array", "items": item, "uniqueItems": True}
+    grammar = gk.Grammar.from_json_schema(schema, whitespace="any", limits=LITTLE_WORK)
+    vocabulary = with_tokens(*(b"\t" * tabs + b" " * size for tabs in range(1, 40) for size in range(40)))
+    text = "[" + ",".join(f'{{"n": {number} }}' for number in range(12))
+    assert replay(grammar, text + "]", vocabulary)
+    assert not grammar.accepts(text + ',{ "n" :  3 }]')

@@ -63,16 +63,21 @@ Expr further_items(Pool& pool, const ItemState& state, ItemListRef plan) {
 }
 
 // The derivative of an open item by a byte of the item itself.
-Expr derive_within(Pool& pool, const Node::OpenItem& open, uint8_t byte) {
+Expr derive_within(Pool& pool, Expr expr, uint8_t byte) {
+  const Node::OpenItem& open = pool[expr].open_item();
   Expr rest = derive(pool, open.rest, byte);
   if (rest == kNothing) {
     return kNothing;
   }
   OpenItem item = pool.open_items[open.item];
+  bool is_blank = is_idle(item.reader, byte, open.rest, rest);
   item.reader.read(byte);
   bool keeps_finisher = item.source && item.finisher().starts_with(static_cast<char>(byte));
+  if (is_blank && !keeps_finisher) {
+    return expr;
+  }
   item.offset += keeps_finisher;
-  if (keeps_finisher && item.finisher().size() > pool[rest].shortest) {
+  if (keeps_finisher && !is_blank && item.finisher().size() > pool[rest].shortest) {
     // A mask counts on the shortest text wherever that will do. So does a set that may end here: if the
     // finisher of `[0,9` stayed that of 90, because 9 is planned as a further item, `]` could not follow.
     Fingerprint value = item.reader.value_with(*shortest_text(pool, rest));
@@ -179,7 +184,7 @@ Expr open_item(Pool& pool, Expr rest, Expr text, const OpenItem& item) {
 
 Expr derive_open_item(Pool& pool, Expr expr, uint8_t byte) {
   const Node::OpenItem& open = pool[expr].open_item();
-  Expr within = derive_within(pool, open, byte);
+  Expr within = derive_within(pool, expr, byte);
   Expr separator = pool.open_items[open.item].opening->likely().spec->separator;
   bool may_end = pool[open.rest].nullable && pool[separator].first.has(byte);
   return may_end ? pool.alt(within, derive(pool, after_item(pool, expr), byte)) : within;

@@ -36,6 +36,11 @@ Expr after_item(Pool& pool, Expr open_item);
 // What may follow the item unless its value is a rival, with a stand-in for the further items.
 Expr likely_after(Pool& pool, const Opening& opening);
 
+// Whether a byte that leads from `before` to `rest` is a blank that changes nothing, not even the finisher.
+inline bool is_idle(const ValueReader& reader, uint8_t byte, Expr before, Expr rest) {
+  return rest == before && kBlanks.has(byte) && !reader.is_in_string() && !reader.is_in_bare_word();
+}
+
 // Sets the finisher of an item of which `rest` is left. Returns false if none is found.
 bool find_finisher(Pool& pool, Expr rest, OpenItem& item);
 // An expression whose shortest text is what the set needs after the item's finisher.

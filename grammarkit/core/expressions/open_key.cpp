@@ -175,6 +175,7 @@ EndedKey end_key(Pool& pool, const Node::OpenKey& key, std::string_view text) {
   const MemberSpec& spec = *pool.member_states[key.state].spec;
   Expr joint = pool.concat(spec.others[key.other].tail, spec.separator);
   Expr rest = key.rest;
+  pool.meter.spend(text.size());
   for (size_t read = 1; rest != kNothing && read <= text.size(); ++read) {
     rest = derive(pool, rest, static_cast<uint8_t>(text[read - 1]));
     if (Expr left = pool[rest].nullable ? derive(pool, joint, text.substr(read)) : kNothing) {

@@ -63,7 +63,8 @@ class Pursuit {
       return;
     }
     // Where all are suspects, the search matters only to longer tokens.
-    is_lost = is_lost || ((!suspects_all_ || trie_.has_children(place)) && !has_finisher(rest, reader));
+    bool matters = !is_idle(earlier, byte, before, rest) && (!suspects_all_ || trie_.has_children(place));
+    is_lost = is_lost || (matters && !has_finisher(rest, reader));
     if (is_lost || suspects_all_) {
       std::ranges::copy(trie_.tokens(place), std::back_inserter(found.ids));
     }
