@@ -25,6 +25,14 @@ void Speller::charge(size_t bytes) {
   pool_.limits().enforce(Limit::ArenaBytes, pool_.derived_bytes());
 }
 
+FlatMap<KeyPair, Suffix>& Speller::shard(Shards& shards, Expr expr) {
+  constexpr Expr kExprsPerShard = 4096;
+  while (shards.size() <= expr / kExprsPerShard) {
+    charge(shards.emplace_back().memory_bytes());
+  }
+  return shards[expr / kExprsPerShard];
+}
+
 void Speller::remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text) {
   size_t before = memo.memory_bytes();
   memo.insert(key, text);
@@ -93,7 +101,7 @@ Suffix Speller::spell(Expr expr, Suffix after) {
     }
     pool_.meter.spend(1);
     KeyPair key{part, text};
-    if (const Suffix* known = of_exprs_.find(key)) {
+    if (const Suffix* known = shard(of_exprs_, part).find(key)) {
       text = *known;
     } else if (std::optional<Suffix> whole = spell_whole(part, text)) {
       text = *whole;
@@ -113,7 +121,7 @@ Suffix Speller::spell(Expr expr, Suffix after) {
     for (; symbols.size() > open.back().first_symbol; symbols.pop_back()) {
       text = prepend(symbols.back(), text);
     }
-    remember(of_exprs_, open.back().key, text);
+    remember(shard(of_exprs_, static_cast<Expr>(open.back().key.first)), open.back().key, text);
     open.pop_back();
   }
   return text;
@@ -139,7 +147,7 @@ std::optional<Suffix> Speller::spell_whole(Expr expr, Suffix after) {
     }
   }
   if (owed) {
-    remember(of_exprs_, {expr, after}, *owed);
+    remember(shard(of_exprs_, expr), {expr, after}, *owed);
   }
   return owed;
 }
@@ -365,7 +373,7 @@ Suffix Speller::cheaper(Suffix one, Suffix other) const {
 
 Suffix Speller::spell(const Stack* stack) {
   auto known = [&](const Stack* frame) {
-    return !frame || frame->can_end() ? &kNoText : of_stacks_.find(frame->key());
+    return !frame || frame->can_end() ? &kNoText : shard(of_stacks_, frame->top).find(frame->key());
   };
   if (const Suffix* text = known(stack)) {
     return *text;
@@ -383,7 +391,8 @@ Suffix Speller::spell(const Stack* stack) {
       todo.push_back(other);
     } else {
       Suffix text = own_is_shortest ? spell(frame->top, *known(below)) : *known(other);
-      remember(of_stacks_, frame->key(), other_is_shortest ? cheaper(text, *known(other)) : text);
+      text = other_is_shortest ? cheaper(text, *known(other)) : text;
+      remember(shard(of_stacks_, frame->top), frame->key(), text);
       todo.pop_back();
     }
   }

@@ -77,6 +77,9 @@ class Speller {
     TokenId id = 0;
     Suffix rest = kNoText;
   };
+  // Tables that each serve a range of expressions. A single one would take a step many milliseconds to
+  // double.
+  using Shards = std::vector<FlatMap<KeyPair, Suffix>>;
   static constexpr Symbol kGap = ~Symbol{0};
   static constexpr size_t kLongList = 8;
 
@@ -94,6 +97,7 @@ class Speller {
   Suffix add_gap(const Gap& gap, Length total);
   std::span<const Length> weights(const MemberState& state, std::span<const uint32_t> wanted);
   Suffix cheaper(Suffix one, Suffix other) const;
+  FlatMap<KeyPair, Suffix>& shard(Shards& shards, Expr expr);
   void remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text);
   void charge(size_t bytes);
 
@@ -101,8 +105,8 @@ class Speller {
   const Trie& trie_;
   std::vector<TokenId> avoided_;
   StableVector<Cell> cells_;
-  FlatMap<KeyPair, Suffix> of_exprs_;   // by the expression and what follows it
-  FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
+  Shards of_exprs_;                     // by the expression and what follows it
+  Shards of_stacks_;                    // by fingerprint, in the shard of the top
   FlatMap<KeyPair, Suffix> of_joints_;  // by the texts of `weight`
   FlatMap<KeyPair, Length> of_plans_;   // their weights
   StableVector<Gap> gaps_;
