@@ -44,6 +44,17 @@ class Speller {
   // than bytes.
   Length saving(uint32_t state);
 
+  // What a long list owes after an open key. If the key turns out to be a spare that the list counted on, the
+  // next cheapest entry takes that one's place, whichever it was. So one sum serves for all such keys.
+  struct Exchange {
+    Suffix likely;  // the further entries after any other key
+    Suffix full;    // the same with that next entry
+    // By number: what `full` costs less without the entry. It is 0 for those that `likely` does not hold, and
+    // `kEndless` where it is not known.
+    std::vector<Length> relief;
+  };
+  std::optional<Exchange> exchange(const Node::OpenKey& key, Suffix after);
+
  private:
   // A symbol and a shorter text. The texts that differ only in their first symbol are chained.
   struct Cell {
@@ -51,7 +62,7 @@ class Speller {
     Length cost = 0;
     Suffix rest = kNoText;
     Suffix longer = kNoText;
-    Suffix sibling = kNoText;
+    Suffix sibling = kNoText;  // a gap has none, and keeps its own number here
   };
   // What a list owes differs in the middle after each entry that could come next, so those texts share
   // little. A long list is therefore not spelled out. Its cell is a gap, which costs the sum of its entries'
@@ -66,6 +77,9 @@ class Speller {
     TokenId id = 0;
     Suffix rest = kNoText;
   };
+  // Tables that each serve a range of expressions. A single one would take a step many milliseconds to
+  // double.
+  using Shards = std::vector<FlatMap<KeyPair, Suffix>>;
   static constexpr Symbol kGap = ~Symbol{0};
   static constexpr size_t kLongList = 8;
 
@@ -83,6 +97,7 @@ class Speller {
   Suffix add_gap(const Gap& gap, Length total);
   std::span<const Length> weights(const MemberState& state, std::span<const uint32_t> wanted);
   Suffix cheaper(Suffix one, Suffix other) const;
+  FlatMap<KeyPair, Suffix>& shard(Shards& shards, Expr expr);
   void remember(FlatMap<KeyPair, Suffix>& memo, const KeyPair& key, Suffix text);
   void charge(size_t bytes);
 
@@ -90,11 +105,11 @@ class Speller {
   const Trie& trie_;
   std::vector<TokenId> avoided_;
   StableVector<Cell> cells_;
-  FlatMap<KeyPair, Suffix> of_exprs_;   // by the expression and what follows it
-  FlatMap<KeyPair, Suffix> of_stacks_;  // by fingerprint
+  Shards of_exprs_;                     // by the expression and what follows it
+  Shards of_stacks_;                    // by fingerprint, in the shard of the top
   FlatMap<KeyPair, Suffix> of_joints_;  // by the texts of `weight`
   FlatMap<KeyPair, Length> of_plans_;   // their weights
-  std::unordered_map<Suffix, Gap> gaps_;
+  StableVector<Gap> gaps_;
   std::unordered_map<uint64_t, std::vector<Suffix>> rounds_;  // by the item and what follows; then by count
   std::unordered_map<const MemberPrices*, std::vector<Length>> weights_;
   std::unordered_map<uint32_t, Length> savings_;
