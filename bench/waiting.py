@@ -1,6 +1,7 @@
 """How long another thread waits for the interpreter during long calls, and how soon Ctrl-C ends them."""
 
 import contextlib
+import gc
 import signal
 import threading
 import time
@@ -67,6 +68,7 @@ def calls(vocabulary):
 def main():
     rows = []
     for name, call in calls(llama_vocabulary()[1]).items():
+        gc.collect()  # or this call would be blamed for freeing what the last one left
         seconds, wait = longest_wait(call)
         rows.append([name, seconds * 1000, wait * 1000, delay_of_interrupt(call, seconds / 3) * 1000])
     print_table(["ms", "the call", "longest wait of another thread", "until Ctrl-C ends it"], rows)

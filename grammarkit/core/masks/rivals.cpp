@@ -87,8 +87,17 @@ class Pursuit {
     return std::ranges::any_of(spots_, [&](const SpotSet* spots) { return spots && spots->find(spot); });
   }
 
+  // Its first bytes mostly tell, and in an ambiguous item each further one is dear to work out.
+  bool shortest_stays_on_spots(Expr rest, const ValueReader& reader) const {
+    constexpr size_t kFirstBytes = 2;
+    Text start;
+    bool is_whole = append_shortest(pool_, rest, kFirstBytes, start);
+    return stays_on_spots(reader, std::string(start.begin(), start.end())) &&
+           (is_whole || stays_on_spots(reader, *shortest_text(pool_, rest)));
+  }
+
   bool has_finisher(Expr rest, const ValueReader& reader) {
-    if (opening_->is_free() || !stays_on_spots(reader, *shortest_text(pool_, rest))) {
+    if (opening_->is_free() || !shortest_stays_on_spots(rest, reader)) {
       return true;
     }
     OpenItem item{opening_, reader};
