@@ -92,6 +92,7 @@ class Pursuit {
     constexpr size_t kFirstBytes = 2;
     Text start;
     bool is_whole = append_shortest(pool_, rest, kFirstBytes, start);
+    start.resize(std::min(start.size(), kFirstBytes + 1));  // What follows the cut may have a gap.
     return stays_on_spots(reader, std::string(start.begin(), start.end())) &&
            (is_whole || stays_on_spots(reader, *shortest_text(pool_, rest)));
   }
