@@ -175,7 +175,7 @@ def test_the_keys_that_a_long_plan_counts_on_are_priced_together():
 def test_the_objects_of_a_set_share_their_white_space():
     labels = [{"n": f"label {number}"} for number in range(1000)]
     schema = {"type": "array", "items": {"enum": labels}, "uniqueItems": True}
-    grammar = gk.Grammar.from_json_schema(schema, limits=LITTLE_WORK)
+    grammar = gk.Grammar.from_json_schema(schema, limits=gk.Limits(step_work=500_000, arena_bytes=8 * 2**20))
     vocabulary = with_tokens(*(b"\n" + b" " * size for size in range(64)))
     assert replay(grammar, '[{"n": "label 5"}, {"n":\n "label 55"}]', vocabulary)
     assert not grammar.accepts('[{"n": "label 5"}, {"n":\n "label 5"}]')

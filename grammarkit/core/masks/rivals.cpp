@@ -91,7 +91,8 @@ class Pursuit {
   bool shortest_stays_on_spots(Expr rest, const ValueReader& reader) const {
     constexpr size_t kFirstBytes = 2;
     Text start;
-    bool is_whole = append_shortest(pool_, rest, kFirstBytes, start);
+    bool is_known = pool_.recall(rest, kShortestTextTopic).has_value();
+    bool is_whole = !is_known && append_shortest(pool_, rest, kFirstBytes, start);
     start.resize(std::min(start.size(), kFirstBytes + 1));  // What follows the cut may have a gap.
     return stays_on_spots(reader, std::string(start.begin(), start.end())) &&
            (is_whole || stays_on_spots(reader, *shortest_text(pool_, rest)));
