@@ -20,7 +20,10 @@ fi
 
 # Python is not built with the sanitizer, so its runtime is loaded first. Python itself leaks at exit.
 python=$(python -c 'import sys; print(sys.executable)')
-export PYTHONPATH=$target ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=halt_on_error=1 GRAMMARKIT_EXAMPLES=200
+export PYTHONPATH=$target ASAN_OPTIONS=detect_leaks=0 GRAMMARKIT_EXAMPLES=200
+# glibc frees a thread's own variables once the kernel says that it has ended, which the sanitizer cannot see.
+echo "race:_dl_deallocate_tls" >"$target/no-races.txt"
+export TSAN_OPTIONS="halt_on_error=1 suppressions=$target/no-races.txt"
 runtimes="$(gcc -print-file-name=$runtime) $(gcc -print-file-name=libstdc++.so)"
 
 # A module in the current folder would be found before the one that was just built.
