@@ -166,8 +166,7 @@ Split without_long_tokens(const MaskInputs& inputs, const Split& whole) {
 }
 
 // `base` is of a lexeme that differs from this one only beyond the reach of the short tokens, so each count
-// of
-// `.{0,90}` walks no others.
+// of `.{0,90}` walks no others.
 Split with_long_tokens(const MaskInputs& inputs, const Split& base, Expr lexeme, Exit exit, Leaving mode) {
   LocalDfa& dfa = inputs.shared.dfa;
   const auto& [trie, origins] = inputs.index.long_tokens();
